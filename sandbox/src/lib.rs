@@ -1,0 +1,1 @@
+//! A stateful GitHub and AWS on loopback.

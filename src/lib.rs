@@ -1,0 +1,1 @@
+//! Keeps the AWS ids in a GitOps repository true.
