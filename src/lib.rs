@@ -1,5 +1,7 @@
 //! Keeps the AWS ids in a GitOps repository true.
 
+mod checked;
+mod config;
 mod diagnostic;
 mod lookup;
 mod repo_path;

@@ -8,7 +8,6 @@ use std::ops::Range;
 use std::rc::Rc;
 
 pub use de::deserialize;
-pub use granit_parser::ScalarStyle;
 pub use parse::parse;
 
 use crate::diagnostic::Diagnostic;
@@ -30,6 +29,14 @@ pub enum Value {
     List(Vec<Node>),
     /// As written; [`Node::entries`] resolves merge keys.
     Map(Vec<(Node, Node)>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScalarStyle {
+    Plain,
+    Quoted,
+    /// `|` or `>`.
+    Block,
 }
 
 impl Node {
@@ -104,6 +111,18 @@ impl Node {
 
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|(_, value)| value)
+    }
+
+    /// A map without one of its keys.
+    pub fn without(&self, key: &str) -> Node {
+        let others = self
+            .entries()
+            .into_iter()
+            .filter(|(candidate, _)| candidate.text() != Some(key));
+        Node {
+            value: Rc::new(Value::Map(others.cloned().collect())),
+            ..self.clone()
+        }
     }
 
     /// This node laid over `base`: maps merge by key; lists and scalars replace.

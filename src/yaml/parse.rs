@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use granit_parser::{Event, Parser, Span};
 
-use super::{Node, Value};
+use super::{Node, ScalarStyle, Value};
 use crate::diagnostic::Diagnostic;
 use crate::text;
 
@@ -72,7 +72,11 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Node>, Diagnostic> {
                     depth: 0,
                 };
                 (
-                    node(&span, &span, Value::Scalar(value.into_owned(), style)),
+                    node(
+                        &span,
+                        &span,
+                        Value::Scalar(value.into_owned(), style_of(style)),
+                    ),
                     bulk,
                     anchor_id,
                 )
@@ -153,6 +157,15 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Node>, Diagnostic> {
         }
     }
     Ok(documents)
+}
+
+fn style_of(style: granit_parser::ScalarStyle) -> ScalarStyle {
+    use granit_parser::ScalarStyle::{Folded, Literal, Plain};
+    match style {
+        Plain { .. } => ScalarStyle::Plain,
+        Literal { .. } | Folded { .. } => ScalarStyle::Block,
+        _ => ScalarStyle::Quoted,
+    }
 }
 
 #[cfg(test)]

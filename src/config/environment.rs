@@ -1,0 +1,242 @@
+//! One environment's settings, validated, expanded and with defaults filled in.
+
+use jiff::civil::Date;
+
+use super::raw::{self, AutoMerge, Deployer, ServiceController, SignCommits};
+use super::{BranchName, CONFIG_FILE, EnvironmentName, Patterns};
+use crate::diagnostic::Diagnostic;
+use crate::lookup::{AccountId, Region, RoleArn};
+use crate::repo_path::RepoPath;
+use crate::text;
+use crate::yaml::{self, Node};
+
+/// An output shares its owner with the template beside it.
+const TEMPLATE_SUFFIXES: [&str; 2] = [".gotmpl", ".tera"];
+
+#[derive(Clone, Debug)]
+pub struct Environment {
+    pub name: EnvironmentName,
+    pub account: AccountId,
+    pub region: Region,
+    pub role: Option<RoleArn>,
+    /// `path`, and the outputs of `render`. Ask [`Self::owns`] about a file.
+    pub path: Patterns,
+    pub include: Patterns,
+    pub exclude: Patterns,
+    pub renders: Vec<Render>,
+    /// `inputs`, and the templates of `render`.
+    pub inputs: Patterns,
+    pub vars: serde_json::Map<String, serde_json::Value>,
+    pub holds: Vec<Hold>,
+    pub header: bool,
+    pub base_branch: Option<BranchName>,
+    pub deployer: Option<Deployer>,
+    pub service_controller: Option<ServiceController>,
+    pub pull_request: PullRequestSettings,
+}
+
+#[derive(Clone, Debug)]
+pub struct Render {
+    pub template: RepoPath,
+    pub output: RepoPath,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hold {
+    files: Patterns,
+    pub reason: Option<String>,
+    pub until: Option<Date>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PullRequestSettings {
+    pub branch: BranchName,
+    pub title: Option<String>,
+    pub commit_message: Option<String>,
+    pub labels: Vec<String>,
+    pub reviewers: Vec<String>,
+    pub assignees: Vec<String>,
+    pub draft: bool,
+    pub sign_commits: SignCommits,
+    pub auto_merge: Option<AutoMerge>,
+}
+
+impl Environment {
+    /// `node` is the environment's own keys laid over the top level's; `key` is where its name stands.
+    pub(super) fn read(name: EnvironmentName, key: &Node, node: &Node) -> Result<Self, Diagnostic> {
+        let raw: raw::Settings = yaml::deserialize(CONFIG_FILE, node)?;
+        let missing = |what: &str, example: &str| {
+            key.error(
+                CONFIG_FILE,
+                format!("the environment `{name}` has no `{what}`"),
+            )
+            .fix(format!(
+                "add `{what}: {example}` to it, or at the top level"
+            ))
+        };
+        let in_role = || raw.role.as_ref()?.split(':').nth(4)?.parse().ok();
+        let account = raw
+            .account
+            .clone()
+            .or_else(in_role)
+            .ok_or_else(|| missing("account", "\"111111111111\""))?;
+        let region = raw
+            .region
+            .ok_or_else(|| missing("region", "eu-central-1"))?;
+        let values = Values {
+            name: &name,
+            account: &account,
+            key,
+            node,
+        };
+
+        let mut path = values.patterns(
+            "path",
+            &raw.path
+                .unwrap_or_else(|| vec!["environments/{environment}".into()]),
+        )?;
+        let mut inputs = values.patterns("inputs", &raw.inputs)?;
+        let mut renders = Vec::new();
+        for render in &raw.render {
+            let template = values.parse("render", &render.template, RepoPath::new)?;
+            let output = values.parse("render", &render.output, RepoPath::new)?;
+            inputs.add_literal(&template);
+            path.add_literal(&output);
+            renders.push(Render { template, output });
+        }
+        let holds = raw.hold.into_iter().map(|hold| {
+            Ok(Hold {
+                files: values.patterns("hold", &hold.files)?,
+                reason: hold.reason,
+                until: hold.until,
+            })
+        });
+        let every_template = || {
+            TEMPLATE_SUFFIXES
+                .map(|suffix| format!("**/*{suffix}"))
+                .into()
+        };
+        let pull = raw.pull_request;
+        let branch = pull.branch.as_deref().unwrap_or("arnsync/{environment}");
+        let logins = |names: Vec<String>| {
+            names
+                .iter()
+                .map(|name| name.trim_start_matches('@').to_owned())
+                .collect()
+        };
+
+        Ok(Self {
+            role: raw
+                .role
+                .map(|role| values.parse("role", &role, str::parse))
+                .transpose()?,
+            path,
+            include: values.patterns("include", &raw.include.unwrap_or_else(every_template))?,
+            exclude: values.patterns("exclude", &raw.exclude)?,
+            renders,
+            inputs,
+            vars: raw.vars,
+            holds: holds.collect::<Result<_, Diagnostic>>()?,
+            header: raw.header.unwrap_or(true),
+            base_branch: raw
+                .base_branch
+                .map(|base| values.parse("baseBranch", &base, str::parse))
+                .transpose()?,
+            deployer: raw.deployer,
+            service_controller: raw.service_controller,
+            pull_request: PullRequestSettings {
+                branch: values.parse("pullRequest", branch, str::parse)?,
+                title: pull.title,
+                commit_message: pull.commit_message,
+                labels: pull.labels.unwrap_or_else(|| vec!["auto".to_owned()]),
+                reviewers: logins(pull.reviewers),
+                assignees: logins(pull.assignees),
+                draft: pull.draft,
+                sign_commits: pull.sign_commits,
+                auto_merge: pull.auto_merge,
+            },
+            name,
+            account,
+            region,
+        })
+    }
+
+    pub fn owns(&self, path: &str) -> bool {
+        self.path.matches(path)
+            || TEMPLATE_SUFFIXES
+                .iter()
+                .any(|suffix| match path.strip_suffix(suffix) {
+                    Some(output) => self.path.matches(output),
+                    None => self.path.matches(&format!("{path}{suffix}")),
+                })
+    }
+
+    pub fn hold(&self, path: &RepoPath, today: Date) -> Option<&Hold> {
+        self.holds.iter().find(|hold| {
+            hold.until.is_none_or(|until| today <= until) && hold.files.matches(path.as_str())
+        })
+    }
+
+    /// Fills in `{environment}` and `{account}`.
+    pub fn expand(&self, text: &str) -> String {
+        expand(text, &self.name, &self.account)
+    }
+}
+
+fn expand(text: &str, name: &EnvironmentName, account: &AccountId) -> String {
+    text.replace("{environment}", name.as_str())
+        .replace("{account}", account.as_str())
+}
+
+/// Expands and parses values, and points errors at them.
+struct Values<'a> {
+    name: &'a EnvironmentName,
+    account: &'a AccountId,
+    key: &'a Node,
+    node: &'a Node,
+}
+
+impl Values<'_> {
+    fn parse<T>(
+        &self,
+        setting: &str,
+        text: &str,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<T, Diagnostic> {
+        let error = |message: String| {
+            let place = self.node.get(setting).and_then(|node| find(node, text));
+            place.unwrap_or(self.key).error(CONFIG_FILE, message)
+        };
+        let expanded = expand(text, self.name, self.account);
+        // `{a,b}` is a glob; `{env}` is a slip that would match nothing.
+        let mut braced = expanded
+            .split('{')
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once('}')?.0));
+        if let Some(word) = braced.find(|word| !word.contains(',')) {
+            let suggestion = text::suggest(&format!("{{{word}}}"), &["{environment}", "{account}"]);
+            return Err(error(format!("unknown placeholder `{{{word}}}`")).fix(suggestion));
+        }
+        parse(&expanded).map_err(error)
+    }
+
+    fn patterns(&self, setting: &str, texts: &[String]) -> Result<Patterns, Diagnostic> {
+        let mut patterns = Patterns::default();
+        texts
+            .iter()
+            .try_for_each(|text| self.parse(setting, text, |pattern| patterns.add(pattern)))?;
+        Ok(patterns)
+    }
+}
+
+/// The scalar below `node` that spells `text`.
+fn find<'a>(node: &'a Node, text: &str) -> Option<&'a Node> {
+    if node.text() == Some(text) {
+        return Some(node);
+    }
+    let values = node.entries().into_iter().map(|(_, value)| value);
+    node.items()
+        .iter()
+        .chain(values)
+        .find_map(|child| find(child, text))
+}

@@ -1,0 +1,17 @@
+//! The two configuration files: a repository's `.arnsync.yaml` and the server's.
+
+mod environment;
+mod grant;
+mod names;
+mod patterns;
+pub mod raw;
+mod repository;
+mod server;
+
+pub use environment::{Environment, Hold, PullRequestSettings, Render};
+pub use grant::{Grant, Grants};
+pub use names::{BranchName, EnvironmentName, InstallationId, RepoId, RepoName};
+pub use patterns::{Patterns, Reach};
+pub use raw::{AutoMerge, Cause, MergeMethod, SignCommits};
+pub use repository::{CONFIG_FILE, Config};
+pub use server::{GitHubSettings, GitHubUrls, Interval, Secrets, ServerSettings, WebUrl};

@@ -1,0 +1,233 @@
+//! One attempt at a file's text, with the answers that are at hand.
+
+use std::collections::BTreeSet;
+
+use super::format;
+use super::targets::{Origin, Target};
+use super::workspace::Workspace;
+use crate::diagnostic::Diagnostic;
+use crate::lookup::{self, Inventory, Liveness, Miss, Need, Part, Shape, Use};
+use crate::render::{self, Rendered};
+use crate::repo_path::RepoPath;
+use crate::text;
+
+#[derive(Debug)]
+pub(super) struct Draft {
+    pub path: RepoPath,
+    pub template: Option<RepoPath>,
+    /// The text that `uses` stand in, to quote from.
+    pub source: String,
+    pub committed: Option<String>,
+    pub wanted: Wanted,
+    pub uses: Vec<Use>,
+    pub errors: Vec<Diagnostic>,
+    pub old_ids: Vec<OldId>,
+}
+
+#[derive(Debug)]
+pub(super) enum Wanted {
+    Untouched,
+    Removed,
+    Text { text: String, executable: bool },
+}
+
+#[derive(Debug)]
+pub(super) struct OldId {
+    pub shape: Shape,
+    pub text: String,
+    /// A person typed it into the template. It is judged from reads that lookups need anyway.
+    pub literal: bool,
+}
+
+/// A draft for each target, in order.
+pub(super) fn all(
+    workspace: &Workspace,
+    targets: &[&Target],
+    inventory: &Inventory,
+) -> anyhow::Result<Vec<Draft>> {
+    let templates: Vec<RepoPath> = targets
+        .iter()
+        .filter_map(|target| match &target.origin {
+            Origin::Template(template) => Some(template.clone()),
+            _ => None,
+        })
+        .collect();
+    let mut rendered = render_all(workspace, &templates, inventory)?.into_iter();
+    let draft = |target: &&Target| {
+        let mut draft = Draft::untouched(workspace, target);
+        match &target.origin {
+            Origin::Template(template) => rendered
+                .next()
+                .into_iter()
+                .for_each(|rendered| draft.take(workspace, template, rendered)),
+            Origin::Orphan(_) => draft.wanted = Wanted::Removed,
+        }
+        draft
+    };
+    Ok(targets.iter().map(draft).collect())
+}
+
+fn render_all(
+    workspace: &Workspace,
+    templates: &[RepoPath],
+    inventory: &Inventory,
+) -> anyhow::Result<Vec<Rendered>> {
+    if templates.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (environment, outputs) = (workspace.environment, workspace.outputs());
+    // A template that read an output would never settle.
+    let readable: BTreeSet<RepoPath> = workspace
+        .files()
+        .filter(|path| !outputs.contains_key(*path))
+        .cloned()
+        .collect();
+    let scope = render::Scope {
+        environment: environment.name.to_string(),
+        account: environment.account.to_string(),
+        region: environment.region.clone(),
+        vars: environment.vars.clone(),
+    };
+    let (root, gomplate) = (workspace.checkout.root(), &workspace.inputs.gomplate);
+    render::render(&render::Job {
+        root,
+        readable: &readable,
+        scope: &scope,
+        gomplate,
+        inventory,
+        templates,
+    })
+}
+
+impl Draft {
+    fn untouched(workspace: &Workspace, target: &Target) -> Self {
+        let mut errors = Vec::new();
+        let mut read = |path| {
+            workspace
+                .read(path)
+                .map_err(|error| errors.push(error))
+                .ok()
+                .flatten()
+        };
+        let (committed, source) = (
+            read(&target.path),
+            target.template().and_then(&mut read).unwrap_or_default(),
+        );
+        let old_ids = committed
+            .as_deref()
+            .map(|committed| old_ids(workspace, committed, &source))
+            .unwrap_or_default();
+        Self {
+            path: target.path.clone(),
+            template: target.template().cloned(),
+            source,
+            committed,
+            wanted: Wanted::Untouched,
+            uses: Vec::new(),
+            errors,
+            old_ids,
+        }
+    }
+
+    pub fn failed(workspace: &Workspace, target: &Target, error: Diagnostic) -> Self {
+        Self {
+            errors: vec![error],
+            ..Self::untouched(workspace, target)
+        }
+    }
+
+    /// Text with a missing answer in it goes nowhere, and neither does an error that the gap may have caused.
+    fn take(&mut self, workspace: &Workspace, template: &RepoPath, rendered: Rendered) {
+        self.uses = rendered.lookups;
+        if self.errors.is_empty() && self.uses.iter().all(|used| used.outcome.is_ok()) {
+            match rendered
+                .text
+                .and_then(|text| self.want(workspace, template, &text))
+            {
+                Ok(wanted) => self.wanted = wanted,
+                Err(error) => self.errors.push(error),
+            }
+        }
+    }
+
+    fn want(
+        &self,
+        workspace: &Workspace,
+        template: &RepoPath,
+        rendered: &str,
+    ) -> Result<Wanted, Diagnostic> {
+        let (path, committed) = (&self.path, self.committed.as_deref());
+        let content = format::content(path, rendered);
+        if content.trim().is_empty() {
+            let ours = committed
+                .is_some_and(|committed| format::header_template(path, committed).is_some());
+            return Ok(if ours {
+                Wanted::Removed
+            } else {
+                Wanted::Untouched
+            });
+        }
+        format::validate(path, &content).map_err(|error| Diagnostic {
+            message: format!("the output of {template} is {}", error.message),
+            ..error.fix("the line is counted in the output; correct the template")
+        })?;
+        let executable = workspace.is_executable(template);
+        let same =
+            |committed| format::equivalent(path, &format::content(path, committed), &content);
+        if committed.is_some_and(same) && workspace.is_executable(path) == executable {
+            return Ok(Wanted::Untouched);
+        }
+        let text = if workspace.environment.header {
+            format::with_header(path, template, &content)
+        } else {
+            content
+        };
+        let text = text::Style::of(&self.source).apply(&text);
+        if text.len() > text::MAX_FILE_BYTES {
+            return Err(text::too_large(path.as_str()));
+        }
+        Ok(Wanted::Text { text, executable })
+    }
+
+    /// The reads that its lookups are waiting for.
+    pub fn unread(&self) -> impl Iterator<Item = &Need> {
+        self.uses.iter().flat_map(|used| match &used.outcome {
+            Err(Miss::Unread(needs)) => needs.as_slice(),
+            _ => &[],
+        })
+    }
+
+    /// Those, and the reads that would tell whether its old ids are dead.
+    pub fn needs(&self, inventory: &Inventory) -> Vec<Need> {
+        let for_old_ids =
+            self.old_ids
+                .iter()
+                .filter_map(|id| match inventory.liveness(id.shape, &id.text) {
+                    Liveness::Unread(need)
+                        if need.part != Part::List
+                            || !id.literal && need.region == inventory.region =>
+                    {
+                        Some(need)
+                    }
+                    _ => None,
+                });
+        self.unread().cloned().chain(for_old_ids).collect()
+    }
+}
+
+fn old_ids(workspace: &Workspace, committed: &str, template: &str) -> Vec<OldId> {
+    let vars = serde_json::to_string(&workspace.environment.vars).unwrap_or_default();
+    let typed: BTreeSet<&str> = lookup::tokens(template)
+        .chain(lookup::tokens(&vars))
+        .map(|token| token.text)
+        .collect();
+    let tokens = lookup::tokens(committed).filter(|token| !token.shape.is_hash());
+    let ids = tokens.map(|token| OldId {
+        shape: token.shape,
+        text: token.text.to_owned(),
+        literal: typed.contains(token.text),
+    });
+    // Only an ARN says whose it is. A typed `vpc-…` may well be a peer account's.
+    ids.filter(|id| !id.literal || id.text.starts_with("arn:"))
+        .collect()
+}

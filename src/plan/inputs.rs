@@ -1,0 +1,93 @@
+//! An environment's inputs: what is checked out, what templates can read, and what a push must touch.
+
+use crate::config::{CONFIG_FILE, Environment, Patterns, Reach};
+use crate::diagnostic::Diagnostic;
+use crate::render::Gomplate;
+use crate::repo_path::RepoPath;
+use crate::text;
+
+pub struct Inputs<'a> {
+    environment: &'a Environment,
+    pub(super) gomplate: Gomplate,
+    /// The configuration files, and what gomplate's names.
+    configuration: Patterns,
+}
+
+impl<'a> Inputs<'a> {
+    /// The most files that one environment's inputs may hold.
+    pub const MAX_FILES: usize = 100_000;
+
+    /// `read` gives the text of a file at the repository root, if there is one.
+    pub fn new(
+        environment: &'a Environment,
+        mut read: impl FnMut(&str) -> anyhow::Result<Option<String>>,
+    ) -> anyhow::Result<Self> {
+        let mut gomplate = Gomplate::default();
+        for name in Gomplate::FILES {
+            if let (Some(text), Ok(file)) = (read(name)?, RepoPath::new(name)) {
+                gomplate = Gomplate::parse(&file, &text::normalize(&text))?;
+                break;
+            }
+        }
+        let mut configuration = Patterns::default();
+        for path in gomplate
+            .inputs()
+            .iter()
+            .map(String::as_str)
+            .chain(Gomplate::FILES)
+            .chain([CONFIG_FILE])
+        {
+            configuration
+                .add(path)
+                .map_err(|message| Diagnostic::new(Gomplate::FILES[0], message))?;
+        }
+        Ok(Self {
+            environment,
+            gomplate,
+            configuration,
+        })
+    }
+
+    pub fn contains(&self, file: &str) -> bool {
+        self.environment.owns(file) || self.patterns().any(|patterns| patterns.matches(file))
+    }
+
+    pub fn reach(&self, folder: &str) -> Reach {
+        self.patterns()
+            .map(|patterns| patterns.reach(folder))
+            .max()
+            .unwrap_or(Reach::Nothing)
+    }
+
+    /// Whether something that is not a folder matters: it is an input, or stands where a folder of inputs should.
+    pub fn keeps(&self, file: &str) -> bool {
+        self.contains(file) || self.patterns().any(|patterns| patterns.leads_through(file))
+    }
+
+    /// Whether a file of this name decides which of the kept files or folders beside it are templates.
+    pub fn accompanies(name: &str, mut kept: impl Iterator<Item: AsRef<str>>) -> bool {
+        match name {
+            ".gomplateignore" => kept.next().is_some(),
+            "Chart.yaml" => kept.any(|name| name.as_ref() == "templates"),
+            _ => false,
+        }
+    }
+
+    pub fn too_many(&self) -> Diagnostic {
+        let message = format!(
+            "the inputs of `{}` are more than {} files",
+            self.environment.name,
+            Self::MAX_FILES
+        );
+        Diagnostic::new(CONFIG_FILE, message).fix("narrow its `path` and `inputs`")
+    }
+
+    fn patterns(&self) -> impl Iterator<Item = &Patterns> {
+        [
+            &self.environment.path,
+            &self.environment.inputs,
+            &self.configuration,
+        ]
+        .into_iter()
+    }
+}

@@ -1,0 +1,148 @@
+//! A plan without the files' text: what `--format json` prints and the server stores.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use similar::TextDiff;
+
+use super::{FilePlan, Plan, Problem, Replacement, State};
+use crate::config::Cause;
+use crate::repo_path::RepoPath;
+use crate::text;
+
+/// Past this a diff is still right, only longer than it need be.
+const DIFF_PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub files: Vec<FileReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileReport {
+    pub path: RepoPath,
+    /// Absent for a file with markers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub template: Option<RepoPath>,
+    pub state: State,
+    /// Present if the file differs from what it should hold, held or not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// In unified format.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replacements: Vec<Replacement>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Problem>,
+    /// Why it is held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<String>,
+    /// Committed ids that AWS no longer has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dead: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lookups: Vec<LookupReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LookupReport {
+    /// As a marker would spell it.
+    pub lookup: String,
+    pub line: usize,
+    /// Empty if it has no answer.
+    pub values: Vec<String>,
+}
+
+impl Report {
+    pub fn of(plan: &Plan) -> Self {
+        Self {
+            files: plan.files.iter().map(FileReport::of).collect(),
+        }
+    }
+
+    pub fn count(&self, state: State) -> usize {
+        self.files.iter().filter(|file| file.state == state).count()
+    }
+
+    /// Files with a change to propose, whatever else is the matter with them.
+    pub fn changes(&self) -> usize {
+        self.files
+            .iter()
+            .filter(|file| file.cause.is_some() && file.hold.is_none())
+            .count()
+    }
+
+    pub fn dead(&self) -> usize {
+        self.files.iter().map(|file| file.dead.len()).sum()
+    }
+
+    /// `2 changed, 1 waiting, 40 current, 1 dead id`.
+    pub fn summary(&self) -> String {
+        let others = [State::Failed, State::Waiting, State::Held, State::Current]
+            .map(|state| (self.count(state), state));
+        let states = [(self.changes(), State::Changed)]
+            .into_iter()
+            .chain(others)
+            .filter(|(count, _)| *count > 0);
+        let dead = (self.dead() > 0).then(|| text::count(self.dead(), "dead id"));
+        let parts: Vec<String> = states
+            .map(|(count, state)| format!("{count} {}", state.word()))
+            .chain(dead)
+            .collect();
+        if parts.is_empty() {
+            "no templates or markers".to_owned()
+        } else {
+            parts.join(", ")
+        }
+    }
+}
+
+impl FileReport {
+    fn of(file: &FilePlan) -> Self {
+        let lookups = file.uses.iter().map(|used| LookupReport {
+            lookup: used.query.to_string(),
+            line: used.line,
+            values: used
+                .outcome
+                .as_ref()
+                .map(|answer| answer.values.clone())
+                .unwrap_or_default(),
+        });
+        let change = file.change.as_ref();
+        Self {
+            path: file.path.clone(),
+            template: file.template.clone(),
+            state: file.state(),
+            cause: change.map(|change| change.cause),
+            diff: change.map(|change| {
+                diff(
+                    &file.path,
+                    file.committed.as_deref(),
+                    change.text.as_deref(),
+                )
+            }),
+            replacements: change
+                .map(|change| change.replacements.clone())
+                .unwrap_or_default(),
+            problems: file.problems.clone(),
+            hold: file.hold.clone(),
+            dead: file.dead.clone(),
+            lookups: lookups.collect(),
+        }
+    }
+}
+
+fn diff(path: &RepoPath, old: Option<&str>, new: Option<&str>) -> String {
+    let name = |side: &str, text: Option<&str>| {
+        text.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"))
+    };
+    let lines = TextDiff::configure()
+        .timeout(DIFF_PATIENCE)
+        .diff_lines(old.unwrap_or_default(), new.unwrap_or_default());
+    lines
+        .unified_diff()
+        .header(&name("a", old), &name("b", new))
+        .to_string()
+}
