@@ -1,0 +1,113 @@
+//! The process that renders: it reads a job from its input and writes one line of JSON per template.
+//!
+//! It cannot outlive its parent for long: a template ends within its processor time, and the next
+//! write then fails.
+
+use std::collections::BTreeSet;
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::thread;
+use std::time::Instant;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde::Deserialize;
+
+use super::files::Files;
+use super::lookups::Lookups;
+use super::{Gomplate, Rendered, Scope, go, limits, tera};
+use crate::lookup::Inventory;
+use crate::repo_path::RepoPath;
+
+/// The first argument with which this program becomes the renderer.
+pub const CHILD_ARGUMENT: &str = "__render";
+
+/// Address space that is no heap: the program itself, and what the allocator merely reserves.
+const OTHER_ADDRESS_SPACE: u64 = 512 << 20;
+
+/// A [`super::Job`] as it arrives.
+#[derive(Deserialize)]
+pub struct Request {
+    pub readable: BTreeSet<RepoPath>,
+    pub scope: Scope,
+    pub gomplate: Gomplate,
+    pub inventory: Inventory,
+    pub templates: Vec<RepoPath>,
+}
+
+impl Request {
+    /// Renders each template when it is asked for.
+    pub fn render(self, root: PathBuf) -> impl Iterator<Item = Rendered> {
+        let files = Rc::new(Files::new(root, self.readable));
+        let lookups = Arc::new(Lookups::new(self.inventory));
+        let tera = tera::Engine::new(files.clone(), lookups.clone(), &self.scope);
+        let mut go = go::Engine::new(files.clone(), lookups.clone(), self.scope, self.gomplate);
+        self.templates.into_iter().map(move |path| {
+            let text = files.template(&path).and_then(|source| match path.extension() {
+                "tera" => tera.render(&source),
+                _ => go.render(&source),
+            });
+            Rendered { text: text.map_err(|fault| fault.blame(&path)), lookups: lookups.take() }
+        })
+    }
+}
+
+pub fn serve_child() -> ExitCode {
+    let worker = confine().and_then(|()| thread::Builder::new().stack_size(limits::STACK).spawn(serve));
+    match worker.and_then(|worker| worker.join().map_err(|_| io::Error::other("the renderer panicked"))?) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn serve() -> io::Result<()> {
+    let started = Instant::now();
+    let mut buffer = Vec::new();
+    io::stdin().read_to_end(&mut buffer)?;
+    let request: Request = serde_json::from_slice(&buffer)?;
+    let mut results = request.render(PathBuf::new());
+    let mut out = io::stdout().lock();
+    let mut allowed = 0;
+    loop {
+        // The kernel counts the whole process's time. One thread cannot have used more than has
+        // passed, so this leaves the next template at least its share.
+        let seconds = started.elapsed().as_secs() + 1 + limits::CPU_TIME.as_secs();
+        if seconds > allowed {
+            limit(Resource::Cpu, seconds)?;
+            allowed = seconds;
+        }
+        let Some(rendered) = results.next() else {
+            return Ok(());
+        };
+        buffer.clear();
+        serde_json::to_writer(&mut buffer, &rendered)?;
+        buffer.push(b'\n');
+        // Each result leaves at once, so that the parent knows which template ended the process.
+        out.write_all(&buffer)?;
+    }
+}
+
+fn confine() -> io::Result<()> {
+    limit(Resource::Core, 0)?;
+    // macOS refuses these limits, and does not enforce them.
+    if cfg!(target_os = "linux") {
+        let memory = limits::MEMORY + limits::STACK as u64;
+        limit(Resource::Data, memory)?;
+        // For kernels that count only `brk` as data, such as gVisor.
+        limit(Resource::As, memory + OTHER_ADDRESS_SPACE)?;
+        // On a machine with less memory than that, this process should be the one to go.
+        let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+    }
+    Ok(())
+}
+
+fn limit(resource: Resource, wanted: u64) -> io::Result<()> {
+    let maximum = getrlimit(resource).maximum;
+    let current = Some(maximum.map_or(wanted, |maximum| maximum.min(wanted)));
+    Ok(setrlimit(resource, Rlimit { current, maximum })?)
+}

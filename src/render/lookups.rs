@@ -1,0 +1,72 @@
+//! Answers a template's lookups and keeps the record of them.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::fault::{Fault, Source};
+use super::limits;
+use crate::lookup::{Inventory, Query, Use};
+use crate::repo_path::RepoPath;
+
+/// Where a lookup stands.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Site {
+    partial: Option<RepoPath>,
+    line: usize,
+}
+
+impl Site {
+    pub fn new(source: &Source, offset: usize, template: &Source) -> Self {
+        let partial = source.path.as_ref().filter(|_| source.path != template.path).cloned();
+        Self { partial, line: source.line_at(offset) }
+    }
+}
+
+/// Locked only because Tera's functions must be `Sync`.
+pub struct Lookups {
+    inventory: Inventory,
+    record: Mutex<Record>,
+}
+
+#[derive(Default)]
+struct Record {
+    uses: Vec<Use>,
+    seen: HashMap<(Site, Query), usize>,
+}
+
+impl Lookups {
+    pub fn new(inventory: Inventory) -> Self {
+        Self { inventory, record: Mutex::default() }
+    }
+
+    fn record(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A miss gives a placeholder, so that the template goes on to its other lookups.
+    pub fn answer(&self, query: Query, site: Site) -> Result<Vec<String>, Fault> {
+        let Record { uses, seen } = &mut *self.record();
+        let index = *seen.entry((site, query)).or_insert_with_key(|(site, query)| {
+            uses.push(Use {
+                query: query.clone(),
+                file: site.partial.as_ref().map(RepoPath::to_string),
+                line: site.line,
+                outcome: self.inventory.resolve(query),
+            });
+            uses.len() - 1
+        });
+        if index >= limits::LOOKUPS {
+            uses.clear();
+            seen.clear();
+            let message = format!("this template makes more than {} lookups", limits::LOOKUPS);
+            return Err(Fault::new(message).help("look for a loop that runs too long, or split the template"));
+        }
+        let Use { query, outcome, .. } = &uses[index];
+        Ok(outcome.as_ref().map_or_else(|_| query.function.placeholder(), |answer| answer.values.clone()))
+    }
+
+    /// The lookups since the last call, in the order in which they were first made.
+    pub fn take(&self) -> Vec<Use> {
+        std::mem::take(&mut *self.record()).uses
+    }
+}

@@ -1,0 +1,169 @@
+//! Starts the renderer, collects its results, and replaces it when a template ends it.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Instant;
+
+use anyhow::Context;
+use rustix::process::Signal;
+
+use super::fault::Fault;
+use super::{CHILD_ARGUMENT, Job, Rendered, limits};
+use crate::repo_path::RepoPath;
+
+/// Enough of a dying child's last words to tell why.
+const MAX_COMPLAINT: u64 = 2000;
+
+/// Gives one result per template, in order. It blocks, and fails only if no child can be started.
+pub fn render(job: &Job) -> anyhow::Result<Vec<Rendered>> {
+    let mut batch = Batch {
+        results: Vec::with_capacity(job.templates.len()),
+        room: limits::TOTAL_OUTPUT as u64,
+        deadline: Instant::now() + limits::TOTAL_TIME,
+    };
+    while let templates @ [first, ..] = &job.templates[batch.results.len()..] {
+        let death = batch.run_child(&Job { templates, ..*job }).context("cannot start the template renderer")?;
+        let unfinished = &job.templates[batch.results.len()..];
+        let blamed = match (&death, unfinished.first()) {
+            (_, None) => break,
+            (Death::TotalTime | Death::TotalOutput, _) => unfinished,
+            // Earlier templates may have left files in memory: this one gets a child of its own.
+            (Death::Memory, Some(template)) if template != first => continue,
+            _ => &unfinished[..1],
+        };
+        batch.results.extend(blamed.iter().map(|template| death.report(template)));
+    }
+    Ok(batch.results)
+}
+
+struct Batch {
+    results: Vec<Rendered>,
+    /// Bytes that may still arrive.
+    room: u64,
+    deadline: Instant,
+}
+
+impl Batch {
+    /// Takes results until the child ends. The answer matters only if some are missing.
+    fn run_child(&mut self, job: &Job) -> io::Result<Death> {
+        let request = serde_json::to_vec(job)?;
+        let mut child = spawn(job.root)?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (mut input, output) = pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
+        let (finished, watched) = mpsc::channel::<()>();
+        let time_left = self.deadline.saturating_duration_since(Instant::now());
+
+        let overran = thread::scope(|scope| {
+            let child = &mut child;
+            let watchdog = scope.spawn(move || {
+                let overran = watched.recv_timeout(time_left) == Err(RecvTimeoutError::Timeout);
+                // Harmless to a child that has ended: its status stands until it is waited for.
+                let _ = child.kill();
+                overran
+            });
+            // A child that does not take the job has died, and its status says why.
+            let _ = input.write_all(&request);
+            drop((input, request));
+            self.collect(output, job.templates.len());
+            drop(finished);
+            watchdog.join().unwrap_or(true)
+        });
+
+        let status = child.wait()?;
+        let mut complaint = Vec::new();
+        if let Some(errors) = child.stderr.take() {
+            errors.take(MAX_COMPLAINT).read_to_end(&mut complaint)?;
+        }
+        Ok(match (overran, self.room) {
+            (true, _) => Death::TotalTime,
+            (_, 0) => Death::TotalOutput,
+            _ => Death::of(status, &String::from_utf8_lossy(&complaint)),
+        })
+    }
+
+    fn collect(&mut self, output: impl Read, expected: usize) {
+        let mut lines = BufReader::with_capacity(64 << 10, output.take(self.room));
+        let results = (&mut lines).split(b'\n').take(expected);
+        self.results.extend(results.map_while(|line| serde_json::from_slice(&line.ok()?).ok()));
+        self.room = lines.into_inner().limit();
+    }
+}
+
+fn spawn(root: &Path) -> io::Result<Child> {
+    // This path still works after an upgrade has replaced the file.
+    let program = match Path::new("/proc/self/exe") {
+        own if own.exists() => PathBuf::from(own),
+        _ => std::env::current_exe()?,
+    };
+    Command::new(program)
+        .arg0("arnsync")
+        .arg(CHILD_ARGUMENT)
+        .current_dir(root)
+        .env_clear()
+        // Ctrl-C lets the server finish its runs, so it must not end their renderers.
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+}
+
+enum Death {
+    CpuTime,
+    Memory,
+    Stack,
+    TotalTime,
+    TotalOutput,
+    Other(String),
+}
+
+impl Death {
+    fn of(status: ExitStatus, complaint: &str) -> Self {
+        let ended_by = |signal: Signal| status.signal() == Some(signal.as_raw());
+        if ended_by(Signal::XCPU) {
+            Self::CpuTime
+        } else if complaint.contains("memory allocation") || complaint.contains("capacity overflow") {
+            Self::Memory
+        } else if complaint.contains("overflowed its stack") || ended_by(Signal::SEGV) {
+            Self::Stack
+        } else if complaint.trim().is_empty() {
+            Self::Other(status.to_string())
+        } else {
+            Self::Other(complaint.split_whitespace().collect::<Vec<_>>().join(" "))
+        }
+    }
+
+    fn report(&self, template: &RepoPath) -> Rendered {
+        let (message, help) = match self {
+            Self::CpuTime => (
+                format!("this template used more than {} seconds of processor time", limits::CPU_TIME.as_secs()),
+                "look for a loop that runs too long",
+            ),
+            Self::Memory => (
+                format!("this template used more than {} MiB of memory", limits::MEMORY >> 20),
+                "look for a string or list that grows in a loop",
+            ),
+            Self::Stack => (
+                "this template or its data is nested too deeply".to_owned(),
+                "look for a template that calls itself, or a value that contains itself",
+            ),
+            Self::TotalTime => (
+                format!("not rendered: this environment's templates took more than {} seconds", limits::TOTAL_TIME.as_secs()),
+                "fix the slow templates before this one, or split the environment",
+            ),
+            Self::TotalOutput => (
+                format!("not rendered: this environment's templates produced more than {} MiB", limits::TOTAL_OUTPUT >> 20),
+                "look for outputs that are too large, or split the environment",
+            ),
+            Self::Other(cause) => (
+                format!("the renderer stopped at this template: {cause}"),
+                "check that the machine has memory to spare; if it has, this is a bug in arnsync",
+            ),
+        };
+        Rendered { text: Err(Fault::new(message).help(help).blame(template)), lookups: Vec::new() }
+    }
+}
