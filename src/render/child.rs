@@ -45,18 +45,31 @@ impl Request {
         let tera = tera::Engine::new(files.clone(), lookups.clone(), &self.scope);
         let mut go = go::Engine::new(files.clone(), lookups.clone(), self.scope, self.gomplate);
         self.templates.into_iter().map(move |path| {
-            let text = files.template(&path).and_then(|source| match path.extension() {
-                "tera" => tera.render(&source),
-                _ => go.render(&source),
-            });
-            Rendered { text: text.map_err(|fault| fault.blame(&path)), lookups: lookups.take() }
+            let text = files
+                .template(&path)
+                .and_then(|source| match path.extension() {
+                    "tera" => tera.render(&source),
+                    _ => go.render(&source),
+                });
+            Rendered {
+                text: text.map_err(|fault| fault.blame(&path)),
+                lookups: lookups.take(),
+            }
         })
     }
 }
 
 pub fn serve_child() -> ExitCode {
-    let worker = confine().and_then(|()| thread::Builder::new().stack_size(limits::STACK).spawn(serve));
-    match worker.and_then(|worker| worker.join().map_err(|_| io::Error::other("the renderer panicked"))?) {
+    let worker = confine().and_then(|()| {
+        thread::Builder::new()
+            .stack_size(limits::STACK)
+            .spawn(serve)
+    });
+    match worker.and_then(|worker| {
+        worker
+            .join()
+            .map_err(|_| io::Error::other("the renderer panicked"))?
+    }) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let _ = writeln!(io::stderr(), "{error}");

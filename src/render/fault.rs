@@ -33,7 +33,11 @@ pub struct Source {
 
 impl Source {
     pub fn new(path: Option<RepoPath>, text: &str) -> Rc<Self> {
-        Rc::new(Self { path, text: text.into(), line_starts: OnceCell::new() })
+        Rc::new(Self {
+            path,
+            text: text.into(),
+            line_starts: OnceCell::new(),
+        })
     }
 
     pub fn slice(&self, span: Span) -> &str {
@@ -42,8 +46,16 @@ impl Source {
 
     /// The line that holds this byte, counted from 1.
     pub fn line_at(&self, offset: usize) -> usize {
-        let starts = || self.text.match_indices('\n').map(|(at, _)| at + 1).collect();
-        1 + self.line_starts.get_or_init(starts).partition_point(|start| *start <= offset)
+        let starts = || {
+            self.text
+                .match_indices('\n')
+                .map(|(at, _)| at + 1)
+                .collect()
+        };
+        1 + self
+            .line_starts
+            .get_or_init(starts)
+            .partition_point(|start| *start <= offset)
     }
 }
 
@@ -70,7 +82,11 @@ impl Fault {
     }
 
     pub fn or_help(self, help: impl FnOnce() -> String) -> Self {
-        if self.0.help.is_some() || !self.0.file.is_empty() { self } else { self.help(help()) }
+        if self.0.help.is_some() || !self.0.file.is_empty() {
+            self
+        } else {
+            self.help(help())
+        }
     }
 
     /// The first place wins. Computed text is no place: the call that runs it is.
@@ -106,7 +122,10 @@ impl From<Diagnostic> for Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
-        self.0.help.iter().try_for_each(|help| write!(f, "; {help}"))
+        self.0
+            .help
+            .iter()
+            .try_for_each(|help| write!(f, "; {help}"))
     }
 }
 
@@ -119,5 +138,7 @@ macro_rules! fail {
 pub(super) use fail;
 
 pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    text::near(word, known).first().map(|nearest| format!("did you mean `{nearest}`?"))
+    text::near(word, known)
+        .first()
+        .map(|nearest| format!("did you mean `{nearest}`?"))
 }

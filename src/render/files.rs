@@ -20,7 +20,12 @@ pub struct Files {
 
 impl Files {
     pub fn new(root: PathBuf, readable: BTreeSet<RepoPath>) -> Self {
-        Self { root, readable, read: RefCell::default(), origins: RefCell::default() }
+        Self {
+            root,
+            readable,
+            read: RefCell::default(),
+            origins: RefCell::default(),
+        }
     }
 
     /// A file that the caller of the renderer named. It is not kept.
@@ -40,7 +45,9 @@ impl Files {
         }
         let source = self.template(&path)?;
         self.read.borrow_mut().insert(path, source.clone());
-        self.origins.borrow_mut().insert(Rc::as_ptr(&source.text), source.clone());
+        self.origins
+            .borrow_mut()
+            .insert(Rc::as_ptr(&source.text), source.clone());
         Ok(source)
     }
 
@@ -64,14 +71,19 @@ impl Files {
             Err(_) => matches!(folder, "." | "./").then(String::new),
         };
         prefix.into_iter().flat_map(|prefix| {
-            let from = self.readable.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+            let from = self
+                .readable
+                .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
             from.map_while(move |path| path.as_str().strip_prefix(&prefix))
         })
     }
 
     /// The names directly inside a folder.
     pub fn list(&self, folder: &str) -> Result<BTreeSet<&str>, Fault> {
-        let names: BTreeSet<_> = self.below(folder).filter_map(|path| path.split('/').next()).collect();
+        let names: BTreeSet<_> = self
+            .below(folder)
+            .filter_map(|path| path.split('/').next())
+            .collect();
         if names.is_empty() {
             return Err(self.out_of_reach(&RepoPath::new(folder).map_err(Fault::new)?));
         }

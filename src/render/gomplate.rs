@@ -55,7 +55,11 @@ struct Url {
 }
 
 fn urls(entries: Option<BTreeMap<String, Url>>) -> BTreeMap<String, String> {
-    entries.into_iter().flatten().map(|(alias, entry)| (alias, entry.url)).collect()
+    entries
+        .into_iter()
+        .flatten()
+        .map(|(alias, entry)| (alias, entry.url))
+        .collect()
 }
 
 impl Gomplate {
@@ -63,7 +67,8 @@ impl Gomplate {
     pub const IGNORE_FILE: &str = ".gomplateignore";
 
     pub fn parse(file: &RepoPath, text: &str) -> Result<Self, Diagnostic> {
-        Self::read(file.as_str(), &yaml::parse_one(file.as_str(), text)?).map_err(|error| error.source(text::without_bom(text)))
+        Self::read(file.as_str(), &yaml::parse_one(file.as_str(), text)?)
+            .map_err(|error| error.source(text::without_bom(text)))
     }
 
     fn read(file: &str, root: &yaml::Node) -> Result<Self, Diagnostic> {
@@ -79,36 +84,60 @@ impl Gomplate {
                     let (alias, url) = entry.split_once('=').unwrap_or((entry, entry));
                     (alias.to_owned(), url.to_owned())
                 };
-                yaml::deserialize::<Vec<String>>(file, node)?.iter().map(entry).collect()
+                yaml::deserialize::<Vec<String>>(file, node)?
+                    .iter()
+                    .map(entry)
+                    .collect()
             }
         };
-        let plugins = root.get("plugins").into_iter().flat_map(yaml::Node::entries);
+        let plugins = root
+            .get("plugins")
+            .into_iter()
+            .flat_map(yaml::Node::entries);
         Ok(Self {
             left: written.left_delim.filter(|delimiter| !delimiter.is_empty()),
-            right: written.right_delim.filter(|delimiter| !delimiter.is_empty()),
+            right: written
+                .right_delim
+                .filter(|delimiter| !delimiter.is_empty()),
             missing_key: written.missing_key.unwrap_or_default(),
             datasources: urls(written.datasources),
             context: urls(written.context),
             templates,
-            plugins: plugins.filter_map(|(name, _)| Some(name.text()?.to_owned())).collect(),
-            input_dir: written.input_dir.and_then(|folder| RepoPath::new(&folder).ok()),
+            plugins: plugins
+                .filter_map(|(name, _)| Some(name.text()?.to_owned()))
+                .collect(),
+            input_dir: written
+                .input_dir
+                .and_then(|folder| RepoPath::new(&folder).ok()),
             excludes: written.excludes.unwrap_or_default(),
         })
     }
 
     pub(super) fn delimiters(&self) -> (&str, &str) {
-        (self.left.as_deref().unwrap_or("{{"), self.right.as_deref().unwrap_or("}}"))
+        (
+            self.left.as_deref().unwrap_or("{{"),
+            self.right.as_deref().unwrap_or("}}"),
+        )
     }
 
     pub(super) fn datasource(&self, alias: &str) -> Option<&str> {
-        self.datasources.get(alias).or(self.context.get(alias)).map(String::as_str)
+        self.datasources
+            .get(alias)
+            .or(self.context.get(alias))
+            .map(String::as_str)
     }
 
     /// The files and folders of the repository that its datasources, context and templates name.
     pub fn inputs(&self) -> Vec<String> {
-        let urls = [&self.datasources, &self.context, &self.templates].into_iter().flat_map(BTreeMap::values);
+        let urls = [&self.datasources, &self.context, &self.templates]
+            .into_iter()
+            .flat_map(BTreeMap::values);
         let locations = urls.flat_map(|url| match Location::of(url) {
-            Location::Merge(parts) => parts.split('|').filter(|part| self.datasource(part).is_none()).map(Location::of).collect(),
+            Location::Merge(parts) => parts
+                .split('|')
+                .filter(|part| self.datasource(part).is_none())
+                .map(Location::of)
+                .collect(),
             single => vec![single],
         });
         let paths = locations.filter_map(|location| match location {
@@ -119,27 +148,49 @@ impl Gomplate {
     }
 
     /// Whether `excludes`, or a `.gomplateignore` among `files`, keeps a template from being rendered.
-    pub fn ignored(&self, root: &Path, files: &BTreeSet<RepoPath>) -> impl Fn(&RepoPath) -> bool + use<> {
+    pub fn ignored(
+        &self,
+        root: &Path,
+        files: &BTreeSet<RepoPath>,
+    ) -> impl Fn(&RepoPath) -> bool + use<> {
         let mut patterns: HashMap<&str, String> = HashMap::new();
-        for file in files.iter().filter(|file| file.file_name() == Self::IGNORE_FILE) {
+        for file in files
+            .iter()
+            .filter(|file| file.file_name() == Self::IGNORE_FILE)
+        {
             if let Ok(saved) = text::read(&file.under(root), file.as_str()) {
-                patterns.insert(file.folders().next().unwrap_or_default(), format!("{}\n", text::normalize(&saved)));
+                patterns.insert(
+                    file.folders().next().unwrap_or_default(),
+                    format!("{}\n", text::normalize(&saved)),
+                );
             }
         }
         let input_dir = self.input_dir.as_ref().map_or("", RepoPath::as_str);
-        patterns.entry(input_dir).or_default().push_str(&self.excludes.join("\n"));
-        let rules: HashMap<String, Gitignore> =
-            patterns.into_iter().map(|(folder, lines)| (folder.to_owned(), gitignore(&lines))).collect();
+        patterns
+            .entry(input_dir)
+            .or_default()
+            .push_str(&self.excludes.join("\n"));
+        let rules: HashMap<String, Gitignore> = patterns
+            .into_iter()
+            .map(|(folder, lines)| (folder.to_owned(), gitignore(&lines)))
+            .collect();
 
         // As in git, the nearest file that mentions a path decides, and nothing in an ignored folder comes back.
         move |path| {
-            let entries = std::iter::once((path.as_str(), false)).chain(path.folders().map(|folder| (folder, true)));
+            let entries = std::iter::once((path.as_str(), false))
+                .chain(path.folders().map(|folder| (folder, true)));
             entries.into_iter().any(|(entry, is_folder)| {
                 let above = path.folders().filter(|folder| folder.len() < entry.len());
                 let mut verdicts = above.filter_map(|folder| {
-                    Some(rules.get(folder)?.matched(entry[folder.len()..].trim_start_matches('/'), is_folder))
+                    Some(
+                        rules
+                            .get(folder)?
+                            .matched(entry[folder.len()..].trim_start_matches('/'), is_folder),
+                    )
                 });
-                verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+                verdicts
+                    .find(|verdict| !verdict.is_none())
+                    .is_some_and(|verdict| verdict.is_ignore())
             })
         }
     }
@@ -167,7 +218,10 @@ pub(super) enum Location<'a> {
 impl<'a> Location<'a> {
     pub fn of(url: &'a str) -> Self {
         let url = url.split_once('?').map_or(url, |(before, _)| before);
-        match url.split_once(':').filter(|(scheme, _)| !scheme.contains('/')) {
+        match url
+            .split_once(':')
+            .filter(|(scheme, _)| !scheme.contains('/'))
+        {
             None => Self::File(url),
             Some(("file", path)) => Self::File(path.strip_prefix("//").unwrap_or(path)),
             Some(("env", name)) => Self::Variable(name.trim_start_matches('/')),

@@ -17,8 +17,15 @@ pub struct Site {
 
 impl Site {
     pub fn new(source: &Source, offset: usize, template: &Source) -> Self {
-        let partial = source.path.as_ref().filter(|_| source.path != template.path).cloned();
-        Self { partial, line: source.line_at(offset) }
+        let partial = source
+            .path
+            .as_ref()
+            .filter(|_| source.path != template.path)
+            .cloned();
+        Self {
+            partial,
+            line: source.line_at(offset),
+        }
     }
 }
 
@@ -36,7 +43,10 @@ struct Record {
 
 impl Lookups {
     pub fn new(inventory: Inventory) -> Self {
-        Self { inventory, record: Mutex::default() }
+        Self {
+            inventory,
+            record: Mutex::default(),
+        }
     }
 
     fn record(&self) -> MutexGuard<'_, Record> {
@@ -46,23 +56,29 @@ impl Lookups {
     /// A miss gives a placeholder, so that the template goes on to its other lookups.
     pub fn answer(&self, query: Query, site: Site) -> Result<Vec<String>, Fault> {
         let Record { uses, seen } = &mut *self.record();
-        let index = *seen.entry((site, query)).or_insert_with_key(|(site, query)| {
-            uses.push(Use {
-                query: query.clone(),
-                file: site.partial.as_ref().map(RepoPath::to_string),
-                line: site.line,
-                outcome: self.inventory.resolve(query),
+        let index = *seen
+            .entry((site, query))
+            .or_insert_with_key(|(site, query)| {
+                uses.push(Use {
+                    query: query.clone(),
+                    file: site.partial.as_ref().map(RepoPath::to_string),
+                    line: site.line,
+                    outcome: self.inventory.resolve(query),
+                });
+                uses.len() - 1
             });
-            uses.len() - 1
-        });
         if index >= limits::LOOKUPS {
             uses.clear();
             seen.clear();
             let message = format!("this template makes more than {} lookups", limits::LOOKUPS);
-            return Err(Fault::new(message).help("look for a loop that runs too long, or split the template"));
+            return Err(Fault::new(message)
+                .help("look for a loop that runs too long, or split the template"));
         }
         let Use { query, outcome, .. } = &uses[index];
-        Ok(outcome.as_ref().map_or_else(|_| query.function.placeholder(), |answer| answer.values.clone()))
+        Ok(outcome.as_ref().map_or_else(
+            |_| query.function.placeholder(),
+            |answer| answer.values.clone(),
+        ))
     }
 
     /// The lookups since the last call, in the order in which they were first made.

@@ -26,7 +26,9 @@ pub fn render(job: &Job) -> anyhow::Result<Vec<Rendered>> {
         deadline: Instant::now() + limits::TOTAL_TIME,
     };
     while let templates @ [first, ..] = &job.templates[batch.results.len()..] {
-        let death = batch.run_child(&Job { templates, ..*job }).context("cannot start the template renderer")?;
+        let death = batch
+            .run_child(&Job { templates, ..*job })
+            .context("cannot start the template renderer")?;
         let unfinished = &job.templates[batch.results.len()..];
         let blamed = match (&death, unfinished.first()) {
             (_, None) => break,
@@ -35,7 +37,9 @@ pub fn render(job: &Job) -> anyhow::Result<Vec<Rendered>> {
             (Death::Memory, Some(template)) if template != first => continue,
             _ => &unfinished[..1],
         };
-        batch.results.extend(blamed.iter().map(|template| death.report(template)));
+        batch
+            .results
+            .extend(blamed.iter().map(|template| death.report(template)));
     }
     Ok(batch.results)
 }
@@ -88,7 +92,8 @@ impl Batch {
     fn collect(&mut self, output: impl Read, expected: usize) {
         let mut lines = BufReader::with_capacity(64 << 10, output.take(self.room));
         let results = (&mut lines).split(b'\n').take(expected);
-        self.results.extend(results.map_while(|line| serde_json::from_slice(&line.ok()?).ok()));
+        self.results
+            .extend(results.map_while(|line| serde_json::from_slice(&line.ok()?).ok()));
         self.room = lines.into_inner().limit();
     }
 }
@@ -126,7 +131,8 @@ impl Death {
         let ended_by = |signal: Signal| status.signal() == Some(signal.as_raw());
         if ended_by(Signal::XCPU) {
             Self::CpuTime
-        } else if complaint.contains("memory allocation") || complaint.contains("capacity overflow") {
+        } else if complaint.contains("memory allocation") || complaint.contains("capacity overflow")
+        {
             Self::Memory
         } else if complaint.contains("overflowed its stack") || ended_by(Signal::SEGV) {
             Self::Stack
@@ -140,11 +146,17 @@ impl Death {
     fn report(&self, template: &RepoPath) -> Rendered {
         let (message, help) = match self {
             Self::CpuTime => (
-                format!("this template used more than {} seconds of processor time", limits::CPU_TIME.as_secs()),
+                format!(
+                    "this template used more than {} seconds of processor time",
+                    limits::CPU_TIME.as_secs()
+                ),
                 "look for a loop that runs too long",
             ),
             Self::Memory => (
-                format!("this template used more than {} MiB of memory", limits::MEMORY >> 20),
+                format!(
+                    "this template used more than {} MiB of memory",
+                    limits::MEMORY >> 20
+                ),
                 "look for a string or list that grows in a loop",
             ),
             Self::Stack => (
@@ -152,11 +164,17 @@ impl Death {
                 "look for a template that calls itself, or a value that contains itself",
             ),
             Self::TotalTime => (
-                format!("not rendered: this environment's templates took more than {} seconds", limits::TOTAL_TIME.as_secs()),
+                format!(
+                    "not rendered: this environment's templates took more than {} seconds",
+                    limits::TOTAL_TIME.as_secs()
+                ),
                 "fix the slow templates before this one, or split the environment",
             ),
             Self::TotalOutput => (
-                format!("not rendered: this environment's templates produced more than {} MiB", limits::TOTAL_OUTPUT >> 20),
+                format!(
+                    "not rendered: this environment's templates produced more than {} MiB",
+                    limits::TOTAL_OUTPUT >> 20
+                ),
                 "look for outputs that are too large, or split the environment",
             ),
             Self::Other(cause) => (
@@ -164,6 +182,9 @@ impl Death {
                 "check that the machine has memory to spare; if it has, this is a bug in arnsync",
             ),
         };
-        Rendered { text: Err(Fault::new(message).help(help).blame(template)), lookups: Vec::new() }
+        Rendered {
+            text: Err(Fault::new(message).help(help).blame(template)),
+            lookups: Vec::new(),
+        }
     }
 }

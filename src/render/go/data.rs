@@ -21,7 +21,11 @@ impl Format {
     pub fn of(url: &str) -> Result<Self, Fault> {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         let stated = query.split('&').find_map(|pair| pair.strip_prefix("type="));
-        let name = stated.unwrap_or(path).rsplit(['.', '/', '+', '-']).next().unwrap_or_default();
+        let name = stated
+            .unwrap_or(path)
+            .rsplit(['.', '/', '+', '-'])
+            .next()
+            .unwrap_or_default();
         Ok(match (name, stated) {
             _ if stated.is_none() && !path.contains('.') => Self::Text,
             ("json", _) => Self::Json,
@@ -30,7 +34,9 @@ impl Format {
             ("csv", _) => Self::Csv,
             ("env", _) => Self::Dotenv,
             ("plain", _) | (_, None) => Self::Text,
-            (_, Some(stated)) => fail!("the type `{stated}` cannot be parsed; use JSON, YAML, TOML, CSV or dotenv"),
+            (_, Some(stated)) => {
+                fail!("the type `{stated}` cannot be parsed; use JSON, YAML, TOML, CSV or dotenv")
+            }
         })
     }
 
@@ -42,11 +48,18 @@ impl Format {
                 Err(_) => from_yaml(source),
             },
             Self::Yaml => from_yaml(source),
-            Self::Toml => source.text.parse().map(|table| from_toml(&toml::Value::Table(table))).map_err(|error: toml::de::Error| {
-                let start = error.span().map_or(0, |span| span.start);
-                Fault::new(format!("this is not valid TOML: {}", error.message())).at(source, Span::new(start, start))
-            }),
-            Self::Csv => Ok(Value::list(csv_rows(source, b',')?.into_iter().map(Value::list))),
+            Self::Toml => source
+                .text
+                .parse()
+                .map(|table| from_toml(&toml::Value::Table(table)))
+                .map_err(|error: toml::de::Error| {
+                    let start = error.span().map_or(0, |span| span.start);
+                    Fault::new(format!("this is not valid TOML: {}", error.message()))
+                        .at(source, Span::new(start, start))
+                }),
+            Self::Csv => Ok(Value::list(
+                csv_rows(source, b',')?.into_iter().map(Value::list),
+            )),
             Self::Dotenv => from_dotenv(source),
             Self::Text => Ok(source.text.clone().into()),
         }
@@ -58,19 +71,33 @@ fn from_yaml(source: &Source) -> Result<Value, Fault> {
     let documents = match &source.path {
         Some(path) => yaml::parse(RepoPath::as_str(path), &source.text)?,
         None => yaml::parse("", &source.text).map_err(|error| {
-            Fault::new(format!("in line {} of the text given: {}", error.line.unwrap_or(1), error.message))
+            Fault::new(format!(
+                "in line {} of the text given: {}",
+                error.line.unwrap_or(1),
+                error.message
+            ))
         })?,
     };
-    Ok(documents.iter().find(|document| !document.is_null()).map_or_else(|| Value::map(Entries::new()), from_node))
+    Ok(documents
+        .iter()
+        .find(|document| !document.is_null())
+        .map_or_else(|| Value::map(Entries::new()), from_node))
 }
 
 fn from_node(node: &yaml::Node) -> Value {
     match &*node.value {
-        yaml::Value::Scalar(text, _) => node.plain().and_then(typed_scalar).unwrap_or_else(|| text.as_str().into()),
+        yaml::Value::Scalar(text, _) => node
+            .plain()
+            .and_then(typed_scalar)
+            .unwrap_or_else(|| text.as_str().into()),
         yaml::Value::List(items) => Value::list(items.iter().map(from_node)),
         yaml::Value::Map(_) => {
             let entries = node.entries().into_iter();
-            Value::map(entries.map(|(key, value)| (key.text().unwrap_or_default().into(), from_node(value))).collect())
+            Value::map(
+                entries
+                    .map(|(key, value)| (key.text().unwrap_or_default().into(), from_node(value)))
+                    .collect(),
+            )
         }
     }
 }
@@ -86,7 +113,9 @@ pub fn typed_scalar(text: &str) -> Option<Value> {
         "-.inf" | "-.Inf" | "-.INF" => f64::NEG_INFINITY.into(),
         ".nan" | ".NaN" | ".NAN" => f64::NAN.into(),
         _ if !digits.starts_with(|c: char| c.is_ascii_digit()) => return None,
-        _ => number::parse_int(text).map(Value::Int).or_else(|| number::parse_float(text).map(Value::Float))?,
+        _ => number::parse_int(text)
+            .map(Value::Int)
+            .or_else(|| number::parse_float(text).map(Value::Float))?,
     })
 }
 
@@ -98,16 +127,30 @@ fn from_toml(value: &toml::Value) -> Value {
         toml::Value::Boolean(value) => (*value).into(),
         toml::Value::Datetime(time) => time.to_string().into(),
         toml::Value::Array(items) => Value::list(items.iter().map(from_toml)),
-        toml::Value::Table(table) => Value::map(table.iter().map(|(key, item)| (key.as_str().into(), from_toml(item))).collect()),
+        toml::Value::Table(table) => Value::map(
+            table
+                .iter()
+                .map(|(key, item)| (key.as_str().into(), from_toml(item)))
+                .collect(),
+        ),
     }
 }
 
 pub fn csv_rows(source: &Source, delimiter: u8) -> Result<Vec<Vec<String>>, Fault> {
-    let reader = csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter).from_reader(source.text.as_bytes());
-    reader.into_deserialize().collect::<Result<_, _>>().map_err(|error| {
-        let start = error.position().map_or(0, |position| position.byte() as usize);
-        Fault::new(format!("this is not valid CSV: {error}")).at(source, Span::new(start, start))
-    })
+    let reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .delimiter(delimiter)
+        .from_reader(source.text.as_bytes());
+    reader
+        .into_deserialize()
+        .collect::<Result<_, _>>()
+        .map_err(|error| {
+            let start = error
+                .position()
+                .map_or(0, |position| position.byte() as usize);
+            Fault::new(format!("this is not valid CSV: {error}"))
+                .at(source, Span::new(start, start))
+        })
 }
 
 fn from_dotenv(source: &Source) -> Result<Value, Fault> {
@@ -120,10 +163,16 @@ fn from_dotenv(source: &Source) -> Result<Value, Fault> {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        let entry = line.strip_prefix("export ").unwrap_or(line).split_once(['=', ':']);
-        let entry = entry.and_then(|(name, value)| Some((name.trim(), dotenv_value(value.trim())?)));
+        let entry = line
+            .strip_prefix("export ")
+            .unwrap_or(line)
+            .split_once(['=', ':']);
+        let entry =
+            entry.and_then(|(name, value)| Some((name.trim(), dotenv_value(value.trim())?)));
         let (name, value) = entry.ok_or_else(|| {
-            Fault::new("this is not a dotenv line").help("write `NAME=value` or `NAME=\"value\"` on one line").at(source, span)
+            Fault::new("this is not a dotenv line")
+                .help("write `NAME=value` or `NAME=\"value\"` on one line")
+                .at(source, span)
         })?;
         entries.insert(name.into(), value.into());
     }
@@ -135,7 +184,9 @@ fn dotenv_value(text: &str) -> Option<String> {
         return Some(text.split(" #").next()?.trim_end().to_owned());
     };
     let body = &text[1..];
-    let (end, _) = body.match_indices(mark).find(|(at, _)| !body[..*at].ends_with('\\'))?;
+    let (end, _) = body
+        .match_indices(mark)
+        .find(|(at, _)| !body[..*at].ends_with('\\'))?;
     let unescaped = quote::unquote(&body[..end], mark).filter(|_| mark == '"');
     Some(unescaped.unwrap_or_else(|| body[..end].to_owned()))
 }

@@ -29,21 +29,32 @@ impl Run<'_> {
     }
 
     pub fn defined_url(&self, alias: &str) -> Option<&str> {
-        self.engine.gomplate.datasource(alias).or(self.datasources.get(alias).map(String::as_str))
+        self.engine
+            .gomplate
+            .datasource(alias)
+            .or(self.datasources.get(alias).map(String::as_str))
     }
 
     pub fn aliases(&self) -> impl Iterator<Item = &str> {
         let gomplate = &self.engine.gomplate;
         let sources = [&gomplate.datasources, &gomplate.context, &self.datasources];
-        sources.into_iter().flat_map(|aliases| aliases.keys()).map(String::as_str)
+        sources
+            .into_iter()
+            .flat_map(|aliases| aliases.keys())
+            .map(String::as_str)
     }
 
     /// The URL that the arguments `ALIAS [PATH]` mean.
     pub fn url(&self, arguments: &[Value]) -> Result<String, Fault> {
         let alias = arguments[0].text();
-        let Some(url) = self.defined_url(&alias).or(alias.contains(':').then_some(&alias)) else {
-            let help = did_you_mean(&alias, self.aliases())
-                .unwrap_or_else(|| "list it under `datasources` in .gomplate.yaml, or call `defineDatasource`".to_owned());
+        let Some(url) = self
+            .defined_url(&alias)
+            .or(alias.contains(':').then_some(&alias))
+        else {
+            let help = did_you_mean(&alias, self.aliases()).unwrap_or_else(|| {
+                "list it under `datasources` in .gomplate.yaml, or call `defineDatasource`"
+                    .to_owned()
+            });
             return Err(Fault::new(format!("there is no datasource `{alias}`")).help(help));
         };
         let (path, query) = url.split_at(url.find('?').unwrap_or(url.len()));
@@ -66,8 +77,16 @@ impl Run<'_> {
         match Location::of(url) {
             Location::Merge(parts) => {
                 // Aliases can differ from template to template, so only the parts are kept.
-                let urls: Vec<_> = parts.split('|').map(|part| self.defined_url(part).unwrap_or(part).to_owned()).collect();
-                merge(&urls.iter().map(|url| self.parsed_once(url)).collect::<Result<Vec<_>, _>>()?)
+                let urls: Vec<_> = parts
+                    .split('|')
+                    .map(|part| self.defined_url(part).unwrap_or(part).to_owned())
+                    .collect();
+                merge(
+                    &urls
+                        .iter()
+                        .map(|url| self.parsed_once(url))
+                        .collect::<Result<Vec<_>, _>>()?,
+                )
             }
             _ => self.parsed_once(url),
         }
@@ -78,11 +97,18 @@ impl Run<'_> {
             return Ok(value.clone());
         }
         let value = match Location::of(url) {
-            Location::File(path) if self.engine.files.is_folder(path) => Value::list(self.engine.files.list(path)?),
-            Location::Merge(_) => fail!("`{url}` is merged into another merge; list its parts there"),
+            Location::File(path) if self.engine.files.is_folder(path) => {
+                Value::list(self.engine.files.list(path)?)
+            }
+            Location::Merge(_) => {
+                fail!("`{url}` is merged into another merge; list its parts there")
+            }
             _ => Format::of(url)?.parse(&*self.raw(url)?)?,
         };
-        self.engine.data.datasources.insert(url.to_owned(), value.clone());
+        self.engine
+            .data
+            .datasources
+            .insert(url.to_owned(), value.clone());
         Ok(value)
     }
 }
@@ -94,5 +120,8 @@ pub fn out_of_reach(url: &str) -> Fault {
         "aws+smp" => "use the lookup `parameter`",
         _ => "commit the data to the repository, or put it in `vars`",
     };
-    Fault::new(format!("a `{scheme}:` source cannot be read: templates read only the repository's files")).help(help)
+    Fault::new(format!(
+        "a `{scheme}:` source cannot be read: templates read only the repository's files"
+    ))
+    .help(help)
 }

@@ -37,7 +37,12 @@ pub struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a Source, (left, right): (&'a str, &'a str)) -> Self {
-        Self { source, left, right, at: 0 }
+        Self {
+            source,
+            left,
+            right,
+            at: 0,
+        }
     }
 
     /// The next text or action. Comments are skipped and trim markers applied.
@@ -46,10 +51,16 @@ impl<'a> Lexer<'a> {
             let start = self.at;
             let rest = self.rest();
             let (text, inside) = rest.split_once(self.left).unwrap_or((rest, ""));
-            let trims = inside.strip_prefix('-').is_some_and(|after| after.starts_with(SPACE));
+            let trims = inside
+                .strip_prefix('-')
+                .is_some_and(|after| after.starts_with(SPACE));
             if !text.is_empty() {
                 self.at += text.len();
-                let kept = if trims { text.trim_end_matches(SPACE) } else { text };
+                let kept = if trims {
+                    text.trim_end_matches(SPACE)
+                } else {
+                    text
+                };
                 return Ok(Some(Item::Text(Span::new(start, start + kept.len()))));
             }
             self.at += self.left.len() + if trims { 2 } else { 0 };
@@ -62,7 +73,11 @@ impl<'a> Lexer<'a> {
             self.at += length + 4;
             if self.close().is_none() {
                 let help = format!("write `*/{0}` or `*/ -{0}`", self.right);
-                return Err(self.fault(start, "a comment must end at the closing delimiter", &help));
+                return Err(self.fault(
+                    start,
+                    "a comment must end at the closing delimiter",
+                    &help,
+                ));
             }
         }
         Ok(None)
@@ -73,13 +88,17 @@ impl<'a> Lexer<'a> {
     }
 
     fn fault(&self, start: usize, message: &str, help: &str) -> Fault {
-        Fault::new(message).help(help).at(self.source, Span::new(start, self.at))
+        Fault::new(message)
+            .help(help)
+            .at(self.source, Span::new(start, self.at))
     }
 
     /// Steps over the closing delimiter if it is next, and says where it ends.
     fn close(&mut self) -> Option<usize> {
         let rest = self.rest();
-        let marked = rest.strip_prefix(SPACE).and_then(|rest| rest.strip_prefix('-'));
+        let marked = rest
+            .strip_prefix(SPACE)
+            .and_then(|rest| rest.strip_prefix('-'));
         let (after, kept) = match marked.and_then(|rest| rest.strip_prefix(self.right)) {
             Some(after) => (after, after.trim_start_matches(SPACE)),
             None => rest.strip_prefix(self.right).map(|after| (after, after))?,
@@ -115,10 +134,12 @@ impl<'a> Lexer<'a> {
             }
             '=' | '|' | ',' | '(' | ')' => Kind::Symbol,
             '"' | '\'' | '`' => Kind::Literal(self.quoted(start, first)?),
-            '.' if !self.rest().starts_with(|c: char| c.is_ascii_digit()) => match self.name(start)? {
-                "." => Kind::Dot,
-                _ => Kind::Field,
-            },
+            '.' if !self.rest().starts_with(|c: char| c.is_ascii_digit()) => {
+                match self.name(start)? {
+                    "." => Kind::Dot,
+                    _ => Kind::Field,
+                }
+            }
             '.' | '+' | '-' | '0'..='9' => Kind::Literal(self.number(start)?),
             '$' => self.name(start).map(|_| Kind::Variable)?,
             _ if is_name(first) => match self.name(start)? {
@@ -129,17 +150,24 @@ impl<'a> Lexer<'a> {
             },
             _ => {
                 let message = format!("unexpected `{}` in an action", first.escape_debug());
-                let help = format!("an action ends with `{}`, and its strings need quotes", self.right);
+                let help = format!(
+                    "an action ends with `{}`, and its strings need quotes",
+                    self.right
+                );
                 return Err(self.fault(start, &message, &help));
             }
         };
-        Ok(Token { kind, span: Span::new(start, self.at) })
+        Ok(Token {
+            kind,
+            span: Span::new(start, self.at),
+        })
     }
 
     fn name(&mut self, start: usize) -> Result<&'a str, Fault> {
         let after = self.rest().trim_start_matches(is_name);
         self.at = self.source.text.len() - after.len();
-        let ends_name = |c: &char| SPACE.contains(c) || ".,|:()".contains(*c) || after.starts_with(self.right);
+        let ends_name =
+            |c: &char| SPACE.contains(c) || ".,|:()".contains(*c) || after.starts_with(self.right);
         let Some(stray) = after.chars().next().filter(|c| !ends_name(c)) else {
             return Ok(&self.source.text[start..self.at]);
         };
@@ -160,7 +188,11 @@ impl<'a> Lexer<'a> {
             ends
         });
         let Some((length, _)) = end.filter(|&(_, c)| c == mark) else {
-            return Err(self.fault(start, "this string is never closed", &format!("end it with {mark}")));
+            return Err(self.fault(
+                start,
+                "this string is never closed",
+                &format!("end it with {mark}"),
+            ));
         };
         let body = &self.rest()[..length];
         self.at += length + 1;
@@ -175,16 +207,27 @@ impl<'a> Lexer<'a> {
         match (mark, chars.next(), chars.next()) {
             ('"', ..) => Ok(text.into()),
             (_, Some(only), None) => Ok(Value::Int(u32::from(only).into())),
-            _ => Err(self.fault(start, "single quotes hold exactly one character", "put a string in double quotes")),
+            _ => Err(self.fault(
+                start,
+                "single quotes hold exactly one character",
+                "put a string in double quotes",
+            )),
         }
     }
 
     fn number(&mut self, start: usize) -> Result<Value, Fault> {
         let source = &*self.source.text;
         let is_hexadecimal = |end: usize| source[start..end].contains(['x', 'X']);
-        let exponent_marks = |end: usize| if is_hexadecimal(end) { ['p', 'P'] } else { ['e', 'E'] };
+        let exponent_marks = |end: usize| {
+            if is_hexadecimal(end) {
+                ['p', 'P']
+            } else {
+                ['e', 'E']
+            }
+        };
         while let Some(c) = self.rest().chars().next() {
-            let signs_exponent = || "+-".contains(c) && source[..self.at].ends_with(exponent_marks(self.at));
+            let signs_exponent =
+                || "+-".contains(c) && source[..self.at].ends_with(exponent_marks(self.at));
             if !(is_name(c) || c == '.' || signs_exponent()) {
                 break;
             }

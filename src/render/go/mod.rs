@@ -62,7 +62,15 @@ struct Partials {
 impl Engine {
     pub fn new(files: Rc<Files>, lookups: Arc<Lookups>, scope: Scope, gomplate: Gomplate) -> Self {
         let (partials, patterns, data) = Default::default();
-        Self { files, lookups, scope, gomplate: gomplate.into(), partials, patterns, data }
+        Self {
+            files,
+            lookups,
+            scope,
+            gomplate: gomplate.into(),
+            partials,
+            patterns,
+            data,
+        }
     }
 
     pub fn render(&mut self, source: &Rc<Source>) -> Result<String, Fault> {
@@ -77,8 +85,15 @@ impl Engine {
 
     /// `.` before gomplate's `context` is added.
     fn own_context(&self) -> Entries {
-        let Scope { environment, account, region, vars } = &self.scope;
-        let variables = vars.keys().map(|name| (name.as_str().into(), self.variable(name).into()));
+        let Scope {
+            environment,
+            account,
+            region,
+            vars,
+        } = &self.scope;
+        let variables = vars
+            .keys()
+            .map(|name| (name.as_str().into(), self.variable(name).into()));
         Entries::from([
             ("environment".into(), environment.as_str().into()),
             ("account".into(), account.as_str().into()),
@@ -98,14 +113,17 @@ impl Engine {
     }
 
     fn partials(&mut self) -> &Partials {
-        self.partials.get_or_insert_with(|| Partials::load(&self.gomplate, &self.files))
+        self.partials
+            .get_or_insert_with(|| Partials::load(&self.gomplate, &self.files))
     }
 }
 
 impl Partials {
     fn load(gomplate: &Gomplate, files: &Files) -> Self {
         let mut partials = Self::default();
-        let mut add = |name: String, source: Result<Rc<Source>, Fault>| match source.and_then(|source| parse(&source, gomplate)) {
+        let mut add = |name: String, source: Result<Rc<Source>, Fault>| match source
+            .and_then(|source| parse(&source, gomplate))
+        {
             Ok((template, definitions)) => {
                 partials.definitions.insert(name.into(), template);
                 partials.definitions.extend(definitions);
@@ -116,7 +134,10 @@ impl Partials {
             match Location::of(url) {
                 Location::File(folder) if files.is_folder(folder) => {
                     for name in files.below(folder) {
-                        add(format!("{}/{name}", alias.trim_end_matches('/')), files.read(&format!("{folder}/{name}")));
+                        add(
+                            format!("{}/{name}", alias.trim_end_matches('/')),
+                            files.read(&format!("{folder}/{name}")),
+                        );
                     }
                 }
                 Location::File(path) => add(alias.clone(), files.read(path)),

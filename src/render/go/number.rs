@@ -35,7 +35,10 @@ pub fn parse_float(text: &str) -> Option<f64> {
 }
 
 fn split_sign(text: &str) -> (bool, &str) {
-    (text.starts_with('-'), text.strip_prefix(['+', '-']).unwrap_or(text))
+    (
+        text.starts_with('-'),
+        text.strip_prefix(['+', '-']).unwrap_or(text),
+    )
 }
 
 /// Go's `%v`.

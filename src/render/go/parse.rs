@@ -16,7 +16,10 @@ use crate::render::limits;
 pub type Definitions = BTreeMap<Rc<str>, Rc<Template>>;
 
 /// Parses a file into its body and the templates that it defines.
-pub fn parse(source: &Rc<Source>, gomplate: &Gomplate) -> Result<(Rc<Template>, Definitions), Fault> {
+pub fn parse(
+    source: &Rc<Source>,
+    gomplate: &Gomplate,
+) -> Result<(Rc<Template>, Definitions), Fault> {
     let mut parser = Parser {
         source,
         gomplate,
@@ -33,7 +36,11 @@ pub fn parse(source: &Rc<Source>, gomplate: &Gomplate) -> Result<(Rc<Template>, 
         let help = "remove it, or add the `if`, `range`, `with` or `define` that it belongs to";
         return Err(parser.fault(parser.action, "nothing is open here", help));
     }
-    let template = Template { source: source.clone(), body, slots: parser.frame.slots };
+    let template = Template {
+        source: source.clone(),
+        body,
+        slots: parser.frame.slots,
+    };
     Ok((Rc::new(template), parser.definitions))
 }
 
@@ -55,7 +62,12 @@ struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     fn new() -> Self {
-        Self { visible: HashMap::new(), declared: Vec::new(), slots: 1, ranges: 0 }
+        Self {
+            visible: HashMap::new(),
+            declared: Vec::new(),
+            slots: 1,
+            ranges: 0,
+        }
     }
 
     fn declare(&mut self, name: &'a str) -> Slot {
@@ -98,13 +110,16 @@ impl<'a> Parser<'a> {
     }
 
     fn take_if(&mut self, wanted: impl FnOnce(&Token) -> bool) -> Option<Token> {
-        self.tokens.next_if(wanted).inspect(|token| self.read_to = token.span.end)
+        self.tokens
+            .next_if(wanted)
+            .inspect(|token| self.read_to = token.span.end)
     }
 
     /// Takes the next token if it is this keyword or symbol.
     fn eat(&mut self, word: &str) -> bool {
         let source = self.source;
-        self.take_if(|token| source.slice(token.span) == word).is_some()
+        self.take_if(|token| source.slice(token.span) == word)
+            .is_some()
     }
 
     fn peek(&mut self) -> Option<&'a str> {
@@ -129,7 +144,11 @@ impl<'a> Parser<'a> {
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
         if self.depth == limits::NESTING {
             let message = format!("this is nested more than {} deep", limits::NESTING);
-            return Err(self.fault(self.action, message, "move a part into a `define` or a variable"));
+            return Err(self.fault(
+                self.action,
+                message,
+                "move a part into a `define` or a variable",
+            ));
         }
         self.depth += 1;
         let parsed = parse(self);
@@ -172,7 +191,11 @@ impl<'a> Parser<'a> {
         let help = || format!("add `{left} end {right}`");
         match stop {
             Stop::EndOfFile => Err(self.fault(opener, "this is never ended", help())),
-            Stop::Else if !allow_else => Err(self.fault(self.action, "an `else` cannot stand here", help() + " before it, or remove it")),
+            Stop::Else if !allow_else => Err(self.fault(
+                self.action,
+                "an `else` cannot stand here",
+                help() + " before it, or remove it",
+            )),
             _ => Ok((nodes, stop == Stop::Else)),
         }
     }
@@ -186,18 +209,28 @@ impl<'a> Parser<'a> {
                 self.eat(word);
                 let (name, span) = self.template_name()?;
                 let has_argument = word == "block" || self.peek().is_some();
-                let argument = has_argument.then(|| self.pipeline(1).map(Box::new)).transpose()?;
+                let argument = has_argument
+                    .then(|| self.pipeline(1).map(Box::new))
+                    .transpose()?;
                 if word == "block" {
                     self.define(name.clone(), span)?;
                 }
-                Node::Call { name, span, argument }
+                Node::Call {
+                    name,
+                    span,
+                    argument,
+                }
             }
             Some(word @ ("break" | "continue")) => {
                 if self.frame.ranges == 0 {
                     return Err(self.unexpected("it works only inside a `range`"));
                 }
                 self.eat(word);
-                if word == "break" { Node::Break } else { Node::Continue }
+                if word == "break" {
+                    Node::Break
+                } else {
+                    Node::Continue
+                }
             }
             Some("define") => return Err(self.unexpected("move it to the top level of the file")),
             _ => Node::Action(self.pipeline(1)?),
@@ -219,15 +252,28 @@ impl<'a> Parser<'a> {
             self.frame.ranges -= loops;
             branches.push((pipeline, body));
         }
-        let otherwise = if has_else { self.body(opener, false)?.0 } else { Vec::new() };
+        let otherwise = if has_else {
+            self.body(opener, false)?.0
+        } else {
+            Vec::new()
+        };
         self.frame.forget_since(mark);
-        Ok(Node::Control(Box::new(Control { keyword, branches, otherwise })))
+        Ok(Node::Control(Box::new(Control {
+            keyword,
+            branches,
+            otherwise,
+        })))
     }
 
     fn template_name(&mut self) -> Result<(Rc<str>, Span), Fault> {
         match self.take_if(|token| matches!(token.kind, Kind::Literal(Value::Str(_)))) {
-            Some(Token { kind: Kind::Literal(Value::Str(name)), span }) => Ok((name, span)),
-            _ => Err(self.unexpected("a template's name is a quoted string; `tmpl.Exec` takes a computed one")),
+            Some(Token {
+                kind: Kind::Literal(Value::Str(name)),
+                span,
+            }) => Ok((name, span)),
+            _ => Err(self.unexpected(
+                "a template's name is a quoted string; `tmpl.Exec` takes a computed one",
+            )),
         }
     }
 
@@ -235,11 +281,23 @@ impl<'a> Parser<'a> {
         let outer = std::mem::replace(&mut self.frame, Frame::new());
         let (body, _) = self.body(self.action, false)?;
         let slots = std::mem::replace(&mut self.frame, outer).slots;
-        let template = Template { source: self.source.clone(), body, slots };
-        if self.definitions.get(&name).is_none_or(|earlier| earlier.is_blank()) {
+        let template = Template {
+            source: self.source.clone(),
+            body,
+            slots,
+        };
+        if self
+            .definitions
+            .get(&name)
+            .is_none_or(|earlier| earlier.is_blank())
+        {
             self.definitions.insert(name, Rc::new(template));
         } else if !template.is_blank() {
-            return Err(self.fault(span, format!("the template `{name}` is defined twice"), "rename one"));
+            return Err(self.fault(
+                span,
+                format!("the template `{name}` is defined twice"),
+                "rename one",
+            ));
         }
         Ok(())
     }
@@ -269,8 +327,14 @@ impl<'a> Parser<'a> {
         let mut commands = vec![self.command(first)?];
         while self.eat("|") && !matches!(self.peek(), None | Some(")")) {
             let command = self.command(None)?;
-            if matches!(command.head.term, Term::Dot | Term::Literal(_)) && command.head.fields.is_empty() {
-                return Err(self.fault(command.span, "only a function can follow `|`", "for a fallback, write `| default VALUE`"));
+            if matches!(command.head.term, Term::Dot | Term::Literal(_))
+                && command.head.fields.is_empty()
+            {
+                return Err(self.fault(
+                    command.span,
+                    "only a function can follow `|`",
+                    "for a fallback, write `| default VALUE`",
+                ));
             }
             commands.push(command);
         }
@@ -279,24 +343,39 @@ impl<'a> Parser<'a> {
             false => self.variable(name),
         });
         let variables = variables.collect::<Result<_, _>>()?;
-        Ok(Pipeline { span: Span::new(commands[0].span.start, self.read_to), variables, commands })
+        Ok(Pipeline {
+            span: Span::new(commands[0].span.start, self.read_to),
+            variables,
+            commands,
+        })
     }
 
     fn command(&mut self, first: Option<Token>) -> Result<Command, Fault> {
         let head = self.operand(first)?;
         let mut arguments = Vec::new();
         while !matches!(self.peek(), None | Some("|" | ")")) {
-            if self.tokens.peek().is_some_and(|token| token.span.start == self.read_to) {
-                return Err(self.unexpected("separate arguments with spaces, as in `targetGroup \"web\"`"));
+            if self
+                .tokens
+                .peek()
+                .is_some_and(|token| token.span.start == self.read_to)
+            {
+                return Err(
+                    self.unexpected("separate arguments with spaces, as in `targetGroup \"web\"`")
+                );
             }
             arguments.push(self.operand(None)?);
         }
-        Ok(Command { span: Span::new(head.span.start, self.read_to), head, arguments })
+        Ok(Command {
+            span: Span::new(head.span.start, self.read_to),
+            head,
+            arguments,
+        })
     }
 
     fn operand(&mut self, first: Option<Token>) -> Result<Operand, Fault> {
         let source = self.source;
-        let starts_operand = |token: &Token| token.kind != Kind::Symbol || source.slice(token.span) == "(";
+        let starts_operand =
+            |token: &Token| token.kind != Kind::Symbol || source.slice(token.span) == "(";
         let Some(Token { kind, span }) = first.or_else(|| self.take_if(starts_operand)) else {
             return Err(self.unexpected("a value or a function should stand here"));
         };
@@ -322,13 +401,20 @@ impl<'a> Parser<'a> {
         while takes_fields && let Some(field) = self.field() {
             fields.push(field);
         }
-        Ok(Operand { span: Span::new(span.start, self.read_to), term, fields })
+        Ok(Operand {
+            span: Span::new(span.start, self.read_to),
+            term,
+            fields,
+        })
     }
 
     /// Takes a `.name` that follows without a space.
     fn field(&mut self) -> Option<Span> {
         let start = self.read_to;
-        Some(self.take_if(|token| token.kind == Kind::Field && token.span.start == start)?.span)
+        Some(
+            self.take_if(|token| token.kind == Kind::Field && token.span.start == start)?
+                .span,
+        )
     }
 
     fn variable(&self, span: Span) -> Result<Slot, Fault> {
@@ -342,7 +428,9 @@ impl<'a> Parser<'a> {
     }
 
     fn function(&mut self, mut span: Span) -> Result<Callee, Fault> {
-        if functions::is_namespace(self.text(span)) && let Some(field) = self.field() {
+        if functions::is_namespace(self.text(span))
+            && let Some(field) = self.field()
+        {
             span.end = field.end;
         }
         Callee::named(self.text(span), self.gomplate).map_err(|fault| fault.at(self.source, span))

@@ -20,16 +20,29 @@ struct Spec {
 }
 
 pub fn printf(format: &str, arguments: &[Value]) -> String {
-    let mut printer = Printer { rest: format, arguments, ..Printer::default() };
+    let mut printer = Printer {
+        rest: format,
+        arguments,
+        ..Printer::default()
+    };
     while let Some((plain, directive)) = printer.rest.split_once('%') {
         printer.out.push_str(plain);
         printer.rest = directive;
         printer.directive();
     }
-    let Printer { mut out, rest, next, reordered, .. } = printer;
+    let Printer {
+        mut out,
+        rest,
+        next,
+        reordered,
+        ..
+    } = printer;
     out.push_str(rest);
     if let Some(extra @ [_, ..]) = arguments.get(next..).filter(|_| !reordered) {
-        let typed: Vec<_> = extra.iter().map(|value| Spec::default().typed(value)).collect();
+        let typed: Vec<_> = extra
+            .iter()
+            .map(|value| Spec::default().typed(value))
+            .collect();
         out.push_str(&format!("%!(EXTRA {})", typed.join(", ")));
     }
     out
@@ -103,7 +116,12 @@ impl Printer<'_> {
             (Some(verb), Some(value)) => {
                 self.next += 1;
                 if verb == 'v' {
-                    spec = Spec { go_syntax: spec.sharp, sharp: false, plus: false, ..spec };
+                    spec = Spec {
+                        go_syntax: spec.sharp,
+                        sharp: false,
+                        plus: false,
+                        ..spec
+                    };
                 }
                 spec.value(value, verb)
             }
@@ -112,15 +130,25 @@ impl Printer<'_> {
     }
 
     fn eat(&mut self, c: char) -> bool {
-        self.rest.strip_prefix(c).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(c)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn digits(&mut self) -> Option<usize> {
         let after = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
         let digits = &self.rest[..self.rest.len() - after.len()];
-        let number = digits.parse().ok().filter(|n| n / 10 <= LARGEST_WIDTH as usize);
+        let number = digits
+            .parse()
+            .ok()
+            .filter(|n| n / 10 <= LARGEST_WIDTH as usize);
         // Go gives up on the whole format at a number that is too large.
-        self.rest = if number.is_none() && !digits.is_empty() { "" } else { after };
+        self.rest = if number.is_none() && !digits.is_empty() {
+            ""
+        } else {
+            after
+        };
         number
     }
 
@@ -142,7 +170,10 @@ impl Printer<'_> {
         let mut position = None;
         if let Some((digits, rest)) = self.rest.split_once(']') {
             self.rest = rest;
-            position = digits.parse::<usize>().ok().filter(|_| !digits.starts_with('+'));
+            position = digits
+                .parse::<usize>()
+                .ok()
+                .filter(|_| !digits.starts_with('+'));
         }
         match position.filter(|position| (1..=self.arguments.len()).contains(position)) {
             Some(position) => self.next = position - 1,
@@ -204,15 +235,25 @@ impl Spec {
     fn fill(self, text: &str) -> String {
         let filler = if self.zero { "0" } else { " " };
         let padding = filler.repeat(self.width.saturating_sub(text.chars().count()));
-        if self.minus { format!("{text}{padding}") } else { padding + text }
+        if self.minus {
+            format!("{text}{padding}")
+        } else {
+            padding + text
+        }
     }
 
     fn fill_with_spaces(self, text: &str) -> String {
-        Self { zero: false, ..self }.fill(text)
+        Self {
+            zero: false,
+            ..self
+        }
+        .fill(text)
     }
 
     fn truncate(self, text: &str) -> &str {
-        let end = self.precision.and_then(|precision| text.char_indices().nth(precision));
+        let end = self
+            .precision
+            .and_then(|precision| text.char_indices().nth(precision));
         end.map_or(text, |(end, _)| &text[..end])
     }
 
@@ -241,10 +282,16 @@ impl Spec {
     fn hexadecimal(self, bytes: &[u8], verb: char) -> String {
         let bytes = bytes.iter().take(self.precision.unwrap_or(usize::MAX));
         let pairs = bytes.enumerate().map(|(index, byte)| {
-            let prefix = if self.sharp && (self.space || index == 0) { "0x" } else { "" };
+            let prefix = if self.sharp && (self.space || index == 0) {
+                "0x"
+            } else {
+                ""
+            };
             format!("{prefix}{byte:02x}")
         });
-        let text = pairs.collect::<Vec<_>>().join(if self.space { " " } else { "" });
+        let text = pairs
+            .collect::<Vec<_>>()
+            .join(if self.space { " " } else { "" });
         self.fill(&cased(text, verb))
     }
 
@@ -297,7 +344,14 @@ impl Spec {
         };
         if value.is_finite() {
             if self.sharp {
-                digits = with_point(&digits, if format == 'g' { precision.unwrap_or(6) } else { 0 });
+                digits = with_point(
+                    &digits,
+                    if format == 'g' {
+                        precision.unwrap_or(6)
+                    } else {
+                        0
+                    },
+                );
             }
             if self.zero {
                 digits = zero_padded(&digits, self.width.saturating_sub(sign.len()));
@@ -313,13 +367,18 @@ fn zero_padded(digits: &str, length: usize) -> String {
 }
 
 fn cased(text: String, verb: char) -> String {
-    if matches!(verb, 'X' | 'E' | 'G') { text.to_ascii_uppercase() } else { text }
+    if matches!(verb, 'X' | 'E' | 'G') {
+        text.to_ascii_uppercase()
+    } else {
+        text
+    }
 }
 
 /// The `#` flag: always a decimal point, and trailing zeros up to `significant` digits.
 fn with_point(number: &str, significant: usize) -> String {
     let (mantissa, exponent) = number.split_at(number.find('e').unwrap_or(number.len()));
-    let present = mantissa.replace('.', "").trim_start_matches('0').len() + usize::from(mantissa == "0");
+    let present =
+        mantissa.replace('.', "").trim_start_matches('0').len() + usize::from(mantissa == "0");
     let point = if mantissa.contains('.') { "" } else { "." };
     let zeros = "0".repeat(significant.saturating_sub(present));
     format!("{mantissa}{point}{zeros}{exponent}")

@@ -52,7 +52,9 @@ pub fn unquote(body: &str, mark: char) -> Option<String> {
         bytes.extend_from_slice(plain.as_bytes());
         let letter = escape.chars().next()?;
         let code = |from: usize, to: usize, radix: u32| {
-            let digits = escape.get(from..to).filter(|digits| !digits.starts_with('+'))?;
+            let digits = escape
+                .get(from..to)
+                .filter(|digits| !digits.starts_with('+'))?;
             Some((u32::from_str_radix(digits, radix).ok()?, to))
         };
         let (code, length) = match letter {
@@ -61,7 +63,10 @@ pub fn unquote(body: &str, mark: char) -> Option<String> {
             'u' => code(1, 5, 16)?,
             'U' => code(1, 9, 16)?,
             _ if letter == mark => (mark.into(), 1),
-            _ => (ESCAPES.iter().find(|(name, _)| *name == letter)?.1.into(), 1),
+            _ => (
+                ESCAPES.iter().find(|(name, _)| *name == letter)?.1.into(),
+                1,
+            ),
         };
         if mark == '"' && !matches!(letter, 'u' | 'U') {
             bytes.push(u8::try_from(code).ok()?);
@@ -108,7 +113,9 @@ pub fn url_query(text: &str) -> String {
     for byte in text.bytes() {
         let _ = match byte {
             b' ' => out.write_char('+'),
-            _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => out.write_char(byte.into()),
+            _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => {
+                out.write_char(byte.into())
+            }
             _ => write!(out, "%{byte:02X}"),
         };
     }

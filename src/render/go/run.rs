@@ -43,7 +43,15 @@ enum Flow {
 impl<'a> Run<'a> {
     pub fn new(engine: &'a mut Engine, main: Rc<Source>) -> Self {
         let (datasources, definitions, out) = Default::default();
-        Self { engine, place: (main.clone(), 0), main, datasources, definitions, depth: 0, out }
+        Self {
+            engine,
+            place: (main.clone(), 0),
+            main,
+            datasources,
+            definitions,
+            depth: 0,
+            out,
+        }
     }
 
     pub fn site(&self) -> Site {
@@ -54,22 +62,32 @@ impl<'a> Run<'a> {
     pub fn load(&mut self, name: Option<&str>, source: &Rc<Source>) -> Result<Rc<Template>, Fault> {
         let (template, definitions) = parse(source, &self.engine.gomplate)?;
         self.definitions.extend(definitions);
-        self.definitions.extend(name.map(|name| (name.into(), template.clone())));
+        self.definitions
+            .extend(name.map(|name| (name.into(), template.clone())));
         Ok(template)
     }
 
     /// As in gomplate, a partial's definition wins over the file's own.
     pub fn find(&mut self, name: &str) -> Result<Rc<Template>, Fault> {
         let partials = self.engine.partials();
-        if let Some(found) = partials.definitions.get(name).or(self.definitions.get(name)) {
+        if let Some(found) = partials
+            .definitions
+            .get(name)
+            .or(self.definitions.get(name))
+        {
             return Ok(found.clone());
         }
-        if let Some(broken) = partials.broken.get(name).or(partials.broken.values().next()) {
+        if let Some(broken) = partials
+            .broken
+            .get(name)
+            .or(partials.broken.values().next())
+        {
             return Err(broken.clone());
         }
         let names = partials.definitions.keys().chain(self.definitions.keys());
-        let help = did_you_mean(name, names.map(|name| &**name))
-            .unwrap_or_else(|| "`define` it, or list its file under `templates` in .gomplate.yaml".to_owned());
+        let help = did_you_mean(name, names.map(|name| &**name)).unwrap_or_else(|| {
+            "`define` it, or list its file under `templates` in .gomplate.yaml".to_owned()
+        });
         Err(Fault::new(format!("there is no template `{name}`")).help(help))
     }
 
@@ -82,13 +100,24 @@ impl<'a> Run<'a> {
 
     fn template(&mut self, template: &Template, dot: Value) -> Result<(), Fault> {
         if self.depth == limits::CALL_DEPTH {
-            let message = format!("templates call each other more than {} deep", limits::CALL_DEPTH);
-            return Err(Fault::new(message).help("a template that calls itself needs an `if` that stops it"));
+            let message = format!(
+                "templates call each other more than {} deep",
+                limits::CALL_DEPTH
+            );
+            return Err(Fault::new(message)
+                .help("a template that calls itself needs an `if` that stops it"));
         }
         let mut variables = vec![dot.clone()];
         variables.resize(template.slots, Value::Nil);
         self.depth += 1;
-        let outcome = self.nodes(&template.body, &mut Frame { source: &template.source, variables }, &dot);
+        let outcome = self.nodes(
+            &template.body,
+            &mut Frame {
+                source: &template.source,
+                variables,
+            },
+            &dot,
+        );
         self.depth -= 1;
         outcome.map(drop)
     }
@@ -106,8 +135,14 @@ impl<'a> Run<'a> {
                     Flow::Next => {}
                     jump => return Ok(jump),
                 },
-                Node::Call { name, span, argument } => {
-                    let argument = argument.as_ref().map(|pipeline| self.pipeline(pipeline, frame, dot));
+                Node::Call {
+                    name,
+                    span,
+                    argument,
+                } => {
+                    let argument = argument
+                        .as_ref()
+                        .map(|pipeline| self.pipeline(pipeline, frame, dot));
                     let argument = argument.transpose()?.unwrap_or_default();
                     self.enter(frame, *span);
                     self.find(name)
@@ -127,18 +162,30 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn write(&mut self, text: impl std::fmt::Display, frame: &Frame, span: Span) -> Result<(), Fault> {
+    fn write(
+        &mut self,
+        text: impl std::fmt::Display,
+        frame: &Frame,
+        span: Span,
+    ) -> Result<(), Fault> {
         let _ = write!(self.out, "{text}");
         limits::check_output(self.out.len()).map_err(|fault| fault.at(frame.source, span))
     }
 
-    fn control(&mut self, control: &Control, frame: &mut Frame, dot: &Value) -> Result<Flow, Fault> {
+    fn control(
+        &mut self,
+        control: &Control,
+        frame: &mut Frame,
+        dot: &Value,
+    ) -> Result<Flow, Fault> {
         for (pipeline, body) in &control.branches {
             let value = self.pipeline(pipeline, frame, dot)?;
             match control.keyword {
                 Keyword::If if value.is_true() => return self.nodes(body, frame, dot),
                 Keyword::With if value.is_true() => return self.nodes(body, frame, &value),
-                Keyword::Range if self.range(&value, pipeline, body, frame)? => return Ok(Flow::Next),
+                Keyword::Range if self.range(&value, pipeline, body, frame)? => {
+                    return Ok(Flow::Next);
+                }
                 _ => {}
             }
         }
@@ -150,8 +197,15 @@ impl<'a> Run<'a> {
     }
 
     /// Says whether there was anything to range over.
-    fn range(&mut self, over: &Value, pipeline: &Pipeline, body: &[Node], frame: &mut Frame) -> Result<bool, Fault> {
-        let pairs = pairs(over, pipeline.variables.len()).map_err(|fault| fault.at(frame.source, pipeline.span))?;
+    fn range(
+        &mut self,
+        over: &Value,
+        pipeline: &Pipeline,
+        body: &[Node],
+        frame: &mut Frame,
+    ) -> Result<bool, Fault> {
+        let pairs = pairs(over, pipeline.variables.len())
+            .map_err(|fault| fault.at(frame.source, pipeline.span))?;
         let mut ran = false;
         for (key, item) in pairs {
             ran = true;
@@ -165,7 +219,12 @@ impl<'a> Run<'a> {
         Ok(ran)
     }
 
-    fn pipeline(&mut self, pipeline: &Pipeline, frame: &mut Frame, dot: &Value) -> Result<Value, Fault> {
+    fn pipeline(
+        &mut self,
+        pipeline: &Pipeline,
+        frame: &mut Frame,
+        dot: &Value,
+    ) -> Result<Value, Fault> {
         let mut piped = None;
         for command in &pipeline.commands {
             let value = self.command(command, piped, frame, dot);
@@ -178,8 +237,16 @@ impl<'a> Run<'a> {
         Ok(value)
     }
 
-    fn command(&mut self, command: &Command, piped: Option<Value>, frame: &mut Frame, dot: &Value) -> Result<Value, Fault> {
-        let Command { head, arguments, .. } = command;
+    fn command(
+        &mut self,
+        command: &Command,
+        piped: Option<Value>,
+        frame: &mut Frame,
+        dot: &Value,
+    ) -> Result<Value, Fault> {
+        let Command {
+            head, arguments, ..
+        } = command;
         match &head.term {
             Term::Function(callee) if head.fields.is_empty() => {
                 let decides = callee.short_circuits_on();
@@ -197,25 +264,41 @@ impl<'a> Run<'a> {
             Term::Literal(Value::Nil) => fail!("`nil` can only be an argument"),
             _ if arguments.is_empty() && piped.is_none() => self.operand(head, frame, dot),
             _ => {
-                let message = format!("`{}` is not a function, so it takes no arguments", frame.source.slice(head.span));
+                let message = format!(
+                    "`{}` is not a function, so it takes no arguments",
+                    frame.source.slice(head.span)
+                );
                 Err(Fault::new(message).help("the function comes first, as in `eq .a .b`"))
             }
         }
     }
 
-    fn call(&mut self, callee: &Callee, arguments: &[Value], frame: &Frame, span: Span) -> Result<Value, Fault> {
+    fn call(
+        &mut self,
+        callee: &Callee,
+        arguments: &[Value],
+        frame: &Frame,
+        span: Span,
+    ) -> Result<Value, Fault> {
         self.enter(frame, span);
         callee.call(self, arguments)
     }
 
-    fn operand(&mut self, operand: &Operand, frame: &mut Frame, dot: &Value) -> Result<Value, Fault> {
+    fn operand(
+        &mut self,
+        operand: &Operand,
+        frame: &mut Frame,
+        dot: &Value,
+    ) -> Result<Value, Fault> {
         let source = frame.source;
         let mut value = match &operand.term {
             Term::Dot => dot.clone(),
             Term::Literal(value) => value.clone(),
             Term::Variable(slot) => frame.variables[slot.0].clone(),
             Term::Group(pipeline) => self.pipeline(pipeline, frame, dot)?,
-            Term::Function(callee) => self.call(callee, &[], frame, operand.span).map_err(|fault| fault.at(source, operand.span))?,
+            Term::Function(callee) => self
+                .call(callee, &[], frame, operand.span)
+                .map_err(|fault| fault.at(source, operand.span))?,
         };
         let missing = self.engine.gomplate.missing_key;
         if value == Value::Nil && missing != MissingKey::Error {
@@ -226,14 +309,18 @@ impl<'a> Run<'a> {
             let parent = || source.slice(Span::new(operand.span.start, field.start));
             let Value::Map(entries) = &value else {
                 let message = format!("cannot read `{key}` from {}", value.described());
-                return Err(Fault::new(message).help("only a map has keys; inside `range` and `with`, `$` is the outer `.`").at(source, *field));
+                return Err(Fault::new(message)
+                    .help("only a map has keys; inside `range` and `with`, `$` is the outer `.`")
+                    .at(source, *field));
             };
             let found = entries.borrow().get(key).cloned();
             value = match (found, missing) {
                 (Some(found), _) => found,
                 (None, MissingKey::Zero) => Value::Nil,
                 (None, MissingKey::NoValue) => return Ok(Value::Nil),
-                (None, MissingKey::Error) => return Err(no_such_key(parent(), key, &entries.borrow()).at(source, *field)),
+                (None, MissingKey::Error) => {
+                    return Err(no_such_key(parent(), key, &entries.borrow()).at(source, *field));
+                }
             };
         }
         Ok(value)
@@ -250,7 +337,13 @@ fn pairs(over: &Value, variables: usize) -> Result<Pairs<'_>, Fault> {
         Value::Int(count) => Box::new(indexes.zip((0..*count).map(Value::Int))),
         Value::Bytes(bytes) => Box::new(indexes.zip(bytes.iter().map(|&byte| byte.into()))),
         Value::List(items) => Box::new(indexes.zip(items.iter().cloned())),
-        Value::Map(entries) => Box::new(entries.borrow().clone().into_iter().map(|(key, item)| (key.into(), item))),
+        Value::Map(entries) => Box::new(
+            entries
+                .borrow()
+                .clone()
+                .into_iter()
+                .map(|(key, item)| (key.into(), item)),
+        ),
         other => {
             let message = format!("cannot range over {}", other.described());
             return Err(Fault::new(message).help("`range` takes a list, a map or an integer"));

@@ -50,7 +50,10 @@ fn inline(value: &Value) -> String {
         Value::List(_) => "[]".to_owned(),
         Value::Map(_) => "{}".to_owned(),
         Value::Str(_) | Value::Bytes(_) => one_line(&value.text()),
-        Value::Float(number) if !number.is_finite() => format!("{number}").to_lowercase().replace("inf", ".inf").replace("nan", ".nan"),
+        Value::Float(number) if !number.is_finite() => format!("{number}")
+            .to_lowercase()
+            .replace("inf", ".inf")
+            .replace("nan", ".nan"),
         other => other.to_string(),
     }
 }
@@ -65,15 +68,24 @@ fn one_line(text: &str) -> String {
         );
         Regex::new(pattern).expect("the pattern is valid")
     });
-    if typed_scalar(text).is_some() || OLD_TYPES.is_match(text) || !text.chars().all(quote::is_printable) {
+    if typed_scalar(text).is_some()
+        || OLD_TYPES.is_match(text)
+        || !text.chars().all(quote::is_printable)
+    {
         return quote::quote(text, '"', false);
     }
     let spaced = format!("{text} ");
     let has_meaning = text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
-        || ["- ", "? ", "---", "..."].iter().any(|start| spaced.starts_with(start))
+        || ["- ", "? ", "---", "..."]
+            .iter()
+            .any(|start| spaced.starts_with(start))
         || [": ", " #"].iter().any(|inner| spaced.contains(inner))
         || text.ends_with(' ');
-    if has_meaning { format!("'{}'", text.replace('\'', "''")) } else { text.to_owned() }
+    if has_meaning {
+        format!("'{}'", text.replace('\'', "''"))
+    } else {
+        text.to_owned()
+    }
 }
 
 fn fits_block(text: &str) -> bool {
@@ -81,11 +93,17 @@ fn fits_block(text: &str) -> bool {
         && !text.trim().is_empty()
         && !text.starts_with('\t')
         && text.split('\n').all(|line| !line.ends_with(' '))
-        && text.chars().all(|c| quote::is_printable(c) || "\n\t".contains(c))
+        && text
+            .chars()
+            .all(|c| quote::is_printable(c) || "\n\t".contains(c))
 }
 
 fn block(out: &mut String, text: &str, indent: usize) {
-    let width = if text.starts_with([' ', '\n']) { "2" } else { "" };
+    let width = if text.starts_with([' ', '\n']) {
+        "2"
+    } else {
+        ""
+    };
     let chomping = match text.len() - text.trim_end_matches('\n').len() {
         0 => "-",
         1 => "",
@@ -93,13 +111,22 @@ fn block(out: &mut String, text: &str, indent: usize) {
     };
     out.extend(["|", width, chomping, "\n"]);
     for line in text.lines() {
-        out.extend([&" ".repeat(if line.is_empty() { 0 } else { indent }), line, "\n"]);
+        out.extend([
+            &" ".repeat(if line.is_empty() { 0 } else { indent }),
+            line,
+            "\n",
+        ]);
     }
 }
 
 /// Runs of digits compare as numbers, so `az2` stands before `az10`.
 fn natural_order(key: &str) -> Vec<(u8, usize, &[u8])> {
-    let runs = key.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
-    let rank = |first: u8| 2 * u8::from(first.is_ascii_alphabetic() || !first.is_ascii()) + u8::from(first.is_ascii_digit());
+    let runs = key
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+    let rank = |first: u8| {
+        2 * u8::from(first.is_ascii_alphabetic() || !first.is_ascii())
+            + u8::from(first.is_ascii_digit())
+    };
     runs.map(|run| (rank(run[0]), run.len(), run)).collect()
 }

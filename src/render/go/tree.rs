@@ -30,7 +30,11 @@ pub enum Node {
     Text(Span),
     Action(Pipeline),
     Control(Box<Control>),
-    Call { name: Rc<str>, span: Span, argument: Option<Box<Pipeline>> },
+    Call {
+        name: Rc<str>,
+        span: Span,
+        argument: Option<Box<Pipeline>>,
+    },
     Break,
     Continue,
 }

@@ -148,7 +148,8 @@ impl Value {
     /// gomplate's `conv.ToBool`, which is stricter than `if`.
     pub fn boolean(&self) -> bool {
         let is_word = |word: &str| self.text().eq_ignore_ascii_case(word);
-        self.float().is_ok_and(|value| value == 1.0) || ["t", "true", "yes"].into_iter().any(is_word)
+        self.float().is_ok_and(|value| value == 1.0)
+            || ["t", "true", "yes"].into_iter().any(is_word)
     }
 }
 
@@ -222,7 +223,11 @@ impl From<&serde_json::Value> for Value {
 impl From<&serde_json::Map<String, serde_json::Value>> for Value {
     fn from(object: &serde_json::Map<String, serde_json::Value>) -> Self {
         let entries = object.iter();
-        Self::map(entries.map(|(key, item)| (key.as_str().into(), item.into())).collect())
+        Self::map(
+            entries
+                .map(|(key, item)| (key.as_str().into(), item.into()))
+                .collect(),
+        )
     }
 }
 

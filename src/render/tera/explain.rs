@@ -16,10 +16,16 @@ pub fn explain(error: &tera::Error, loaded: &Loaded) -> Fault {
     let (message, place) = match error.kind() {
         ErrorKind::SyntaxError(report) | ErrorKind::RenderingError(report) => {
             let span = report.span();
-            (report.message(), Some((report.filename(), span.start_line, span.start_col)))
+            (
+                report.message(),
+                Some((report.filename(), span.start_line, span.start_col)),
+            )
         }
         // Unknown names come only as finished reports.
-        _ => match report.strip_prefix("error: ").and_then(|report| report.split_once('\n')) {
+        _ => match report
+            .strip_prefix("error: ")
+            .and_then(|report| report.split_once('\n'))
+        {
             Some((message, rest)) => (message, place(rest)),
             None => (report.as_str(), None),
         },
@@ -33,28 +39,51 @@ pub fn explain(error: &tera::Error, loaded: &Loaded) -> Fault {
 
 /// Reads ` --> file:line:column`.
 fn place(report: &str) -> Option<(&str, usize, usize)> {
-    let (rest, column) = report.lines().next()?.trim_start().strip_prefix("--> ")?.rsplit_once(':')?;
+    let (rest, column) = report
+        .lines()
+        .next()?
+        .trim_start()
+        .strip_prefix("--> ")?
+        .rsplit_once(':')?;
     let (name, line) = rest.rsplit_once(':')?;
-    Some((name, line.parse().ok()?, column.parse::<usize>().ok()?.checked_sub(1)?))
+    Some((
+        name,
+        line.parse().ok()?,
+        column.parse::<usize>().ok()?.checked_sub(1)?,
+    ))
 }
 
 fn with_fix(message: &str) -> Fault {
     let name = message.split('`').nth(1).unwrap_or_default();
     if let Some((cause, available)) = message.split_once(". Available ") {
-        let known: Vec<_> = available.split_once(": ").map_or("", |(_, list)| list).split(", ").collect();
+        let known: Vec<_> = available
+            .split_once(": ")
+            .map_or("", |(_, list)| list)
+            .split(", ")
+            .collect();
         Fault::new(cause).help(text::suggest(name, &known))
     } else if message.starts_with("Unknown function") {
-        let known: Vec<_> = Function::all().map(Function::name).chain(["range", "throw"]).collect();
+        let known: Vec<_> = Function::all()
+            .map(Function::name)
+            .chain(["range", "throw"])
+            .collect();
         Fault::new(message).help(match name {
-            "get_env" => "templates cannot read the environment; set it in `vars` and write `vars.NAME`".to_owned(),
-            "now" | "get_random" => "its value would differ on every run, and each would open a pull request".to_owned(),
+            "get_env" => {
+                "templates cannot read the environment; set it in `vars` and write `vars.NAME`"
+                    .to_owned()
+            }
+            "now" | "get_random" => {
+                "its value would differ on every run, and each would open a pull request".to_owned()
+            }
             _ => text::suggest(name, &known),
         })
     } else if message.starts_with("Unknown filter") {
         let help = did_you_mean(name, FILTERS.split(' '));
-        Fault::new(message).help(help.unwrap_or_else(|| format!("Tera has {}", FILTERS.replace(' ', ", "))))
+        Fault::new(message)
+            .help(help.unwrap_or_else(|| format!("Tera has {}", FILTERS.replace(' ', ", "))))
     } else if message.contains("string") && message.contains("expected") {
-        Fault::new(message).help("Tera's functions take named arguments, as in `targetGroup(name=\"web\")`")
+        Fault::new(message)
+            .help("Tera's functions take named arguments, as in `targetGroup(name=\"web\")`")
     } else {
         Fault::with_fix(message)
     }

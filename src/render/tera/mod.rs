@@ -38,7 +38,12 @@ impl Engine {
         context.insert("account", &scope.account);
         context.insert("region", scope.region.as_str());
         context.insert("vars", &scope.vars);
-        Self { files, lookups, blank, context }
+        Self {
+            files,
+            lookups,
+            blank,
+            context,
+        }
     }
 
     pub fn render(&self, template: &Rc<Source>) -> Result<String, Fault> {
@@ -73,7 +78,10 @@ impl Engine {
             });
             for span in &file.imports {
                 let name = source.slice(*span);
-                let imported = self.files.read(name).map_err(|fault| fault.at(&source, *span))?;
+                let imported = self
+                    .files
+                    .read(name)
+                    .map_err(|fault| fault.at(&source, *span))?;
                 pending.push((name.to_owned(), imported));
             }
             loaded.insert(name, file);
@@ -82,10 +90,21 @@ impl Engine {
     }
 }
 
-fn look_up(function: Function, arguments: &Kwargs, lookups: &Lookups, sites: &[Site]) -> TeraResult<Value> {
-    let scalar = |word: String, value: &Value| match value.is_string() || value.is_number() || value.is_bool() {
+fn look_up(
+    function: Function,
+    arguments: &Kwargs,
+    lookups: &Lookups,
+    sites: &[Site],
+) -> TeraResult<Value> {
+    let scalar = |word: String, value: &Value| match value.is_string()
+        || value.is_number()
+        || value.is_bool()
+    {
         true => Ok((word, value.to_string())),
-        false => Err(tera::Error::message(format!("`{word}` is {}; give it a string", value.name()))),
+        false => Err(tera::Error::message(format!(
+            "`{word}` is {}; give it a string",
+            value.name()
+        ))),
     };
     let mut pairs = Vec::new();
     for (word, value) in arguments.iter() {
@@ -96,16 +115,26 @@ fn look_up(function: Function, arguments: &Kwargs, lookups: &Lookups, sites: &[S
                     pairs.push(scalar(format!("tag:{key}"), value)?);
                 }
             }
-            ("tag" | "tags", _) => return Err(tera::Error::message("tags are a map; write `tags={\"KEY\": \"VALUE\"}`")),
+            ("tag" | "tags", _) => {
+                return Err(tera::Error::message(
+                    "tags are a map; write `tags={\"KEY\": \"VALUE\"}`",
+                ));
+            }
             (word, _) => pairs.push(scalar(word.to_owned(), value)?),
         }
     }
     // Of several mistakes, the same one is reported every time.
     pairs.sort();
-    let pairs = pairs.iter().map(|(word, value)| (word.as_str(), value.as_str()));
+    let pairs = pairs
+        .iter()
+        .map(|(word, value)| (word.as_str(), value.as_str()));
     let query = Query::from_pairs(function, pairs).map_err(tera::Error::message)?;
-    let site = arguments.get::<usize>(SITE)?.and_then(|number| sites.get(number));
-    let values = lookups.answer(query, site.cloned().unwrap_or_default()).map_err(tera::Error::message)?;
+    let site = arguments
+        .get::<usize>(SITE)?
+        .and_then(|number| sites.get(number));
+    let values = lookups
+        .answer(query, site.cloned().unwrap_or_default())
+        .map_err(tera::Error::message)?;
     let mut values = values.iter().map(|value| Value::normal_string(value));
     Ok(match function.plural {
         true => values.collect::<Vec<_>>().into(),

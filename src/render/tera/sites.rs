@@ -25,29 +25,58 @@ impl Annotated {
         let (mut text, mut imports, mut insertions) = (String::new(), Vec::new(), Vec::new());
         let mut copied = 0;
         let mut before = ("", Span::default());
-        for span in (Tokens { text: &source.text, at: 0, close: None }) {
+        for span in (Tokens {
+            text: &source.text,
+            at: 0,
+            close: None,
+        }) {
             let token = source.slice(span);
             let previous = source.slice(before.1);
-            if token == "(" && !matches!(before.0, "." | "|" | "is" | "component") && Function::named(previous).is_some() {
+            if token == "("
+                && !matches!(before.0, "." | "|" | "is" | "component")
+                && Function::named(previous).is_some()
+            {
                 text.push_str(&source.text[copied..span.end]);
                 copied = span.end;
                 let start = text.len();
                 text.push_str(&format!("{SITE}={},", number(before.1.start)));
                 insertions.push(Span::new(start, text.len()));
-            } else if matches!(previous, "include" | "extends") && token.len() > 1 && token.starts_with(QUOTES) {
+            } else if matches!(previous, "include" | "extends")
+                && token.len() > 1
+                && token.starts_with(QUOTES)
+            {
                 imports.push(Span::new(span.start + 1, span.end - 1));
             }
             before = (previous, span);
         }
         text.push_str(&source.text[copied..]);
-        Self { source, text, imports, insertions }
+        Self {
+            source,
+            text,
+            imports,
+            insertions,
+        }
     }
 
     /// The place in the source of a line (from 1) and column (from 0) that Tera reports.
     pub fn original(&self, line: usize, column: usize) -> Span {
-        let start: usize = self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-        let offset = start + self.text[start..].chars().take(column).map(char::len_utf8).sum::<usize>();
-        let inserted: usize = self.insertions.iter().map(|span| span.end.min(offset).saturating_sub(span.start)).sum();
+        let start: usize = self
+            .text
+            .split_inclusive('\n')
+            .take(line.saturating_sub(1))
+            .map(str::len)
+            .sum();
+        let offset = start
+            + self.text[start..]
+                .chars()
+                .take(column)
+                .map(char::len_utf8)
+                .sum::<usize>();
+        let inserted: usize = self
+            .insertions
+            .iter()
+            .map(|span| span.end.min(offset).saturating_sub(span.start))
+            .sum();
         Span::new(offset - inserted, offset - inserted)
     }
 }
@@ -70,7 +99,9 @@ impl Tokens<'_> {
 
     fn is_tag(&self, word: &str) -> bool {
         let inside = self.text[self.at..].trim_start_matches('-').trim_start();
-        inside.strip_prefix(word).is_some_and(|rest| rest.trim_start().trim_start_matches('-').starts_with("%}"))
+        inside
+            .strip_prefix(word)
+            .is_some_and(|rest| rest.trim_start().trim_start_matches('-').starts_with("%}"))
     }
 
     fn open_tag(&mut self) -> Option<&'static str> {

@@ -20,31 +20,55 @@ pub const TABLE: &[Row] = &[
         Ok(false.into())
     }),
     ("ne", "A B", |_, a| Ok((!equal(&a[0], &a[1])?).into())),
-    ("lt", "A B", |_, a| Ok(order(a)?.is_some_and(Ordering::is_lt).into())),
-    ("le", "A B", |_, a| Ok(order(a)?.is_some_and(Ordering::is_le).into())),
-    ("gt", "A B", |_, a| Ok(order(a)?.is_none_or(Ordering::is_gt).into())),
-    ("ge", "A B", |_, a| Ok(order(a)?.is_none_or(Ordering::is_ge).into())),
+    ("lt", "A B", |_, a| {
+        Ok(order(a)?.is_some_and(Ordering::is_lt).into())
+    }),
+    ("le", "A B", |_, a| {
+        Ok(order(a)?.is_some_and(Ordering::is_le).into())
+    }),
+    ("gt", "A B", |_, a| {
+        Ok(order(a)?.is_none_or(Ordering::is_gt).into())
+    }),
+    ("ge", "A B", |_, a| {
+        Ok(order(a)?.is_none_or(Ordering::is_ge).into())
+    }),
     ("len", "COLLECTION", |_, a| match a[0].len() {
         Some(length) => Ok(length.into()),
         None => fail!("{} has no length", a[0].described()),
     }),
     ("index", "COLLECTION [KEY...]", |_, a| match &a[0] {
         Value::Nil => fail!("cannot index nil"),
-        first => a[1..].iter().try_fold(first.clone(), |within, key| index(&within, key)),
+        first => a[1..]
+            .iter()
+            .try_fold(first.clone(), |within, key| index(&within, key)),
     }),
     // Up to gomplate 4 this built a list, and so it does unless it reads as a call of Go's.
     ("slice", "[VALUE...]", |_, a| match a {
-        [Value::Str(_) | Value::List(_) | Value::Bytes(_), bounds @ ..]
-            if (1..=3).contains(&bounds.len()) && bounds.iter().all(|bound| matches!(bound, Value::Int(_))) =>
+        [
+            Value::Str(_) | Value::List(_) | Value::Bytes(_),
+            bounds @ ..,
+        ] if (1..=3).contains(&bounds.len())
+            && bounds.iter().all(|bound| matches!(bound, Value::Int(_))) =>
         {
             slice(a)
         }
         _ => Ok(Value::List(a.into())),
     }),
-    ("coll.GoSlice", "COLLECTION [START] [END] [LIMIT]", |_, a| slice(a)),
-    ("call", "FUNCTION [ARGUMENT...]", |_, a| fail!("{} is not a function; call a function by its name", a[0].described())),
+    (
+        "coll.GoSlice",
+        "COLLECTION [START] [END] [LIMIT]",
+        |_, a| slice(a),
+    ),
+    ("call", "FUNCTION [ARGUMENT...]", |_, a| {
+        fail!(
+            "{} is not a function; call a function by its name",
+            a[0].described()
+        )
+    }),
     ("print", "[VALUE...]", |_, a| Ok(print(a).into())),
-    ("println", "[VALUE...]", |_, a| Ok((a.iter().map(Value::to_string).collect::<Vec<_>>().join(" ") + "\n").into())),
+    ("println", "[VALUE...]", |_, a| {
+        Ok((a.iter().map(Value::to_string).collect::<Vec<_>>().join(" ") + "\n").into())
+    }),
     ("printf", "FORMAT [VALUE...]", |_, a| match &a[0] {
         Value::Str(format) => Ok(printf(format, &a[1..]).into()),
         other => fail!("the format is {}, not a string", other.described()),
@@ -60,14 +84,23 @@ fn print(values: &[Value]) -> String {
     let mut after_string = true;
     for value in values {
         let is_string = matches!(value, Value::Str(_));
-        out.extend([if is_string || after_string { "" } else { " " }, &value.to_string()]);
+        out.extend([
+            if is_string || after_string { "" } else { " " },
+            &value.to_string(),
+        ]);
         after_string = is_string;
     }
     out
 }
 
 fn escape(values: &[Value], escaper: fn(&str) -> String) -> Outcome {
-    let printable = |value: &Value| if *value == Value::Nil { "<no value>".into() } else { value.clone() };
+    let printable = |value: &Value| {
+        if *value == Value::Nil {
+            "<no value>".into()
+        } else {
+            value.clone()
+        }
+    };
     Ok(escaper(&print(&values.iter().map(printable).collect::<Vec<_>>())).into())
 }
 
@@ -103,7 +136,9 @@ fn position(key: &Value, end: usize) -> Result<usize, Fault> {
     };
     match usize::try_from(*position) {
         Ok(position) if position < end => Ok(position),
-        _ => fail!("position {position} is out of range; positions count from 0, and `len` gives the length"),
+        _ => fail!(
+            "position {position} is out of range; positions count from 0, and `len` gives the length"
+        ),
     }
 }
 
@@ -112,7 +147,9 @@ pub fn index(within: &Value, key: &Value) -> Outcome {
         (Value::List(items), _) => items[position(key, items.len())?].clone(),
         (Value::Str(text), _) => text.as_bytes()[position(key, text.len())?].into(),
         (Value::Bytes(bytes), _) => bytes[position(key, bytes.len())?].into(),
-        (Value::Map(entries), Value::Str(key)) => entries.borrow().get(key).cloned().unwrap_or_default(),
+        (Value::Map(entries), Value::Str(key)) => {
+            entries.borrow().get(key).cloned().unwrap_or_default()
+        }
         (Value::Map(_), _) => fail!("a map's key is a string, not {}", key.described()),
         _ => fail!("cannot index {}", within.described()),
     })

@@ -9,9 +9,16 @@ use crate::render::go::printf::printf;
 use crate::render::go::value::{Entries, Value};
 
 pub const TABLE: &[Row] = &[
-    ("coll.Slice conv.Slice", "[VALUE...]", |_, a| Ok(Value::List(a.into()))),
+    ("coll.Slice conv.Slice", "[VALUE...]", |_, a| {
+        Ok(Value::List(a.into()))
+    }),
     ("coll.Dict conv.Dict dict", "[KEY-AND-VALUE...]", |_, a| {
-        let entry = |pair: &[Value]| (pair[0].text().into(), pair.get(1).cloned().unwrap_or_else(|| "".into()));
+        let entry = |pair: &[Value]| {
+            (
+                pair[0].text().into(),
+                pair.get(1).cloned().unwrap_or_else(|| "".into()),
+            )
+        };
         Ok(Value::map(a.chunks(2).map(entry).collect()))
     }),
     ("coll.Has conv.Has has", "COLLECTION KEY-OR-ITEM", |_, a| {
@@ -23,18 +30,29 @@ pub const TABLE: &[Row] = &[
     }),
     ("coll.Index", "KEY... COLLECTION", |_, a| {
         let (collection, keys) = last(a);
-        keys.iter().try_fold(collection.clone(), |within, key| match &within {
-            Value::Map(entries) if !entries.borrow().contains_key(&*key.text()) => {
-                fail!("the map has no key `{key}`; `index` gives nil for a key that is absent")
-            }
-            _ => index(&within, key),
-        })
+        keys.iter()
+            .try_fold(collection.clone(), |within, key| match &within {
+                Value::Map(entries) if !entries.borrow().contains_key(&*key.text()) => {
+                    fail!("the map has no key `{key}`; `index` gives nil for a key that is absent")
+                }
+                _ => index(&within, key),
+            })
     }),
-    ("coll.Keys keys", "MAP...", |_, a| gather(a, |key, _| key.into())),
-    ("coll.Values values", "MAP...", |_, a| gather(a, |_, value| value.clone())),
-    ("coll.Append append", "VALUE LIST", |_, a| Ok(Value::list([a[1].items()?, &a[..1]].concat()))),
-    ("coll.Prepend prepend", "VALUE LIST", |_, a| Ok(Value::list([&a[..1], a[1].items()?].concat()))),
-    ("coll.Reverse reverse", "LIST", |_, a| Ok(Value::list(a[0].items()?.iter().rev().cloned()))),
+    ("coll.Keys keys", "MAP...", |_, a| {
+        gather(a, |key, _| key.into())
+    }),
+    ("coll.Values values", "MAP...", |_, a| {
+        gather(a, |_, value| value.clone())
+    }),
+    ("coll.Append append", "VALUE LIST", |_, a| {
+        Ok(Value::list([a[1].items()?, &a[..1]].concat()))
+    }),
+    ("coll.Prepend prepend", "VALUE LIST", |_, a| {
+        Ok(Value::list([&a[..1], a[1].items()?].concat()))
+    }),
+    ("coll.Reverse reverse", "LIST", |_, a| {
+        Ok(Value::list(a[0].items()?.iter().rev().cloned()))
+    }),
     ("coll.Uniq uniq", "LIST", |_, a| {
         let mut seen = HashSet::new();
         let is_new = |item: &&Value| seen.insert(printf("%T %#[1]v", std::slice::from_ref(item)));
@@ -43,7 +61,11 @@ pub const TABLE: &[Row] = &[
     ("coll.Flatten flatten", "[DEPTH] LIST", |_, a| {
         let (list, depth) = last(a);
         let mut flat = Vec::new();
-        flatten(list.items()?, depth.first().map_or(Ok(-1), Value::int)?, &mut flat);
+        flatten(
+            list.items()?,
+            depth.first().map_or(Ok(-1), Value::int)?,
+            &mut flat,
+        );
         Ok(Value::list(flat))
     }),
     ("coll.Sort strings.Sort sort", "[KEY] LIST", |_, a| sort(a)),
@@ -67,7 +89,12 @@ pub const TABLE: &[Row] = &[
 fn gather(maps: &[Value], part: fn(&str, &Value) -> Value) -> Outcome {
     let mut parts = Vec::new();
     for map in maps {
-        parts.extend(map.entries()?.borrow().iter().map(|(key, value)| part(key, value)));
+        parts.extend(
+            map.entries()?
+                .borrow()
+                .iter()
+                .map(|(key, value)| part(key, value)),
+        );
     }
     Ok(Value::list(parts))
 }
@@ -84,11 +111,29 @@ fn flatten(items: &[Value], depth: i64, flat: &mut Vec<Value>) {
 
 fn sort(arguments: &[Value]) -> Outcome {
     let (list, key) = last(arguments);
-    let keyed = |item: &Value| Ok((key.first().map_or(Ok(item.clone()), |key| index(item, key))?, item.clone()));
-    let mut items = list.items()?.iter().map(keyed).collect::<Result<Vec<_>, Fault>>()?;
+    let keyed = |item: &Value| {
+        Ok((
+            key.first()
+                .map_or(Ok(item.clone()), |key| index(item, key))?,
+            item.clone(),
+        ))
+    };
+    let mut items = list
+        .items()?
+        .iter()
+        .map(keyed)
+        .collect::<Result<Vec<_>, Fault>>()?;
     // As in gomplate, a list of mixed types keeps its order.
-    if items.windows(2).all(|pair| matches!(compare(&pair[0].0, &pair[1].0), Ok(Some(_)))) {
-        items.sort_by(|a, b| compare(&a.0, &b.0).ok().flatten().unwrap_or(std::cmp::Ordering::Equal));
+    if items
+        .windows(2)
+        .all(|pair| matches!(compare(&pair[0].0, &pair[1].0), Ok(Some(_))))
+    {
+        items.sort_by(|a, b| {
+            compare(&a.0, &b.0)
+                .ok()
+                .flatten()
+                .unwrap_or(std::cmp::Ordering::Equal)
+        });
     }
     Ok(Value::list(items.into_iter().map(|(_, item)| item)))
 }
@@ -114,7 +159,9 @@ fn select(arguments: &[Value], keep_named: bool) -> Outcome {
         other => other,
     };
     if let (Value::List(items), false) = (collection, keep_named) {
-        return Ok(Value::list(items.iter().filter(|item| !named.contains(item)).cloned()));
+        return Ok(Value::list(
+            items.iter().filter(|item| !named.contains(item)).cloned(),
+        ));
     }
     let named: HashSet<_> = named.iter().map(Value::text).collect();
     let mut entries = collection.entries()?.borrow().clone();

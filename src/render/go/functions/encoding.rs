@@ -1,6 +1,8 @@
 //! gomplate's `data`, `base64` and the hashes of `crypto`.
 
-use aws_lc_rs::digest::{self, Algorithm, SHA1_FOR_LEGACY_USE_ONLY, SHA224, SHA256, SHA384, SHA512, SHA512_256};
+use aws_lc_rs::digest::{
+    self, Algorithm, SHA1_FOR_LEGACY_USE_ONLY, SHA224, SHA256, SHA384, SHA512, SHA512_256,
+};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use serde::Serialize;
@@ -14,52 +16,114 @@ use crate::render::go::to_yaml::to_yaml;
 use crate::render::go::value::Value;
 
 pub const TABLE: &[Row] = &[
-    ("data.JSON json data.JSONArray jsonArray", "TEXT", |run, a| Format::Json.parse(&run.source_of(&a[0]))),
-    ("data.YAML yaml data.YAMLArray yamlArray", "TEXT", |run, a| Format::Yaml.parse(&run.source_of(&a[0]))),
-    ("data.TOML toml", "TEXT", |run, a| Format::Toml.parse(&run.source_of(&a[0]))),
+    (
+        "data.JSON json data.JSONArray jsonArray",
+        "TEXT",
+        |run, a| Format::Json.parse(&run.source_of(&a[0])),
+    ),
+    (
+        "data.YAML yaml data.YAMLArray yamlArray",
+        "TEXT",
+        |run, a| Format::Yaml.parse(&run.source_of(&a[0])),
+    ),
+    ("data.TOML toml", "TEXT", |run, a| {
+        Format::Toml.parse(&run.source_of(&a[0]))
+    }),
     ("data.CSV csv", "[DELIMITER] TEXT", |run, a| {
         let (text, options) = last(a);
-        Ok(Value::list(csv_rows(&run.source_of(text), delimiter(options.first())?)?.into_iter().map(Value::list)))
+        Ok(Value::list(
+            csv_rows(&run.source_of(text), delimiter(options.first())?)?
+                .into_iter()
+                .map(Value::list),
+        ))
     }),
-    ("data.CSVByRow csvByRow", "[DELIMITER] [HEADER] TEXT", |run, a| {
-        let (header, rows) = table(run, a)?;
-        let record = |row: Vec<String>| header.iter().zip(row).map(|(name, cell)| (name.as_str().into(), cell.into())).collect();
-        Ok(Value::list(rows.into_iter().map(record).map(Value::map)))
+    (
+        "data.CSVByRow csvByRow",
+        "[DELIMITER] [HEADER] TEXT",
+        |run, a| {
+            let (header, rows) = table(run, a)?;
+            let record = |row: Vec<String>| {
+                header
+                    .iter()
+                    .zip(row)
+                    .map(|(name, cell)| (name.as_str().into(), cell.into()))
+                    .collect()
+            };
+            Ok(Value::list(rows.into_iter().map(record).map(Value::map)))
+        },
+    ),
+    (
+        "data.CSVByColumn csvByColumn",
+        "[DELIMITER] [HEADER] TEXT",
+        |run, a| {
+            let (header, rows) = table(run, a)?;
+            let column =
+                |index: usize| Value::list(rows.iter().filter_map(|row| row.get(index).cloned()));
+            Ok(Value::map(
+                header
+                    .iter()
+                    .enumerate()
+                    .map(|(index, name)| (name.as_str().into(), column(index)))
+                    .collect(),
+            ))
+        },
+    ),
+    ("data.ToJSON toJSON", "VALUE", |_, a| {
+        json(serde_json::to_vec(&a[0]))
     }),
-    ("data.CSVByColumn csvByColumn", "[DELIMITER] [HEADER] TEXT", |run, a| {
-        let (header, rows) = table(run, a)?;
-        let column = |index: usize| Value::list(rows.iter().filter_map(|row| row.get(index).cloned()));
-        Ok(Value::map(header.iter().enumerate().map(|(index, name)| (name.as_str().into(), column(index))).collect()))
-    }),
-    ("data.ToJSON toJSON", "VALUE", |_, a| json(serde_json::to_vec(&a[0]))),
     ("data.ToJSONPretty toJSONPretty", "INDENT VALUE", |_, a| {
         let (indent, mut out) = (a[0].bytes(), Vec::new());
-        let written = a[1].serialize(&mut Serializer::with_formatter(&mut out, PrettyFormatter::with_indent(&indent)));
+        let written = a[1].serialize(&mut Serializer::with_formatter(
+            &mut out,
+            PrettyFormatter::with_indent(&indent),
+        ));
         json(written.map(|()| out))
     }),
-    ("data.ToYAML toYAML", "VALUE", |_, a| Ok(to_yaml(&a[0]).into())),
-    ("data.ToTOML toTOML", "MAP", |_, a| toml::to_string(&a[0]).map(Value::from).or_else(|error| fail!("this has no TOML form: {error}"))),
-    ("base64.Encode", "TEXT", |_, a| Ok(STANDARD.encode(a[0].bytes()).into())),
-    ("base64.DecodeBytes", "TEXT", |_, a| Ok(Value::Bytes(decode(&a[0])?.into()))),
-    ("base64.Decode", "TEXT", |_, a| {
-        String::from_utf8(decode(&a[0])?).map(Value::from).or_else(|_| fail!("this does not decode to text; use `base64.DecodeBytes`"))
+    ("data.ToYAML toYAML", "VALUE", |_, a| {
+        Ok(to_yaml(&a[0]).into())
     }),
-    ("crypto.SHA1", "TEXT", |_, a| hash(&SHA1_FOR_LEGACY_USE_ONLY, a)),
+    ("data.ToTOML toTOML", "MAP", |_, a| {
+        toml::to_string(&a[0])
+            .map(Value::from)
+            .or_else(|error| fail!("this has no TOML form: {error}"))
+    }),
+    ("base64.Encode", "TEXT", |_, a| {
+        Ok(STANDARD.encode(a[0].bytes()).into())
+    }),
+    ("base64.DecodeBytes", "TEXT", |_, a| {
+        Ok(Value::Bytes(decode(&a[0])?.into()))
+    }),
+    ("base64.Decode", "TEXT", |_, a| {
+        String::from_utf8(decode(&a[0])?)
+            .map(Value::from)
+            .or_else(|_| fail!("this does not decode to text; use `base64.DecodeBytes`"))
+    }),
+    ("crypto.SHA1", "TEXT", |_, a| {
+        hash(&SHA1_FOR_LEGACY_USE_ONLY, a)
+    }),
     ("crypto.SHA224", "TEXT", |_, a| hash(&SHA224, a)),
     ("crypto.SHA256", "TEXT", |_, a| hash(&SHA256, a)),
     ("crypto.SHA384", "TEXT", |_, a| hash(&SHA384, a)),
     ("crypto.SHA512", "TEXT", |_, a| hash(&SHA512, a)),
     ("crypto.SHA512_256", "TEXT", |_, a| hash(&SHA512_256, a)),
-    ("crypto.SHA1Bytes", "TEXT", |_, a| hash_bytes(&SHA1_FOR_LEGACY_USE_ONLY, a)),
+    ("crypto.SHA1Bytes", "TEXT", |_, a| {
+        hash_bytes(&SHA1_FOR_LEGACY_USE_ONLY, a)
+    }),
     ("crypto.SHA224Bytes", "TEXT", |_, a| hash_bytes(&SHA224, a)),
     ("crypto.SHA256Bytes", "TEXT", |_, a| hash_bytes(&SHA256, a)),
     ("crypto.SHA384Bytes", "TEXT", |_, a| hash_bytes(&SHA384, a)),
     ("crypto.SHA512Bytes", "TEXT", |_, a| hash_bytes(&SHA512, a)),
-    ("crypto.SHA512_256Bytes", "TEXT", |_, a| hash_bytes(&SHA512_256, a)),
+    ("crypto.SHA512_256Bytes", "TEXT", |_, a| {
+        hash_bytes(&SHA512_256, a)
+    }),
 ];
 
 fn hash_bytes(algorithm: &'static Algorithm, arguments: &[Value]) -> Outcome {
-    Ok(Value::Bytes(digest::digest(algorithm, &arguments[0].bytes()).as_ref().into()))
+    Ok(Value::Bytes(
+        digest::digest(algorithm, &arguments[0].bytes())
+            .as_ref()
+            .into(),
+    ))
 }
 
 fn hash(algorithm: &'static Algorithm, arguments: &[Value]) -> Outcome {
@@ -68,13 +132,20 @@ fn hash(algorithm: &'static Algorithm, arguments: &[Value]) -> Outcome {
 
 fn decode(encoded: &Value) -> Result<Vec<u8>, Fault> {
     let text = encoded.text().replace(['\r', '\n'], "");
-    STANDARD.decode(&text).or_else(|_| URL_SAFE.decode(&text)).or_else(|error| fail!("this is not base64: {error}"))
+    STANDARD
+        .decode(&text)
+        .or_else(|_| URL_SAFE.decode(&text))
+        .or_else(|error| fail!("this is not base64: {error}"))
 }
 
 /// Go's encoders escape what has a meaning in HTML.
 fn json(written: serde_json::Result<Vec<u8>>) -> Outcome {
     let bytes = written.or_else(|error| fail!("this has no JSON form: {error}"))?;
-    Ok(String::from_utf8_lossy(&bytes).replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026").into())
+    Ok(String::from_utf8_lossy(&bytes)
+        .replace('<', "\\u003c")
+        .replace('>', "\\u003e")
+        .replace('&', "\\u0026")
+        .into())
 }
 
 fn delimiter(argument: Option<&Value>) -> Result<u8, Fault> {
@@ -94,10 +165,17 @@ fn table(run: &Run, arguments: &[Value]) -> Result<(Vec<String>, Vec<Vec<String>
     };
     let delimiter = delimiter(given)?;
     let mut rows = csv_rows(&run.source_of(text), delimiter)?;
-    let letters = |index: usize| char::from(b'A' + (index % 26) as u8).to_string().repeat(1 + index / 26);
+    let letters = |index: usize| {
+        char::from(b'A' + (index % 26) as u8)
+            .to_string()
+            .repeat(1 + index / 26)
+    };
     let header = match header.map(Value::text).as_deref() {
         Some("") => (0..rows.first().map_or(0, Vec::len)).map(letters).collect(),
-        Some(names) => names.split(char::from(delimiter)).map(str::to_owned).collect(),
+        Some(names) => names
+            .split(char::from(delimiter))
+            .map(str::to_owned)
+            .collect(),
         None if rows.is_empty() => Vec::new(),
         None => rows.remove(0),
     };

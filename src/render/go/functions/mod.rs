@@ -6,7 +6,7 @@ mod conv;
 mod encoding;
 mod math;
 mod path;
-mod refused;
+pub mod refused;
 mod regexp;
 mod sources;
 mod strings;
@@ -50,16 +50,39 @@ pub struct Supported {
 }
 
 static SUPPORTED: LazyLock<BTreeMap<&str, Supported>> = LazyLock::new(|| {
-    let functions = TABLES.into_iter().flatten().flat_map(|&(names, usage, body)| {
-        let least = usage.split_whitespace().filter(|word| !word.starts_with('[')).count();
-        let most = if usage.contains("...") { usize::MAX } else { usage.split_whitespace().count() };
-        names.split(' ').map(move |name| (name, Supported { name, usage, arity: least..=most, body }))
-    });
+    let functions = TABLES
+        .into_iter()
+        .flatten()
+        .flat_map(|&(names, usage, body)| {
+            let least = usage
+                .split_whitespace()
+                .filter(|word| !word.starts_with('['))
+                .count();
+            let most = if usage.contains("...") {
+                usize::MAX
+            } else {
+                usage.split_whitespace().count()
+            };
+            names.split(' ').map(move |name| {
+                (
+                    name,
+                    Supported {
+                        name,
+                        usage,
+                        arity: least..=most,
+                        body,
+                    },
+                )
+            })
+        });
     functions.collect()
 });
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    SUPPORTED.keys().copied().chain(Function::all().map(Function::name))
+    SUPPORTED
+        .keys()
+        .copied()
+        .chain(Function::all().map(Function::name))
 }
 
 /// Whether `word.Name` is one function's name, and not a key of what `word` gives.
@@ -84,8 +107,16 @@ impl Callee {
         let nearest = || did_you_mean(name, names());
         if gomplate.plugins.contains(name) {
             let lookups: Vec<_> = Function::all().map(Function::name).collect();
-            let help = format!("replace it with a lookup: {}", crate::text::suggest(name, &lookups));
-            return Ok(Self::Refused(Fault::new(format!("`{name}` is a gomplate plugin, and plugins are never run")).help(help)));
+            let help = format!(
+                "replace it with a lookup: {}",
+                crate::text::suggest(name, &lookups)
+            );
+            return Ok(Self::Refused(
+                Fault::new(format!(
+                    "`{name}` is a gomplate plugin, and plugins are never run"
+                ))
+                .help(help),
+            ));
         }
         if let Some(function) = SUPPORTED.get(name) {
             return Ok(Self::Supported(function));
@@ -93,10 +124,16 @@ impl Callee {
         if let Some(fault) = refused::refusal(name) {
             return Ok(Self::Refused(fault));
         }
-        let help = refused::from_helm(name).or_else(nearest).or_else(|| in_namespace(name));
+        let help = refused::from_helm(name)
+            .or_else(nearest)
+            .or_else(|| in_namespace(name));
         let fault = Fault::new(format!("there is no function `{name}`"))
             .help(help.unwrap_or_else(|| format!("a key is read as `.{name}`, and a string needs quotes; docs/templates.md lists the functions")));
-        if name.contains('.') { Ok(Self::Refused(fault)) } else { Err(fault) }
+        if name.contains('.') {
+            Ok(Self::Refused(fault))
+        } else {
+            Err(fault)
+        }
     }
 
     /// For `and` and `or`, the truth of the argument at which they stop.
@@ -110,8 +147,18 @@ impl Callee {
 
     pub fn call(&self, run: &mut Run, arguments: &[Value]) -> Outcome {
         match self {
-            Self::Supported(Supported { name, usage, arity, body }) => {
-                let usage = || format!("write `{}`; a piped value comes last", format!("{name} {usage}").trim_end());
+            Self::Supported(Supported {
+                name,
+                usage,
+                arity,
+                body,
+            }) => {
+                let usage = || {
+                    format!(
+                        "write `{}`; a piped value comes last",
+                        format!("{name} {usage}").trim_end()
+                    )
+                };
                 if !arity.contains(&arguments.len()) {
                     let given = crate::text::count(arguments.len(), "argument");
                     return Err(Fault::new(format!("`{name}` cannot take {given}")).help(usage()));
@@ -127,11 +174,18 @@ impl Callee {
 /// A function of that name in any namespace, or else what the namespace has.
 fn in_namespace(name: &str) -> Option<String> {
     let (namespace, member) = name.split_once('.').unwrap_or((name, name));
-    let is_namesake = |known: &&str| known.rsplit('.').next().is_some_and(|known| known.eq_ignore_ascii_case(member));
+    let is_namesake = |known: &&str| {
+        known
+            .rsplit('.')
+            .next()
+            .is_some_and(|known| known.eq_ignore_ascii_case(member))
+    };
     if let Some(namesake) = names().find(is_namesake) {
         return Some(format!("did you mean `{namesake}`?"));
     }
-    let members: Vec<_> = names().filter_map(|known| known.strip_prefix(namespace)?.strip_prefix('.')).collect();
+    let members: Vec<_> = names()
+        .filter_map(|known| known.strip_prefix(namespace)?.strip_prefix('.'))
+        .collect();
     (!members.is_empty()).then(|| format!("`{namespace}` has {}", members.join(", ")))
 }
 
@@ -139,13 +193,21 @@ fn look_up(function: Function, run: &mut Run, arguments: &[Value]) -> Outcome {
     let mut words = Vec::with_capacity(arguments.len());
     for argument in arguments {
         if matches!(argument, Value::Nil | Value::List(_) | Value::Map(_)) {
-            fail!("an argument of `{}` is {}; give it strings, as in \"web\" or \"tag:KEY=VALUE\"", function.name(), argument.described());
+            fail!(
+                "an argument of `{}` is {}; give it strings, as in \"web\" or \"tag:KEY=VALUE\"",
+                function.name(),
+                argument.described()
+            );
         }
         words.push(argument.text());
     }
     let query = Query::parse(function, &words).map_err(|error| Fault::with_fix(&error))?;
     let mut values = run.engine.lookups.answer(query, run.site())?;
-    Ok(if function.plural { Value::list(values) } else { values.pop().map(Value::from).unwrap_or_default() })
+    Ok(if function.plural {
+        Value::list(values)
+    } else {
+        values.pop().map(Value::from).unwrap_or_default()
+    })
 }
 
 /// The piped value, and the arguments before it.
@@ -155,7 +217,9 @@ fn last(arguments: &[Value]) -> (&Value, &[Value]) {
 }
 
 fn each(values: &[Value], convert: impl Fn(&Value) -> Outcome) -> Outcome {
-    Ok(Value::List(values.iter().map(convert).collect::<Result<_, _>>()?))
+    Ok(Value::List(
+        values.iter().map(convert).collect::<Result<_, _>>()?,
+    ))
 }
 
 /// An argument that cannot be negative.

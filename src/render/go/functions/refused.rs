@@ -2,28 +2,69 @@
 
 use crate::render::fault::Fault;
 
-const UNREPEATABLE: &str = "its value would differ on every run, and each run would open a pull request";
+const UNREPEATABLE: &str =
+    "its value would differ on every run, and each run would open a pull request";
 const OUTSIDE: &str = "templates cannot reach the network or the machine";
 const ABSENT: &str = "arnsync does not have it";
 
 /// Names, where a whole namespace ends in a dot; the reason; the alternative. The first row wins.
 pub const TABLE: &[(&str, &str, &str)] = &[
-    ("random. uuid.V1 uuid.V4 time.Now time.Since time.Until", UNREPEATABLE, "put a fixed value in `vars`, or derive one with `crypto.SHA256`"),
+    (
+        "random. uuid.V1 uuid.V4 time.Now time.Since time.Until",
+        UNREPEATABLE,
+        "put a fixed value in `vars`, or derive one with `crypto.SHA256`",
+    ),
     ("aws.Account", OUTSIDE, "use `.account`"),
     ("aws.EC2Region ec2region", OUTSIDE, "use `.region`"),
-    ("aws. gcp. sockaddr. ec2meta ec2dynamic ec2tag ec2tags", OUTSIDE, "use a lookup such as `vpc` or `parameter`, or put the value in `vars`"),
-    ("net.LookupIP net.LookupIPs net.LookupCNAME net.LookupSRV net.LookupSRVs net.LookupTXT", OUTSIDE, "put the value in `vars`"),
-    ("file.Write", "a template has one output", "use one template per file, or `render` in .arnsync.yaml"),
-    ("file.Stat file.Walk", ABSENT, "use `file.Exists`, `file.IsDir` or `file.ReadDir`"),
+    (
+        "aws. gcp. sockaddr. ec2meta ec2dynamic ec2tag ec2tags",
+        OUTSIDE,
+        "use a lookup such as `vpc` or `parameter`, or put the value in `vars`",
+    ),
+    (
+        "net.LookupIP net.LookupIPs net.LookupCNAME net.LookupSRV net.LookupSRVs net.LookupTXT",
+        OUTSIDE,
+        "put the value in `vars`",
+    ),
+    (
+        "file.Write",
+        "a template has one output",
+        "use one template per file, or `render` in .arnsync.yaml",
+    ),
+    (
+        "file.Stat file.Walk",
+        ABSENT,
+        "use `file.Exists`, `file.IsDir` or `file.ReadDir`",
+    ),
     ("env.Env env.HasEnv", ABSENT, "use `.Env` or `getenv`"),
-    ("coll.JSONPath jsonpath coll.JQ jq", ABSENT, "use `index`, `range` and `coll.Pick`"),
-    ("data.CUE cue data.ToCUE toCUE", ABSENT, "use `data.YAML` or `data.ToYAML`"),
+    (
+        "coll.JSONPath jsonpath coll.JQ jq",
+        ABSENT,
+        "use `index`, `range` and `coll.Pick`",
+    ),
+    (
+        "data.CUE cue data.ToCUE toCUE",
+        ABSENT,
+        "use `data.YAML` or `data.ToYAML`",
+    ),
     ("data.ToCSV toCSV", ABSENT, "use `range` and `join`"),
-    ("conv.URL urlParse", ABSENT, "use `regexp.Find` or `strings.Split`"),
+    (
+        "conv.URL urlParse",
+        ABSENT,
+        "use `regexp.Find` or `strings.Split`",
+    ),
     ("strings.Abbrev", ABSENT, "use `strings.Trunc`"),
-    ("strings.Slug", ABSENT, "use `strings.KebabCase` and `strings.ToLower`"),
+    (
+        "strings.Slug",
+        ABSENT,
+        "use `strings.KebabCase` and `strings.ToLower`",
+    ),
     ("strings.WordWrap", ABSENT, "use `regexp.Replace`"),
-    ("net. semver. time. uuid.", ABSENT, "put the result in `vars`, or work on the text with `regexp` and `strings`"),
+    (
+        "net. semver. time. uuid.",
+        ABSENT,
+        "put the result in `vars`, or work on the text with `regexp` and `strings`",
+    ),
     (
         "crypto.Bcrypt crypto.PBKDF2 crypto.PBKDF2MCF crypto.WPAPSK crypto.SHA512_224 crypto.EncryptAES crypto.DecryptAES \
          crypto.RSAEncrypt crypto.RSADecrypt crypto.RSAGenerateKey crypto.ECDSAGenerateKey crypto.Ed25519GenerateKey",
@@ -34,7 +75,9 @@ pub const TABLE: &[(&str, &str, &str)] = &[
 
 pub fn refusal(name: &str) -> Option<Fault> {
     let covers = |entry: &str| entry == name || (entry.ends_with('.') && name.starts_with(entry));
-    let (_, reason, instead) = TABLE.iter().find(|(names, ..)| names.split(' ').any(covers))?;
+    let (_, reason, instead) = TABLE
+        .iter()
+        .find(|(names, ..)| names.split(' ').any(covers))?;
     Some(Fault::new(format!("`{name}` is not supported: {reason}")).help(*instead))
 }
 

@@ -13,16 +13,30 @@ use crate::render::go::value::Value;
 const KEPT: usize = 200;
 
 pub const TABLE: &[Row] = &[
-    ("regexp.Match", "PATTERN TEXT", |run, a| Ok(compile(run, &a[0])?.is_match(&a[1].text()).into())),
-    ("regexp.Find", "PATTERN TEXT", |run, a| Ok(compile(run, &a[0])?.find(&a[1].text()).map_or("", |found| found.as_str()).into())),
+    ("regexp.Match", "PATTERN TEXT", |run, a| {
+        Ok(compile(run, &a[0])?.is_match(&a[1].text()).into())
+    }),
+    ("regexp.Find", "PATTERN TEXT", |run, a| {
+        Ok(compile(run, &a[0])?
+            .find(&a[1].text())
+            .map_or("", |found| found.as_str())
+            .into())
+    }),
     ("regexp.FindAll", "PATTERN [COUNT] TEXT", |run, a| {
         let (pattern, text) = (compile(run, &a[0])?, last(a).0.text());
-        Ok(Value::list(pattern.find_iter(&text).take(most(a)?).map(|found| found.as_str())))
+        Ok(Value::list(
+            pattern
+                .find_iter(&text)
+                .take(most(a)?)
+                .map(|found| found.as_str()),
+        ))
     }),
     ("regexp.Split", "PATTERN [COUNT] TEXT", |run, a| {
         let (pattern, text) = (compile(run, &a[0])?, last(a).0.text());
         // In Go, an empty match at either end makes no part.
-        let cuts = pattern.find_iter(&text).filter(|cut| cut.end() > 0 && cut.start() < text.len());
+        let cuts = pattern
+            .find_iter(&text)
+            .filter(|cut| cut.end() > 0 && cut.start() < text.len());
         let (mut parts, mut start) = (Vec::new(), 0);
         for cut in cuts.take(most(a)?.saturating_sub(1)) {
             parts.push(&text[start..cut.start()]);
@@ -31,13 +45,34 @@ pub const TABLE: &[Row] = &[
         parts.push(&text[start..]);
         Ok(Value::list(parts.into_iter().take(most(a)?)))
     }),
-    ("regexp.Replace", "PATTERN REPLACEMENT TEXT", |run, a| Ok(compile(run, &a[0])?.replace_all(&a[2].text(), &*a[1].text()).into())),
-    ("regexp.ReplaceLiteral", "PATTERN REPLACEMENT TEXT", |run, a| {
-        Ok(compile(run, &a[0])?.replace_all(&a[2].text(), NoExpand(&a[1].text())).into())
+    ("regexp.Replace", "PATTERN REPLACEMENT TEXT", |run, a| {
+        Ok(compile(run, &a[0])?
+            .replace_all(&a[2].text(), &*a[1].text())
+            .into())
     }),
+    (
+        "regexp.ReplaceLiteral",
+        "PATTERN REPLACEMENT TEXT",
+        |run, a| {
+            Ok(compile(run, &a[0])?
+                .replace_all(&a[2].text(), NoExpand(&a[1].text()))
+                .into())
+        },
+    ),
     ("regexp.QuoteMeta", "TEXT", |_, a| {
-        let escaped = |c: char| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c]);
-        Ok(a[0].text().chars().flat_map(escaped).collect::<String>().into())
+        let escaped = |c: char| {
+            r"\.+*?()|[]{}^$"
+                .contains(c)
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        };
+        Ok(a[0]
+            .text()
+            .chars()
+            .flat_map(escaped)
+            .collect::<String>()
+            .into())
     }),
 ];
 
@@ -56,7 +91,11 @@ fn compile(run: &mut Run, pattern: &Value) -> Result<Rc<Regex>, Fault> {
     }
     let compiled = Rc::new(Regex::new(&translate(&pattern)).or_else(|error| {
         let report = error.to_string();
-        let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        let cause = report
+            .lines()
+            .last()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
         fail!("`{pattern}` is not a regular expression: {cause}")
     })?);
     if patterns.len() == KEPT {
@@ -77,7 +116,10 @@ fn translate(pattern: &str) -> String {
         let (length, replacement) = match (c, rest[c.len_utf8()..].chars().next()) {
             ('\\', Some('Q')) => {
                 let quoted = &rest[2..through(r"\E")];
-                (2 + quoted.len(), Some(regex::escape(quoted.strip_suffix(r"\E").unwrap_or(quoted))))
+                (
+                    2 + quoted.len(),
+                    Some(regex::escape(quoted.strip_suffix(r"\E").unwrap_or(quoted))),
+                )
             }
             ('\\', Some('p' | 'P' | 'x')) if rest[2..].starts_with('{') => (through("}"), None),
             ('\\', Some(letter)) => (1 + letter.len_utf8(), ascii_escape(letter)),
@@ -85,9 +127,17 @@ fn translate(pattern: &str) -> String {
             ('[' | '&' | '~', _) if in_class => (1, Some(format!("\\{c}"))),
             ('[', _) => {
                 in_class = true;
-                (["[^]", "[]"].into_iter().find(|start| rest.starts_with(start)).map_or(1, str::len), None)
+                (
+                    ["[^]", "[]"]
+                        .into_iter()
+                        .find(|start| rest.starts_with(start))
+                        .map_or(1, str::len),
+                    None,
+                )
             }
-            ('{', next) if !next.is_some_and(|next| next.is_ascii_digit()) => (1, Some(r"\{".to_owned())),
+            ('{', next) if !next.is_some_and(|next| next.is_ascii_digit()) => {
+                (1, Some(r"\{".to_owned()))
+            }
             _ => {
                 in_class &= c != ']';
                 (c.len_utf8(), None)

@@ -9,31 +9,57 @@ use crate::render::go::value::Value;
 use crate::repo_path::RepoPath;
 
 pub const TABLE: &[Row] = &[
-    ("env.Getenv getenv", "NAME [FALLBACK]", |run, a| match (run.engine.variable(&a[0].text()), a.get(1)) {
-        (value, Some(fallback)) if value.is_empty() => Ok(fallback.text().into()),
-        (value, _) => Ok(value.into()),
+    ("env.Getenv getenv", "NAME [FALLBACK]", |run, a| {
+        match (run.engine.variable(&a[0].text()), a.get(1)) {
+            (value, Some(fallback)) if value.is_empty() => Ok(fallback.text().into()),
+            (value, _) => Ok(value.into()),
+        }
     }),
-    ("env.ExpandEnv", "TEXT", |run, a| Ok(expand(run, &a[0].text()).into())),
-    ("datasource ds", "ALIAS [PATH]", |run, a| run.parsed(&run.url(a)?)),
-    ("include", "ALIAS [PATH]", |run, a| Ok(run.raw(&run.url(a)?)?.text.clone().into())),
+    ("env.ExpandEnv", "TEXT", |run, a| {
+        Ok(expand(run, &a[0].text()).into())
+    }),
+    ("datasource ds", "ALIAS [PATH]", |run, a| {
+        run.parsed(&run.url(a)?)
+    }),
+    ("include", "ALIAS [PATH]", |run, a| {
+        Ok(run.raw(&run.url(a)?)?.text.clone().into())
+    }),
     ("defineDatasource", "ALIAS URL", |run, a| {
-        run.datasources.entry(a[0].text().into()).or_insert_with(|| a[1].text().into());
+        run.datasources
+            .entry(a[0].text().into())
+            .or_insert_with(|| a[1].text().into());
         Ok("".into())
     }),
-    ("datasourceExists", "ALIAS", |run, a| Ok(run.defined_url(&a[0].text()).is_some().into())),
-    ("datasourceReachable", "ALIAS [PATH]", |run, a| Ok(run.url(a).and_then(|url| run.parsed(&url)).is_ok().into())),
-    ("listDatasources", "", |run, _| Ok(Value::list(run.aliases().collect::<BTreeSet<_>>()))),
-    ("file.Read", "PATH", |run, a| Ok(run.engine.files.read(&file(a))?.text.clone().into())),
-    ("file.Exists", "PATH", |run, a| Ok((run.engine.files.is_file(&file(a)) || run.engine.files.is_folder(&file(a))).into())),
-    ("file.IsDir", "PATH", |run, a| Ok(run.engine.files.is_folder(&file(a)).into())),
-    ("file.ReadDir", "PATH", |run, a| Ok(Value::list(run.engine.files.list(&file(a))?))),
+    ("datasourceExists", "ALIAS", |run, a| {
+        Ok(run.defined_url(&a[0].text()).is_some().into())
+    }),
+    ("datasourceReachable", "ALIAS [PATH]", |run, a| {
+        Ok(run.url(a).and_then(|url| run.parsed(&url)).is_ok().into())
+    }),
+    ("listDatasources", "", |run, _| {
+        Ok(Value::list(run.aliases().collect::<BTreeSet<_>>()))
+    }),
+    ("file.Read", "PATH", |run, a| {
+        Ok(run.engine.files.read(&file(a))?.text.clone().into())
+    }),
+    ("file.Exists", "PATH", |run, a| {
+        Ok((run.engine.files.is_file(&file(a)) || run.engine.files.is_folder(&file(a))).into())
+    }),
+    ("file.IsDir", "PATH", |run, a| {
+        Ok(run.engine.files.is_folder(&file(a)).into())
+    }),
+    ("file.ReadDir", "PATH", |run, a| {
+        Ok(Value::list(run.engine.files.list(&file(a))?))
+    }),
     ("tmpl.Exec", "NAME [CONTEXT]", |run, a| {
         let (template, context) = (run.find(&a[0].text())?, context(run, a.get(1))?);
         Ok(run.capture(&template, context)?.into())
     }),
     ("tmpl.Inline tpl", "[NAME] TEXT [CONTEXT]", inline),
     ("tmpl.Path", "", |run, _| Ok(own_path(run).into())),
-    ("tmpl.PathDir", "", |run, _| Ok(path::clean(path::split(own_path(run))[0]).into())),
+    ("tmpl.PathDir", "", |run, _| {
+        Ok(path::clean(path::split(own_path(run))[0]).into())
+    }),
 ];
 
 impl Run<'_> {
@@ -73,9 +99,23 @@ fn inline(run: &mut Run, arguments: &[Value]) -> Outcome {
 fn expand(run: &Run, mut text: &str) -> String {
     let mut out = String::new();
     while let Some((plain, after)) = text.split_once('$') {
-        let bare = after.split_at(after.find(|c: char| c != '_' && !c.is_ascii_alphanumeric()).unwrap_or(after.len()));
-        let (name, rest) = after.strip_prefix('{').and_then(|braced| braced.split_once('}')).unwrap_or(bare);
-        out.extend([plain, &if rest == after { "$".to_owned() } else { run.engine.variable(name) }]);
+        let bare = after.split_at(
+            after
+                .find(|c: char| c != '_' && !c.is_ascii_alphanumeric())
+                .unwrap_or(after.len()),
+        );
+        let (name, rest) = after
+            .strip_prefix('{')
+            .and_then(|braced| braced.split_once('}'))
+            .unwrap_or(bare);
+        out.extend([
+            plain,
+            &if rest == after {
+                "$".to_owned()
+            } else {
+                run.engine.variable(name)
+            },
+        ]);
         text = rest;
     }
     out + text
