@@ -17,7 +17,7 @@ use serde::Deserialize;
 
 use super::files::Files;
 use super::lookups::Lookups;
-use super::{Gomplate, Rendered, Scope, go, limits, tera};
+use super::{Gomplate, Rendered, Scope, Task, go, limits, tera};
 use crate::lookup::Inventory;
 use crate::repo_path::RepoPath;
 
@@ -82,8 +82,14 @@ fn serve() -> io::Result<()> {
     let started = Instant::now();
     let mut buffer = Vec::new();
     io::stdin().read_to_end(&mut buffer)?;
-    let request: Request = serde_json::from_slice(&buffer)?;
-    let mut results = request.render(PathBuf::new());
+    let mut results: Box<dyn Iterator<Item = Rendered>> =
+        match serde_json::from_slice::<Task<Request>>(&buffer)? {
+            Task::Job(request) => Box::new(request.render(PathBuf::new())),
+            Task::Snippet(snippet) => Box::new(std::iter::once_with(move || Rendered {
+                text: tera::snippet(&snippet).map_err(|fault| fault.blame("")),
+                lookups: Vec::new(),
+            })),
+        };
     let mut out = io::stdout().lock();
     let mut allowed = 0;
     loop {

@@ -104,7 +104,7 @@ impl Fault {
     }
 
     /// The finished diagnostic, which names `template` if it has no better place.
-    pub fn blame(mut self, template: &RepoPath) -> Diagnostic {
+    pub fn blame(mut self, template: impl fmt::Display) -> Diagnostic {
         if self.0.file.is_empty() {
             self.0.file = template.to_string();
         }

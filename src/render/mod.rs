@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use child::{CHILD_ARGUMENT, serve_child};
 pub use gomplate::Gomplate;
-pub use supervisor::render;
+pub use supervisor::{render, snippet};
 
 use crate::diagnostic::Diagnostic;
 use crate::lookup::{self, Inventory, Region};
@@ -47,6 +47,20 @@ pub struct Job<'a> {
     pub inventory: &'a Inventory,
     /// One that ends in `.tera` is Tera; any other is Go.
     pub templates: &'a [RepoPath],
+}
+
+/// A Tera template that stands in a setting. It has no lookups and no files.
+#[derive(Serialize, Deserialize)]
+struct Snippet {
+    source: String,
+    context: serde_json::Value,
+}
+
+/// What a child is started for.
+#[derive(Serialize, Deserialize)]
+enum Task<J> {
+    Job(J),
+    Snippet(Snippet),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

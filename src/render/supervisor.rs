@@ -12,23 +12,22 @@ use anyhow::Context;
 use rustix::process::Signal;
 
 use super::fault::Fault;
-use super::{CHILD_ARGUMENT, Job, Rendered, limits};
-use crate::repo_path::RepoPath;
+use super::{CHILD_ARGUMENT, Job, Rendered, Snippet, Task, limits};
+use crate::diagnostic::Diagnostic;
 
 /// Enough of a dying child's last words to tell why.
 const MAX_COMPLAINT: u64 = 2000;
 
+const NO_CHILD: &str = "cannot start the template renderer";
+
 /// Gives one result per template, in order. It blocks, and fails only if no child can be started.
 pub fn render(job: &Job) -> anyhow::Result<Vec<Rendered>> {
-    let mut batch = Batch {
-        results: Vec::with_capacity(job.templates.len()),
-        room: limits::TOTAL_OUTPUT as u64,
-        deadline: Instant::now() + limits::TOTAL_TIME,
-    };
+    let mut batch = Batch::new();
     while let templates @ [first, ..] = &job.templates[batch.results.len()..] {
+        let task = Task::Job(Job { templates, ..*job });
         let death = batch
-            .run_child(&Job { templates, ..*job })
-            .context("cannot start the template renderer")?;
+            .run_child(job.root, &task, templates.len())
+            .context(NO_CHILD)?;
         let unfinished = &job.templates[batch.results.len()..];
         let blamed = match (&death, unfinished.first()) {
             (_, None) => break,
@@ -37,11 +36,45 @@ pub fn render(job: &Job) -> anyhow::Result<Vec<Rendered>> {
             (Death::Memory, Some(template)) if template != first => continue,
             _ => &unfinished[..1],
         };
-        batch
-            .results
-            .extend(blamed.iter().map(|template| death.report(template)));
+        batch.results.extend(
+            blamed
+                .iter()
+                .map(|template| death.report(template.as_str())),
+        );
     }
     Ok(batch.results)
+}
+
+/// Renders the Tera `source` that the setting `name` of `file` holds, with the keys of `context` as its
+/// variables. It blocks, and the outer error means that no child can be started.
+pub fn snippet(
+    file: &str,
+    name: &str,
+    source: &str,
+    context: &serde_json::Value,
+) -> anyhow::Result<Result<String, Diagnostic>> {
+    let task = Task::Snippet(Snippet {
+        source: source.to_owned(),
+        context: context.clone(),
+    });
+    let mut batch = Batch::new();
+    let death = batch
+        .run_child(Path::new("/"), &task, 1)
+        .context(NO_CHILD)?;
+    let rendered = batch.results.pop().unwrap_or_else(|| death.report(file));
+    Ok(rendered.text.map_err(|error| {
+        // Its lines are the setting's, not the file's.
+        let place = error
+            .line
+            .zip(error.column)
+            .map(|(line, column)| format!(", at line {line}, column {column}"));
+        let message = format!(
+            "in `{name}`{}: {}",
+            place.unwrap_or_default(),
+            error.message
+        );
+        Diagnostic::new(file, message).help(error.help)
+    }))
 }
 
 struct Batch {
@@ -52,10 +85,18 @@ struct Batch {
 }
 
 impl Batch {
+    fn new() -> Self {
+        Self {
+            results: Vec::new(),
+            room: limits::TOTAL_OUTPUT as u64,
+            deadline: Instant::now() + limits::TOTAL_TIME,
+        }
+    }
+
     /// Takes results until the child ends. The answer matters only if some are missing.
-    fn run_child(&mut self, job: &Job) -> io::Result<Death> {
-        let request = serde_json::to_vec(job)?;
-        let mut child = spawn(job.root)?;
+    fn run_child(&mut self, root: &Path, task: &Task<Job>, expected: usize) -> io::Result<Death> {
+        let request = serde_json::to_vec(task)?;
+        let mut child = spawn(root)?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (mut input, output) = pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
         let (finished, watched) = mpsc::channel::<()>();
@@ -72,7 +113,7 @@ impl Batch {
             // A child that does not take the job has died, and its status says why.
             let _ = input.write_all(&request);
             drop((input, request));
-            self.collect(output, job.templates.len());
+            self.collect(output, expected);
             drop(finished);
             watchdog.join().unwrap_or(true)
         });
@@ -143,7 +184,7 @@ impl Death {
         }
     }
 
-    fn report(&self, template: &RepoPath) -> Rendered {
+    fn report(&self, template: &str) -> Rendered {
         let (message, help) = match self {
             Self::CpuTime => (
                 format!(

@@ -317,3 +317,26 @@ proptest! {
         let _ = Gomplate::parse(&path(".gomplate.yaml"), &config).map(|gomplate| gomplate.inputs());
     }
 }
+
+#[test]
+fn a_snippet_sees_its_context_and_nothing_else() {
+    let render = |source: &str| {
+        let snippet = super::Snippet {
+            source: source.into(),
+            context: json!({"files": ["a&b", "c"]}),
+        };
+        super::tera::snippet(&snippet).map_err(|fault| fault.to_string())
+    };
+    assert_eq!(
+        render("{{ files | length }}: {{ files[0] }}").unwrap(),
+        "2: a&b"
+    );
+    for (source, expected) in [
+        ("{{ file }}", "did you mean `files`?"),
+        ("{{ vpc(name='main') }}", "lookups work in templates"),
+        ("{% include 'a.txt' %}", "cannot read files"),
+    ] {
+        let error = render(source).unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
+}

@@ -75,6 +75,9 @@ fn with_fix(message: &str) -> Fault {
             "now" | "get_random" => {
                 "its value would differ on every run, and each would open a pull request".to_owned()
             }
+            _ if Function::named(name).is_some() => {
+                "lookups work in templates, not in settings".to_owned()
+            }
             _ => text::suggest(name, &known),
         })
     } else if message.starts_with("Unknown filter") {

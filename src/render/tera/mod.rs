@@ -14,7 +14,7 @@ use self::sites::{Annotated, SITE};
 use super::fault::{Fault, Source};
 use super::files::Files;
 use super::lookups::{Lookups, Site};
-use super::{Scope, limits};
+use super::{Scope, Snippet, limits};
 use crate::lookup::{Function, Query};
 use crate::repo_path::RepoPath;
 
@@ -31,8 +31,6 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(files: Rc<Files>, lookups: Arc<Lookups>, scope: &Scope) -> Self {
-        let mut blank = Tera::new();
-        blank.autoescape_on(Vec::<&str>::new());
         let mut context = Context::new();
         context.insert("environment", &scope.environment);
         context.insert("account", &scope.account);
@@ -41,7 +39,7 @@ impl Engine {
         Self {
             files,
             lookups,
-            blank,
+            blank: unescaping(),
             context,
         }
     }
@@ -56,13 +54,7 @@ impl Engine {
                 look_up(function, &arguments, &lookups, &sites)
             });
         }
-        let mut output = Output::default();
-        let outcome = tera
-            .add_raw_templates(loaded.iter().map(|(name, file)| (name, &file.text)))
-            .and_then(|()| tera.render_to(name, &self.context, &mut output));
-        limits::check_output(output.0.len())?;
-        outcome.map_err(|error| explain::explain(&error, &loaded))?;
-        String::from_utf8(output.0).map_err(|_| Fault::new("the output is not UTF-8 text"))
+        run(tera, name, &loaded, &self.context)
     }
 
     fn load(&self, name: &str, template: &Rc<Source>) -> Result<(Loaded, Arc<[Site]>), Fault> {
@@ -88,6 +80,41 @@ impl Engine {
         }
         Ok((loaded, sites.into()))
     }
+}
+
+pub fn snippet(snippet: &Snippet) -> Result<String, Fault> {
+    const NAME: &str = "snippet";
+    let source = Source::new(RepoPath::new(NAME).ok(), &snippet.source);
+    let file = Annotated::new(source.clone(), |_| 0);
+    if let Some(span) = file.imports.first() {
+        return Err(Fault::new("a setting cannot read files")
+            .help("write the text in place")
+            .at(&source, *span));
+    }
+    let context =
+        Context::from_serialize(&snippet.context).map_err(|error| Fault::new(error.to_string()))?;
+    run(
+        unescaping(),
+        NAME,
+        &[(NAME.to_owned(), file)].into(),
+        &context,
+    )
+}
+
+fn unescaping() -> Tera {
+    let mut tera = Tera::new();
+    tera.autoescape_on(Vec::<&str>::new());
+    tera
+}
+
+fn run(mut tera: Tera, name: &str, loaded: &Loaded, context: &Context) -> Result<String, Fault> {
+    let mut output = Output::default();
+    let outcome = tera
+        .add_raw_templates(loaded.iter().map(|(name, file)| (name, &file.text)))
+        .and_then(|()| tera.render_to(name, context, &mut output));
+    limits::check_output(output.0.len())?;
+    outcome.map_err(|error| explain::explain(&error, loaded))?;
+    String::from_utf8(output.0).map_err(|_| Fault::new("the output is not UTF-8 text"))
 }
 
 fn look_up(
