@@ -4,6 +4,7 @@ mod checked;
 mod config;
 mod diagnostic;
 mod lookup;
+mod marker;
 mod plan;
 mod render;
 mod repo_path;

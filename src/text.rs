@@ -16,11 +16,26 @@ const BOM: char = '\u{feff}';
 
 /// Reads a text file of at most [`MAX_FILE_BYTES`], as it was saved. Errors call it `name`.
 pub fn read(path: &Path, name: &str) -> Result<String, Diagnostic> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+    let bytes = read_bytes(path)
         .map_err(|error| Diagnostic::new(name, format!("cannot read this file: {error}")))?;
     decode(bytes, name)
+}
+
+/// What can be made out of a file that [`read`] refuses: its start, and the ASCII of Latin-1 or UTF-16.
+pub fn glimpse(path: &Path) -> String {
+    let bytes = read_bytes(path).unwrap_or_default().into_iter();
+    bytes
+        .filter(|byte| (1..128).contains(byte))
+        .map(char::from)
+        .collect()
+}
+
+fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?
+        .take(MAX_FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 pub fn decode(bytes: Vec<u8>, name: &str) -> Result<String, Diagnostic> {

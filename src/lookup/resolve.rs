@@ -96,7 +96,40 @@ impl Inventory {
 
     /// The usable resources that the selectors match, at least one, before `pick` and `count`.
     pub fn matches(&self, query: &Query) -> Result<Vec<&Resource>, Miss> {
-        let (listing, region) = (self.read_listing(query)?, self.region_of(query));
+        let mut unusable = None;
+        for candidates in self.candidates(query)? {
+            let (usable, others): (Vec<_>, Vec<_>) = candidates
+                .into_iter()
+                .partition(|resource| resource.unusable.is_none());
+            if !usable.is_empty() {
+                return Ok(usable);
+            }
+            unusable = unusable.or(others.first().copied());
+        }
+        let reason = match unusable.and_then(|resource| resource.unusable.as_ref()) {
+            Some(state) => format!("the {} for `{query}` is {state}", query.kind().noun()),
+            None => format!(
+                "nothing matches `{query}` in account {}, {}",
+                self.account,
+                self.region_of(query)
+            ),
+        };
+        Err(Miss::NoMatch { reason })
+    }
+
+    /// Whether the resource is usable and the selectors match it, even if another's name fits better.
+    pub fn selects(&self, query: &Query, resource: &Resource) -> bool {
+        let candidates = self.candidates(query).unwrap_or_default();
+        resource.unusable.is_none()
+            && candidates
+                .iter()
+                .flatten()
+                .any(|found| found.id == resource.id)
+    }
+
+    /// What the selectors match, usable or not, by how well its name fits.
+    fn candidates(&self, query: &Query) -> Result<Vec<Vec<&Resource>>, Miss> {
+        let listing = self.read_listing(query)?;
         let vpc = match query.vpc.as_deref() {
             Some(name) if !is_vpc_id(name) => {
                 let by_name = Query {
@@ -123,26 +156,9 @@ impl Inventory {
                     .is_none_or(|vpc| resource.field("vpcId") == Some(vpc))
                 && query.load_balancer.as_deref().is_none_or(attached)
         };
-
-        let mut unusable = None;
-        for candidates in tiers(listing, query) {
-            let (usable, others): (Vec<_>, Vec<_>) = candidates
-                .into_iter()
-                .filter(selected)
-                .partition(|resource| resource.unusable.is_none());
-            if !usable.is_empty() {
-                return Ok(usable);
-            }
-            unusable = unusable.or(others.first().copied());
-        }
-        let reason = match unusable.and_then(|resource| resource.unusable.as_ref()) {
-            Some(state) => format!("the {} for `{query}` is {state}", query.kind().noun()),
-            None => format!(
-                "nothing matches `{query}` in account {}, {region}",
-                self.account
-            ),
-        };
-        Err(Miss::NoMatch { reason })
+        let mut tiers = tiers(listing, query);
+        tiers.iter_mut().for_each(|tier| tier.retain(selected));
+        Ok(tiers)
     }
 
     /// Names that a query without a match may have meant. This reads the whole listing.

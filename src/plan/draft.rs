@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::format;
 use super::targets::{Origin, Target};
 use super::workspace::Workspace;
+use super::{Replacement, format};
 use crate::diagnostic::Diagnostic;
-use crate::lookup::{self, Inventory, Liveness, Miss, Need, Part, Shape, Use};
+use crate::lookup::{self, Inventory, Liveness, Miss, Need, Part, Shape, Token, Use};
+use crate::marker::Marked;
 use crate::render::{self, Rendered};
 use crate::repo_path::RepoPath;
 use crate::text;
@@ -22,6 +23,8 @@ pub(super) struct Draft {
     pub uses: Vec<Use>,
     pub errors: Vec<Diagnostic>,
     pub old_ids: Vec<OldId>,
+    /// Markers know what they replaced. For an output it has to be read from the difference.
+    pub replacements: Option<Vec<Replacement>>,
 }
 
 #[derive(Debug)]
@@ -35,7 +38,7 @@ pub(super) enum Wanted {
 pub(super) struct OldId {
     pub shape: Shape,
     pub text: String,
-    /// A person typed it into the template. It is judged from reads that lookups need anyway.
+    /// A person typed it into the template, or no marker covers it. It is judged from reads that lookups need anyway.
     pub literal: bool,
 }
 
@@ -61,6 +64,10 @@ pub(super) fn all(
                 .into_iter()
                 .for_each(|rendered| draft.take(workspace, template, rendered)),
             Origin::Orphan(_) => draft.wanted = Wanted::Removed,
+            Origin::Markers(marked) => match &**marked {
+                Ok(marked) => draft.follow(workspace, marked, inventory),
+                Err(error) => draft.errors = vec![error.clone()],
+            },
         }
         draft
     };
@@ -109,10 +116,9 @@ impl Draft {
                 .ok()
                 .flatten()
         };
-        let (committed, source) = (
-            read(&target.path),
-            target.template().and_then(&mut read).unwrap_or_default(),
-        );
+        let committed = read(&target.path);
+        let source = target.template().map_or_else(|| committed.clone(), read);
+        let source = source.unwrap_or_default();
         let old_ids = committed
             .as_deref()
             .map(|committed| old_ids(workspace, committed, &source))
@@ -126,6 +132,7 @@ impl Draft {
             uses: Vec::new(),
             errors,
             old_ids,
+            replacements: None,
         }
     }
 
@@ -134,6 +141,28 @@ impl Draft {
             errors: vec![error],
             ..Self::untouched(workspace, target)
         }
+    }
+
+    /// Each marker stands on its own, so a file may have both new text and misses.
+    fn follow(&mut self, workspace: &Workspace, marked: &Marked, inventory: &Inventory) {
+        let update = marked.update(inventory);
+        let ids = marked
+            .document
+            .tokens()
+            .filter_map(|token| OldId::of(&token, marked.lookups_of(&token).next().is_none()));
+        self.old_ids = ids.collect();
+        self.uses = update.uses;
+        self.errors.extend(update.errors);
+        if let Some(text) = update.text {
+            let executable = workspace.is_executable(&self.path);
+            self.wanted = Wanted::Text { text, executable };
+        }
+        let swaps = update.swaps.into_iter().map(|swap| Replacement {
+            lookup: swap.query.to_string(),
+            old: swap.old,
+            new: swap.new,
+        });
+        self.replacements = Some(swaps.collect::<BTreeSet<_>>().into_iter().collect());
     }
 
     /// Text with a missing answer in it goes nowhere, and neither does an error that the gap may have caused.
@@ -221,13 +250,19 @@ fn old_ids(workspace: &Workspace, committed: &str, template: &str) -> Vec<OldId>
         .chain(lookup::tokens(&vars))
         .map(|token| token.text)
         .collect();
-    let tokens = lookup::tokens(committed).filter(|token| !token.shape.is_hash());
-    let ids = tokens.map(|token| OldId {
-        shape: token.shape,
-        text: token.text.to_owned(),
-        literal: typed.contains(token.text),
-    });
-    // Only an ARN says whose it is. A typed `vpc-…` may well be a peer account's.
-    ids.filter(|id| !id.literal || id.text.starts_with("arn:"))
+    lookup::tokens(committed)
+        .filter_map(|token| OldId::of(&token, typed.contains(token.text)))
         .collect()
+}
+
+impl OldId {
+    fn of(token: &Token, literal: bool) -> Option<Self> {
+        // Only an ARN says whose it is. A typed `vpc-…` may well be a peer account's.
+        let judged = !token.shape.is_hash() && (!literal || token.text.starts_with("arn:"));
+        judged.then(|| Self {
+            shape: token.shape,
+            text: token.text.to_owned(),
+            literal,
+        })
+    }
 }

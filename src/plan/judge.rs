@@ -61,7 +61,7 @@ impl<'a> Judge<'a> {
                     text: Some(text),
                     executable,
                     cause,
-                    replacements,
+                    replacements: draft.replacements.take().unwrap_or(replacements),
                 })
             }
         };

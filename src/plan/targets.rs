@@ -7,8 +7,10 @@ use super::format;
 use super::workspace::{Entry, Workspace};
 use crate::config::CONFIG_FILE;
 use crate::diagnostic::Diagnostic;
+use crate::marker::{self, Document, Marked};
 use crate::render::Gomplate;
 use crate::repo_path::RepoPath;
+use crate::text;
 
 #[derive(Debug)]
 pub(super) struct Target {
@@ -21,12 +23,15 @@ pub(super) enum Origin {
     Template(RepoPath),
     /// Its header names this template, which is gone.
     Orphan(RepoPath),
+    /// An ordinary file with markers, or why they cannot be read.
+    Markers(Box<Result<Marked, Diagnostic>>),
 }
 
 impl Target {
     pub fn template(&self) -> Option<&RepoPath> {
         match &self.origin {
             Origin::Template(template) | Origin::Orphan(template) => Some(template),
+            Origin::Markers(_) => None,
         }
     }
 }
@@ -95,10 +100,27 @@ pub(super) fn find(workspace: &Workspace) -> Found {
 
 /// What an owned file is to us, if it is neither a template nor the output of one.
 fn classify(workspace: &Workspace, path: &RepoPath) -> Option<Origin> {
-    format::comment_sign(path)?;
-    let text = workspace.read(path).ok()??;
-    let template = format::header_template(path, &text)?;
-    (!workspace.checkout.has(&template)).then_some(Origin::Orphan(template))
+    let takes_markers = workspace.takes_markers(path);
+    if !takes_markers {
+        format::comment_sign(path)?;
+    }
+    let text = match workspace.read(path) {
+        Ok(text) => text?,
+        // Markers that were silently passed over would let their ids go stale.
+        Err(error) => {
+            let glimpse = text::glimpse(&path.under(workspace.checkout.root()));
+            return (takes_markers && marker::mentioned(&glimpse))
+                .then(|| Origin::Markers(Box::new(Err(error))));
+        }
+    };
+    if let Some(template) = format::header_template(path, &text) {
+        return (!workspace.checkout.has(&template)).then_some(Origin::Orphan(template));
+    }
+    if !takes_markers || !marker::mentioned(&text) {
+        return None;
+    }
+    let marked = workspace.markers(path, text);
+    (!marked.as_ref().is_ok_and(Marked::is_empty)).then(|| Origin::Markers(Box::new(marked)))
 }
 
 fn unreadable(workspace: &Workspace, template: &RepoPath) -> Option<Diagnostic> {
@@ -159,6 +181,17 @@ impl Workspace<'_> {
             }
         }
         outputs
+    }
+
+    /// Whether markers count in this file, provided that it is owned and neither a template nor an output.
+    pub fn takes_markers(&self, path: &RepoPath) -> bool {
+        marker::EXTENSIONS.contains(&path.extension()) || self.environment.path.names(path.as_str())
+    }
+
+    /// The markers of a file's text, with this environment's values in their arguments.
+    pub fn markers(&self, path: &RepoPath, text: String) -> Result<Marked, Diagnostic> {
+        let expand = |argument: &str| self.environment.expand(argument);
+        Ok(Marked::read(Document::parse(path, text)?, &expand))
     }
 
     /// Why arnsync must not write this path, if it must not.

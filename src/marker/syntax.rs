@@ -1,0 +1,175 @@
+//! The words of a marker: `# arnsync: subnets tag:tier=private; vpc "main vpc"`.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Fault;
+use crate::lookup::{Function, Query};
+use crate::text;
+
+const WORD: &str = "arnsync";
+
+/// Bounds the work that one line can ask for.
+const MAX_LOOKUPS: usize = 500;
+
+struct Patterns {
+    /// A comment sign and `arnsync:`.
+    start: Regex,
+    /// The same with a function after it, wherever it stands.
+    certain: Regex,
+    /// A word of about the right length before a function.
+    slip: Regex,
+}
+
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+    let functions = function_names().join("|");
+    let compile = |pattern: &str| Regex::new(pattern).expect("the pattern is valid");
+    Patterns {
+        start: compile(r"(?:^|[ \t])((?:#+|//+)[ \t]*arnsync:)"),
+        certain: compile(&format!(r"#[ \t]*arnsync:[ \t]*(?:{functions})[ \t]")),
+        slip: compile(&format!(
+            r"(?i-u)(?:[#/*][ \t]*([a-z_-]{{6,8}})[ \t:=;]+|\b(arnsync):[ \t]*)(?:{functions})\b"
+        )),
+    }
+});
+
+fn function_names() -> Vec<&'static str> {
+    Function::all().map(Function::name).collect()
+}
+
+/// Whether a text may hold a marker, or a slip for one. Only such a file is parsed.
+pub fn mentioned(text: &str) -> bool {
+    text.contains("arnsync:")
+        && text.lines().any(|line| {
+            line.find(['#', '/'])
+                .is_some_and(|sign| PATTERNS.start.is_match(&line[sign..]))
+        })
+        || slip(text).is_some()
+}
+
+/// Where something stands that can only be meant as a marker.
+pub(super) fn starts(text: &str) -> impl Iterator<Item = usize> {
+    PATTERNS.certain.find_iter(text).map(|found| found.start())
+}
+
+/// The comment that holds these lookups.
+pub fn spell(queries: &[Query]) -> String {
+    let lookups: Vec<String> = queries.iter().map(Query::to_string).collect();
+    format!("# {WORD}: {}", lookups.join("; "))
+}
+
+fn slip(text: &str) -> Option<usize> {
+    PATTERNS.slip.captures_iter(text).find_map(|found| {
+        let word = found.get(1).or(found.get(2))?;
+        (strsim::osa_distance(&word.as_str().to_lowercase(), WORD) <= 1).then_some(word.start())
+    })
+}
+
+/// The markers of a comment, each with its offset. `alone` says that no value stands before the comment.
+pub(super) fn parse(
+    comment: &str,
+    alone: bool,
+    expand: &dyn Fn(&str) -> String,
+) -> Vec<(usize, Result<Vec<Query>, Fault>)> {
+    let next = |from: usize| PATTERNS.start.captures_at(comment, from)?.get(1);
+    let Some(first) = next(0).filter(|_| !comment.starts_with("/*")) else {
+        let fault = Fault::new(
+            "this looks like a marker, but is not spelled as one",
+            "a marker starts with `# arnsync:`",
+        );
+        return Vec::from_iter(slip(comment).map(|at| (at, Err(fault))));
+    };
+    // A line that was commented out takes its marker with it.
+    if alone && first.start() > 0 {
+        return Vec::new();
+    }
+    let (mut markers, mut start) = (Vec::new(), Some(first));
+    while let Some(found) = start.take() {
+        let queries = words(&comment[found.end()..]).and_then(|(lookups, length)| {
+            start = next((found.end() + length).saturating_sub(1).max(found.end()));
+            if lookups.len() > MAX_LOOKUPS {
+                let message = format!("this marker has more than {MAX_LOOKUPS} lookups");
+                return Err(Fault::new(message, "use a template"));
+            }
+            lookups.iter().map(|words| query(words, expand)).collect()
+        });
+        markers.push((found.start(), queries));
+    }
+    markers
+}
+
+/// The words of each lookup, and how many bytes they take: a `#` after a space starts another comment.
+fn words(text: &str) -> Result<(Vec<Vec<String>>, usize), Fault> {
+    let mut lookups = Vec::new();
+    let (mut words, mut word): (Vec<String>, Option<String>) = (Vec::new(), None);
+    let mut rest = text;
+    while let Some(next) = rest.chars().next() {
+        let mut length = next.len_utf8();
+        match next {
+            '#' if word.is_none() => break,
+            ';' => {
+                words.extend(word.take());
+                lookups.push(std::mem::take(&mut words));
+            }
+            ' ' | '\t' => words.extend(word.take()),
+            '"' | '\'' => {
+                let quoted;
+                (quoted, length) = unquote(rest).ok_or_else(|| {
+                    Fault::new(
+                        format!("this marker has a {next} that is not closed, or a bad escape"),
+                        "quote an argument as in JSON: \"main vpc\"",
+                    )
+                })?;
+                word.get_or_insert_default().push_str(&quoted);
+            }
+            _ => word.get_or_insert_default().push(next),
+        }
+        rest = &rest[length..];
+    }
+    words.extend(word);
+    if !words.is_empty() || lookups.is_empty() {
+        lookups.push(words);
+    }
+    Ok((lookups, text.len() - rest.len()))
+}
+
+/// The quoted text at the start, and its length with the quotes.
+fn unquote(text: &str) -> Option<(String, usize)> {
+    if let Some(rest) = text.strip_prefix('\'') {
+        let (inner, _) = rest.split_once('\'')?;
+        return Some((inner.to_owned(), inner.len() + 2));
+    }
+    let length = super::quoting::quoted_length(text)?;
+    Some((serde_json::from_str(&text[..length]).ok()?, length))
+}
+
+fn query(words: &[String], expand: &dyn Fn(&str) -> String) -> Result<Query, Fault> {
+    let Some((name, arguments)) = words.split_first() else {
+        return Err(Fault::new(
+            "this marker names no lookup",
+            "write one, such as `# arnsync: targetGroup web`",
+        ));
+    };
+    let function = Function::named(name).ok_or_else(|| {
+        Fault::new(
+            format!("there is no lookup `{}`", text::truncate(name, 80)),
+            text::suggest(name, &function_names()),
+        )
+    })?;
+    let arguments: Vec<String> = arguments.iter().map(|word| expand(word)).collect();
+    let braced = |argument: &String| {
+        let (word, _) = argument.split_once('{')?.1.split_once('}')?;
+        Some(format!("{{{}}}", text::truncate(word, 80)))
+    };
+    if let Some(word) = arguments.iter().find_map(braced) {
+        return Err(Fault::new(
+            format!("unknown placeholder `{word}`"),
+            text::suggest(&word, &["{environment}", "{account}"]),
+        ));
+    }
+    Query::parse(function, &arguments).map_err(|message| Fault {
+        message,
+        help: None,
+    })
+}
