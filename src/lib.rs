@@ -1,8 +1,10 @@
 //! Keeps the AWS ids in a GitOps repository true.
 
+mod adopt;
 mod checked;
 mod config;
 mod diagnostic;
+mod init;
 mod lookup;
 mod marker;
 mod plan;

@@ -72,7 +72,7 @@ pub(super) struct Cover {
 }
 
 /// Where a new marker goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
     EndOf(usize),
     Above(usize),

@@ -188,8 +188,7 @@ impl Draft {
         let (path, committed) = (&self.path, self.committed.as_deref());
         let content = format::content(path, rendered);
         if content.trim().is_empty() {
-            let ours = committed
-                .is_some_and(|committed| format::header_template(path, committed).is_some());
+            let ours = committed.is_some_and(|committed| format::is_generated(path, committed));
             return Ok(if ours {
                 Wanted::Removed
             } else {

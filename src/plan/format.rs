@@ -42,6 +42,10 @@ pub(super) fn header_template(path: &RepoPath, text: &str) -> Option<RepoPath> {
     .ok()
 }
 
+pub fn is_generated(path: &RepoPath, text: &str) -> bool {
+    header_template(path, text).is_some()
+}
+
 /// Normalized, and without our header.
 pub(super) fn content(path: &RepoPath, text: &str) -> String {
     let text = text::normalize(text);

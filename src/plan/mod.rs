@@ -16,6 +16,7 @@ use jiff::civil::Date;
 
 use crate::lookup::{Inventory, Miss, Need, Source};
 use draft::Draft;
+pub use format::is_generated;
 pub use inputs::Inputs;
 pub use model::{Change, FilePlan, Plan, Problem, Replacement, State};
 pub use report::{FileReport, Report};

@@ -1,0 +1,162 @@
+//! Works out a first `.arnsync.yaml` from a repository's layout and its gomplate workflow. It writes nothing.
+
+mod accounts;
+mod expression;
+mod helmfile;
+mod layout;
+mod workflow;
+mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::config::{EnvironmentName, Patterns};
+use crate::diagnostic::Diagnostic;
+use crate::lookup::{AccountId, Region};
+use crate::repo_path::{self, RepoPath};
+use crate::{marker, text};
+
+const ENVIRONMENT: &str = "{environment}";
+const DEFAULT_PATH: &str = "environments/{environment}";
+
+/// A configuration that may still lack an account or a region. Texts hold their placeholders.
+#[derive(Debug, Default)]
+pub struct Setup {
+    pub environments: BTreeMap<EnvironmentName, Found>,
+    pub role: Option<String>,
+    /// The workflow that it was imported from.
+    pub workflow: Option<RepoPath>,
+    /// What could not be carried over.
+    pub warnings: Vec<Diagnostic>,
+    path: Vec<String>,
+    include: Vec<String>,
+    exclude: Vec<String>,
+    vars: BTreeMap<String, String>,
+    base_branch: Option<String>,
+    pull_request: Vec<(&'static str, serde_json::Value)>,
+}
+
+/// What is known about one environment.
+#[derive(Clone, Debug, Default)]
+pub struct Found {
+    pub account: Option<AccountId>,
+    pub region: Option<Region>,
+}
+
+/// A clone, and its files that matter here.
+struct Repository<'a> {
+    root: &'a Path,
+    files: Vec<RepoPath>,
+}
+
+impl Repository<'_> {
+    /// Normalized. A file that cannot be read only tells nothing.
+    fn read(&self, path: &RepoPath) -> Option<String> {
+        let file = path.under(self.root);
+        file.symlink_metadata()
+            .ok()
+            .filter(|found| found.is_file())?;
+        Some(text::normalize(&text::read(&file, path.as_str()).ok()?).into_owned())
+    }
+}
+
+/// `only` names the environments; if it is empty, they are detected.
+pub fn detect(root: &Path, only: &[EnvironmentName]) -> Setup {
+    let matters = |path: &RepoPath| {
+        marker::EXTENSIONS.contains(&path.extension())
+            || ["json", "gotmpl", "tera", "tmpl", "tpl"].contains(&path.extension())
+    };
+    let repository = Repository {
+        root,
+        files: repo_path::visible_files(root).filter(matters).collect(),
+    };
+    let mut setup = Setup::default();
+    let imported = workflow::import(&repository, &mut setup);
+
+    let mut names: BTreeSet<EnvironmentName> = only.iter().cloned().collect();
+    if names.is_empty() {
+        names.extend(setup.environments.keys().cloned());
+    }
+    if names.is_empty() {
+        names = layout::names(&repository.files);
+    }
+    if setup.path.is_empty() {
+        setup.path = layout::patterns(&repository.files, &names);
+    }
+    setup.exclude.extend(helmfile::references(&repository));
+    setup.environments.retain(|name, _| names.contains(name));
+
+    let mut owned = BTreeSet::new();
+    for name in names {
+        let path = patterns(&setup.path, &name);
+        let is_own = |file: &&RepoPath| {
+            let stem = file.as_str().rsplit_once('.').map_or("", |(stem, _)| stem);
+            path.matches(file.as_str()) || is_template(file) && path.matches(stem)
+        };
+        let files: Vec<&RepoPath> = repository.files.iter().filter(is_own).collect();
+        let found = setup.environments.entry(name).or_default();
+        found.region = found.region.take().or(imported.region.clone());
+        found.account = found.account.take().or(imported.account.clone());
+        accounts::infer(found, files.iter().filter_map(|file| repository.read(file)));
+        owned.extend(files);
+    }
+    let templates: Vec<&RepoPath> = owned.into_iter().filter(|file| is_template(file)).collect();
+    setup.drop_idle_excludes(&templates);
+    setup.import_vars(&repository, &templates, &imported.variables);
+    setup
+}
+
+fn is_template(path: &RepoPath) -> bool {
+    !marker::EXTENSIONS.contains(&path.extension()) && path.extension() != "json"
+}
+
+fn patterns(texts: &[String], name: &EnvironmentName) -> Patterns {
+    let mut patterns = Patterns::default();
+    for text in texts {
+        // The finished configuration is parsed as a whole, which reports a bad pattern.
+        let _ = patterns.add(&text.replace(ENVIRONMENT, name.as_str()));
+    }
+    patterns
+}
+
+impl Setup {
+    fn drop_idle_excludes(&mut self, templates: &[&RepoPath]) {
+        self.exclude.retain(|pattern| {
+            self.environments.keys().any(|name| {
+                let exclude = patterns(std::slice::from_ref(pattern), name);
+                templates
+                    .iter()
+                    .any(|template| exclude.matches(template.as_str()))
+            })
+        });
+    }
+
+    /// `getenv` reads `vars`, so those of the workflow's variables that templates use have to move there.
+    fn import_vars(
+        &mut self,
+        repository: &Repository,
+        templates: &[&RepoPath],
+        variables: &BTreeMap<String, String>,
+    ) {
+        static READ: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?:[gG]etenv\s+["`]|\.Env\.)(\w+)"#).expect("the pattern is valid")
+        });
+        let mut seen = BTreeSet::new();
+        for template in templates {
+            let text = repository.read(template).unwrap_or_default();
+            for (_, [name]) in READ.captures_iter(&text).map(|found| found.extract()) {
+                match variables.get(name) {
+                    _ if !seen.insert(name.to_owned()) => {}
+                    Some(value) => drop(self.vars.insert(name.to_owned(), value.clone())),
+                    None => self.warnings.push(
+                        Diagnostic::new(template, format!("this template reads the variable `{name}`, whose value is not known"))
+                            .fix("unless the template has a default, add it to `vars`"),
+                    ),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Spells a set-up as `.arnsync.yaml`, leaving out what is the default.
+
+use serde_json::{Value, json};
+
+use super::{DEFAULT_PATH, ENVIRONMENT, Setup};
+use crate::config::Config;
+use crate::diagnostic::Diagnostic;
+
+impl Setup {
+    /// The text, if it is a whole and valid configuration.
+    pub fn text(&self) -> Result<String, Diagnostic> {
+        let mut regions = self.environments.values().map(|found| &found.region);
+        let region = regions
+            .next()
+            .filter(|first| regions.all(|other| other == *first));
+        let is_own = |value: &str| value.contains(ENVIRONMENT) || value.contains("{account}");
+        let (own_vars, vars): (Vec<_>, Vec<_>) =
+            self.vars.iter().partition(|(_, value)| is_own(value));
+        let path = if self.path == [DEFAULT_PATH] {
+            &[]
+        } else {
+            &self.path[..]
+        };
+
+        let mut text = String::new();
+        for (key, value) in [
+            ("region", json!(region)),
+            ("role", json!(self.role)),
+            ("path", json!(path)),
+            ("include", json!(self.include)),
+            ("exclude", json!(self.exclude)),
+            (
+                "vars",
+                Value::from_iter(vars.into_iter().map(|(name, value)| (name, value.as_str()))),
+            ),
+            ("baseBranch", json!(self.base_branch)),
+            (
+                "pullRequest",
+                Value::from_iter(self.pull_request.iter().cloned()),
+            ),
+        ] {
+            entry(&mut text, 0, key, &value);
+        }
+        text += "environments:\n";
+        for (name, found) in &self.environments {
+            let account = found
+                .account
+                .as_ref()
+                .map_or("", |account| account.as_str());
+            let expand = |value: &str| {
+                value
+                    .replace(ENVIRONMENT, name.as_str())
+                    .replace("{account}", account)
+            };
+            let settings = json!({
+                "account": found.account,
+                "region": found.region.as_ref().filter(|_| region.is_none()),
+                "vars": Value::from_iter(own_vars.iter().map(|(name, value)| (*name, expand(value)))),
+            });
+            entry(&mut text, 1, name.as_str(), &settings);
+        }
+        Config::parse(&text).map(|_| text)
+    }
+}
+
+fn entry(text: &mut String, depth: usize, key: &str, value: &Value) {
+    let (indent, key) = ("  ".repeat(depth), scalar(&json!(key)));
+    match value {
+        Value::Array(items) if !items.is_empty() => {
+            *text += &format!("{indent}{key}:\n");
+            text.extend(
+                items
+                    .iter()
+                    .map(|item| format!("{indent}  - {}\n", scalar(item))),
+            );
+        }
+        Value::Object(entries) if !entries.is_empty() => {
+            *text += &format!("{indent}{key}:\n");
+            entries
+                .iter()
+                .for_each(|(key, value)| entry(text, depth + 1, key, value));
+        }
+        Value::Null | Value::Array(_) | Value::Object(_) => {}
+        _ => *text += &format!("{indent}{key}: {}\n", scalar(value)),
+    }
+}
+
+/// Bare where every YAML reader takes it for text, and else as in JSON.
+fn scalar(value: &Value) -> String {
+    const RETYPED: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
+    let is_plain = |text: &&str| {
+        text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && text
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_-./:*{}".contains(c))
+            && !text.ends_with(':')
+            && !RETYPED.contains(&text.to_ascii_lowercase().as_str())
+    };
+    value
+        .as_str()
+        .filter(is_plain)
+        .map_or_else(|| value.to_string(), str::to_owned)
+}
