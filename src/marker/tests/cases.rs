@@ -175,7 +175,7 @@ fn mistakes_change_nothing_and_say_why() {
             "a: |\n  b: vpc-00000000 # arnsync: vpc edge",
             "f.yaml:2:19: this marker is part of a value",
         ),
-        ("a: vpc-00000000# arnsync: vpc edge", "part of a value"),
+        ("a: \"vpc-00000000 # arnsync: vpc edge\"", "part of a value"),
         (
             "a: # arnsync: subnets tag:all=yes\n- subnet-00000000 # arnsync: subnet a",
             "covers the same text",
