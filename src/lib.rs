@@ -1,6 +1,7 @@
 //! Keeps the AWS ids in a GitOps repository true.
 
 mod adopt;
+mod check;
 mod checked;
 mod config;
 mod diagnostic;

@@ -1,9 +1,11 @@
 //! One environment's settings, validated, expanded and with defaults filled in.
 
+use std::collections::BTreeMap;
+
 use jiff::civil::Date;
 
 use super::raw::{self, AutoMerge, Deployer, ServiceController, SignCommits};
-use super::{BranchName, CONFIG_FILE, EnvironmentName, Patterns};
+use super::{BranchName, CONFIG_FILE, EnvironmentName, Patterns, Rule, RuleSetting};
 use crate::diagnostic::Diagnostic;
 use crate::lookup::{AccountId, Region, RoleArn};
 use crate::repo_path::RepoPath;
@@ -32,6 +34,7 @@ pub struct Environment {
     pub base_branch: Option<BranchName>,
     pub deployer: Option<Deployer>,
     pub service_controller: Option<ServiceController>,
+    pub checks: BTreeMap<Rule, RuleSetting>,
     pub pull_request: PullRequestSettings,
 }
 
@@ -144,6 +147,7 @@ impl Environment {
                 .transpose()?,
             deployer: raw.deployer,
             service_controller: raw.service_controller,
+            checks: raw.checks,
             pull_request: PullRequestSettings {
                 branch: values.parse("pullRequest", branch, str::parse)?,
                 title: pull.title,

@@ -6,6 +6,7 @@ mod names;
 mod patterns;
 pub mod raw;
 mod repository;
+mod rule;
 mod server;
 
 pub use environment::{Environment, Hold, PullRequestSettings, Render};
@@ -14,4 +15,5 @@ pub use names::{BranchName, EnvironmentName, InstallationId, RepoId, RepoName};
 pub use patterns::{Patterns, Reach};
 pub use raw::{AutoMerge, Cause, MergeMethod, SignCommits};
 pub use repository::{CONFIG_FILE, Config};
+pub use rule::{Rule, RuleSetting};
 pub use server::{GitHubSettings, GitHubUrls, Interval, Secrets, ServerSettings, WebUrl};

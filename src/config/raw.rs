@@ -1,9 +1,12 @@
 //! `.arnsync.yaml` as it is written: placeholders unexpanded, defaults not filled in.
 
+use std::collections::BTreeMap;
+
 use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Rule, RuleSetting};
 use crate::lookup::{AccountId, Region};
 
 /// These keys may stand at the top level or in an environment.
@@ -43,6 +46,9 @@ pub struct Settings {
     pub deployer: Option<Deployer>,
     /// What creates load balancers for Services; it sharpens the advice of checks.
     pub service_controller: Option<ServiceController>,
+    /// Rules of `arnsync check` to turn `off`, down to `warning` or up to `error`.
+    #[serde(default)]
+    pub checks: BTreeMap<Rule, RuleSetting>,
     #[serde(default)]
     pub pull_request: PullRequest,
     /// Only at the top level.

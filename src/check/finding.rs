@@ -1,0 +1,167 @@
+//! What a check found.
+
+use std::collections::{BTreeSet, HashMap};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::config::Rule;
+use crate::diagnostic::Diagnostic;
+use crate::text;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    Warning,
+}
+
+impl Level {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub rule: Rule,
+    pub level: Level,
+    /// Points at the template where there is one. The message names no line, so that it is the same
+    /// in two revisions.
+    #[serde(flatten)]
+    pub diagnostic: Diagnostic,
+    /// The generated file that it was found in, if it points at the template.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    pub environments: Vec<String>,
+    /// The base revision has it too, so it fails nothing.
+    pub existing: bool,
+}
+
+impl Finding {
+    pub fn error(rule: Rule, diagnostic: Diagnostic) -> Self {
+        Self {
+            rule,
+            level: Level::Error,
+            diagnostic,
+            output: None,
+            environments: Vec::new(),
+            existing: false,
+        }
+    }
+
+    pub(super) fn warning(self) -> Self {
+        self.warning_if(true)
+    }
+
+    pub(super) fn warning_if(mut self, doubtful: bool) -> Self {
+        if doubtful {
+            self.level = Level::Warning;
+        }
+        self
+    }
+
+    pub fn fails(&self) -> bool {
+        self.level == Level::Error && !self.existing
+    }
+
+    /// The file that is deployed.
+    pub fn deployed_file(&self) -> &str {
+        self.output.as_ref().unwrap_or(&self.diagnostic.file)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Findings {
+    /// New before existing, errors before warnings, then by place.
+    pub findings: Vec<Finding>,
+    /// Those that a comment turns off.
+    pub ignored: Vec<Finding>,
+    /// Why something could not be checked.
+    pub not_checked: BTreeSet<String>,
+}
+
+impl Findings {
+    pub fn fail(&self) -> bool {
+        self.findings.iter().any(Finding::fails)
+    }
+
+    /// Joins the results of several environments. A shared template's finding is listed once.
+    pub fn merge(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut all = Self::default();
+        let mut rows: HashMap<_, usize> = HashMap::new();
+        for part in parts {
+            for finding in part.findings {
+                let key = (
+                    (finding.rule, finding.level, finding.existing),
+                    finding.diagnostic.to_string(),
+                );
+                let row = *rows.entry(key).or_insert(all.findings.len());
+                match all.findings.get_mut(row) {
+                    Some(first) => {
+                        first.environments.extend(finding.environments);
+                        first.environments.dedup();
+                    }
+                    None => all.findings.push(finding),
+                }
+            }
+            all.ignored.extend(part.ignored);
+            all.not_checked.extend(part.not_checked);
+        }
+        all.findings.sort_by_cached_key(|finding| {
+            let Diagnostic { file, line, .. } = &finding.diagnostic;
+            (finding.existing, finding.level, file.clone(), *line)
+        });
+        all
+    }
+
+    /// `2 errors, 1 warning, 3 already in the base`.
+    pub fn summary(&self) -> String {
+        let (existing, new): (Vec<_>, Vec<_>) =
+            self.findings.iter().partition(|finding| finding.existing);
+        let errors = new.iter().filter(|finding| finding.fails()).count();
+        let warnings = new.len() - errors;
+        let mut parts = Vec::new();
+        for (count, noun) in [(errors, "error"), (warnings, "warning")] {
+            parts.extend((count > 0).then(|| text::count(count, noun)));
+        }
+        if parts.is_empty() {
+            let new = if existing.is_empty() { "" } else { "new " };
+            parts.push(format!("no {new}findings"));
+        }
+        for (count, what) in [
+            (existing.len(), "already in the base"),
+            (self.ignored.len(), "ignored"),
+        ] {
+            parts.extend((count > 0).then(|| format!("{count} {what}")));
+        }
+        parts.join(", ")
+    }
+}
+
+/// Marks each finding that has a twin in the base: in the same file, or else in one that it moved from.
+pub(super) fn mark_existing(findings: &mut [Finding], base: &[Finding]) {
+    fn key(finding: &Finding, by_file: bool) -> (Rule, Level, String, Option<String>) {
+        let file = by_file.then(|| finding.deployed_file().to_owned());
+        let message = finding.diagnostic.message.clone();
+        (finding.rule, finding.level, message, file)
+    }
+    let mut unclaimed: Vec<&Finding> = base.iter().collect();
+    for by_file in [true, false] {
+        let mut twins: HashMap<_, Vec<&Finding>> = HashMap::new();
+        for old in unclaimed {
+            twins.entry(key(old, by_file)).or_default().push(old);
+        }
+        for finding in findings.iter_mut().filter(|finding| !finding.existing) {
+            let twin = twins.get_mut(&key(finding, by_file)).and_then(Vec::pop);
+            finding.existing = twin.is_some();
+        }
+        unclaimed = twins.into_values().flatten().collect();
+    }
+}

@@ -1,0 +1,313 @@
+//! The rules that compare what is deployed with what will be.
+
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+
+use super::binding::{Binding, Flavour, HASH_THE_NAME};
+use super::service::{Owner, Service};
+use super::target_group::{elsewhere, fact, is_id};
+use super::{Cluster, Pass, schema};
+use crate::check::live::Seen;
+use crate::check::object::{Field, by_identity};
+use crate::check::{Finding, Level};
+use crate::config::Rule;
+use crate::config::raw::Deployer;
+use crate::diagnostic::Diagnostic;
+use crate::lookup::{self, Arn, Kind, Part};
+
+pub(super) fn check(pass: &mut Pass, before: &Cluster, after: &Cluster) {
+    let old = by_identity(&before.bindings, |binding| &binding.object);
+    let new = by_identity(&after.bindings, |binding| &binding.object);
+    let gone = before
+        .bindings
+        .iter()
+        .filter(|binding| !new.contains_key(&binding.object.identity()));
+    let gone_by_arn: HashMap<&str, &Binding> = gone
+        .clone()
+        .filter_map(|binding| Some((binding.arn()?.text(), binding)))
+        .collect();
+    // Kustomize can put a hash into a name from another file.
+    let hashes = LazyCell::new(|| {
+        let tokens = after
+            .tree
+            .owned()
+            .flat_map(|file| lookup::tokens(&file.text));
+        tokens
+            .filter(|token| token.shape.is_hash())
+            .map(|token| token.text)
+            .collect::<HashSet<_>>()
+    });
+
+    for binding in after
+        .bindings
+        .iter()
+        .filter(|binding| binding.flavour != Flavour::AutoMode)
+    {
+        let arn = binding.arn().map(Field::text);
+        match old.get(&binding.object.identity()) {
+            Some(Some(earlier)) if earlier.flavour != Flavour::AutoMode => {
+                let renamed_elsewhere = arn.is_some_and(|arn| {
+                    earlier.arn().map(Field::text) != Some(arn)
+                        && hashes.contains(lookup::arn_hash(arn).as_str())
+                });
+                if !renamed_elsewhere && was_admitted(pass, earlier) {
+                    immutable(pass, earlier, binding, after.tree.overlays.may_force);
+                }
+            }
+            Some(_) => {}
+            None => {
+                if let Some(earlier) = arn.and_then(|arn| gone_by_arn.get(arn)) {
+                    rename(pass, earlier, binding);
+                }
+            }
+        }
+    }
+
+    let names: HashSet<&str> = after
+        .bindings
+        .iter()
+        .map(|binding| binding.object.name)
+        .collect();
+    for binding in
+        gone.filter(|binding| binding.flavour == Flavour::AutoMode && binding.object.whole)
+    {
+        let file = after.tree.files.get(&binding.object.file.path);
+        if !names.contains(binding.object.name) && file.is_none_or(|file| file.documents.is_some())
+        {
+            auto_mode_removal(pass, binding);
+        }
+    }
+
+    let old = by_identity(&before.services, |service| &service.object);
+    for service in after.services.iter().filter(|service| service.object.whole) {
+        let earlier = old.get(&service.object.identity()).copied().flatten();
+        if let Some(earlier) = earlier.filter(|earlier| earlier.object.whole) {
+            disruptive(pass, earlier, service);
+        }
+    }
+}
+
+/// A binding that was refused is not in the cluster, so correcting it is no update.
+fn was_admitted(pass: &Pass, binding: &Binding) -> bool {
+    let arn = binding.arn().map(Field::text);
+    if arn.is_some_and(|arn| {
+        !is_id(Kind::TargetGroup, arn) || elsewhere(binding, arn, pass.environment).is_some()
+    }) {
+        return false;
+    }
+    let vpc = binding.object.spec("vpcID");
+    !binding.object.whole
+        || vpc.is_none_or(|vpc| is_id(Kind::Vpc, vpc.text()))
+            && schema::check(binding)
+                .iter()
+                .all(|finding| finding.level != Level::Error)
+}
+
+fn immutable(pass: &mut Pass, before: &Binding, after: &Binding, may_force: bool) {
+    let deployer = pass.environment.deployer;
+    let under = |wanted| deployer.is_none_or(|deployer| deployer == wanted);
+    // Argo CD reads the option from the live object too.
+    if under(Deployer::Argocd) && (before.argo_recreates() || after.argo_recreates()) {
+        return;
+    }
+    let (object, whole) = (&after.object, before.object.whole && after.object.whole);
+    let (old_name, new_name) = (before.group_name().map(Field::text), after.group_name());
+    if let (None, None, Some(old), Some(new)) = (before.arn(), after.arn(), old_name, new_name)
+        && old != new.text()
+        && whole
+    {
+        let message = format!("`targetGroupName` is read only once, so it stays bound to `{old}`");
+        let fix = "change `metadata.name` too, so that a new binding replaces it";
+        return pass.add(
+            object
+                .error(Rule::TgbImmutableChange, new.place(), message, fix)
+                .warning(),
+        );
+    }
+    if under(Deployer::Flux) && after.flux_recreates() {
+        return;
+    }
+
+    let changed = |key: &'static str| {
+        let new = object.spec(key);
+        let differs = match (before.object.spec(key), new) {
+            (Some(old), Some(new)) => {
+                old.text() != new.text() && !was_refused(pass, before, key, old.text())
+            }
+            (Some(_), None) => whole,
+            // The controller stored the ARN of the name that it was given.
+            (None, Some(new)) if key == "targetGroupARN" => {
+                let name = Arn::parse(new.text()).and_then(|arn| arn.name());
+                old_name.zip(name).is_some_and(|(old, new)| old != new)
+            }
+            (None, _) => false,
+        };
+        differs.then_some((key, new))
+    };
+    let keys = ["targetGroupARN", "targetType", "ipAddressType", "vpcID"];
+    let Some((key, field)) = keys.into_iter().find_map(changed) else {
+        return;
+    };
+    let (outcome, or_else) = match deployer {
+        Some(Deployer::Argocd) => ("Argo CD's sync will fail", "; pruning must be on"),
+        Some(Deployer::Helm) => ("`helm upgrade` will fail, with `--force` too", ""),
+        Some(Deployer::Flux) => (
+            "Flux will fail to apply it",
+            ", or annotate it with `kustomize.toolkit.fluxcd.io/force: enabled`",
+        ),
+        None => (
+            "the sync will fail unless the deployer recreates the binding",
+            "",
+        ),
+    };
+    let (verb, fix) = match (field, key) {
+        (Some(_), "targetGroupARN") => ("changes", format!("{HASH_THE_NAME}{or_else}")),
+        (Some(_), _) => (
+            "changes",
+            "delete the binding in one change, and add it back in the next".to_owned(),
+        ),
+        (None, _) => ("is removed", "keep the field".to_owned()),
+    };
+    let message = format!("`{key}` {verb}, but it is immutable: {outcome}");
+    let finding = object.error(
+        Rule::TgbImmutableChange,
+        field.map_or(object.head(), Field::place),
+        message,
+        fix,
+    );
+    pass.add(finding.warning_if(deployer.is_none() || may_force || !whole));
+}
+
+/// Whether the controller would not have created the binding with this value.
+fn was_refused(pass: &Pass, binding: &Binding, key: &str, value: &str) -> bool {
+    let arn = binding
+        .arn()
+        .filter(|_| matches!(key, "vpcID" | "ipAddressType"));
+    let group = arn.and_then(|arn| pass.live.by_id(arn.text()).found());
+    group
+        .and_then(|group| fact(group, key))
+        .is_some_and(|actual| actual != value)
+}
+
+fn rename(pass: &mut Pass, before: &Binding, after: &Binding) {
+    if before.object.whole
+        && after.object.whole
+        && before.flavour != Flavour::AutoMode
+        && before.object.differs_from(&after.object)
+        && !(before.is_multi_cluster() && after.is_multi_cluster())
+        && was_admitted(pass, before)
+    {
+        let message = format!(
+            "it replaces {} with the same ARN, so it is refused as a duplicate, or the old one's clean-up drains the target group",
+            before.object
+        );
+        let fix = "keep the old name until the ARN changes";
+        pass.add(
+            after
+                .object
+                .error(Rule::TgbRenameSameArn, after.object.head(), message, fix)
+                .warning(),
+        );
+    }
+}
+
+fn auto_mode_removal(pass: &mut Pass, binding: &Binding) {
+    if binding
+        .arn()
+        .is_some_and(|arn| matches!(pass.live.by_id(arn.text()), Seen::Missing))
+    {
+        return;
+    }
+    let message = format!(
+        "{} is removed, and Auto Mode deletes its target group with it",
+        binding.object
+    );
+    let diagnostic = Diagnostic::new(&binding.object.file.path, message)
+        .fix("keep the binding, unless the target group is meant to go too");
+    pass.add(Finding::error(Rule::TgbAutoMode, diagnostic).warning());
+}
+
+fn disruptive(pass: &mut Pass, before: &Service, after: &Service) {
+    const FIX: &str = "create a new Service, move the traffic to it, then remove this one";
+    if before.owner == Owner::Nobody
+        || after.kind() != "LoadBalancer" && after.owner == Owner::Nobody
+    {
+        return;
+    }
+    let object = &after.object;
+    let error = |field: Option<Field>, message: String| {
+        object.error(
+            Rule::SvcDisruptiveChange,
+            field.map_or(object.head(), Field::place),
+            message,
+            FIX,
+        )
+    };
+    let class = "loadBalancerClass";
+    for (name, old, new, outcome) in [
+        (
+            "the `type` annotation",
+            before.annotation("type"),
+            after.annotation("type"),
+            "can leak or expose a load balancer",
+        ),
+        (
+            "`loadBalancerClass`",
+            before.object.spec(class),
+            object.spec(class),
+            "the API server refuses for a live load balancer",
+        ),
+    ] {
+        // `nlb-instance` never made a load balancer, so correcting it harms none.
+        let old = old.map(Field::text);
+        if old != new.map(Field::text) && old != Some("nlb-instance") {
+            pass.add(error(new, format!("{name} changes, which {outcome}")).warning());
+        }
+    }
+    let is_scheme = |text: &str| matches!(text, "internal" | "internet-facing");
+    if let (Some(old), Some(new)) = (before.text("scheme"), after.annotation("scheme"))
+        && old != new.text()
+        && is_scheme(old)
+        && is_scheme(new.text())
+    {
+        let finding = match endpoint_service(pass, before, old) {
+            Some(user) => error(
+                Some(new),
+                format!(
+                    "`scheme` changes, but its load balancer cannot be replaced while `{user}` uses it"
+                ),
+            ),
+            None => error(
+                Some(new),
+                "`scheme` changes, which replaces the load balancer and its address".to_owned(),
+            )
+            .warning(),
+        };
+        pass.add(finding);
+    }
+}
+
+/// The endpoint service in front of the Service's load balancer, if it is certain which that is.
+fn endpoint_service<'a>(pass: &Pass<'a>, service: &Service, scheme: &str) -> Option<&'a str> {
+    let namespace = service
+        .object
+        .namespace
+        .filter(|_| service.is_controllers())?;
+    let stack = format!("{namespace}/{}", service.object.name);
+    // The tag repeats across the clusters of an account.
+    let [balancer] = pass
+        .live
+        .by_tag(Kind::LoadBalancer, "service.k8s.aws/stack", &stack)
+        .found()?[..]
+    else {
+        return None;
+    };
+    let services = pass
+        .live
+        .listing(Kind::EndpointService, Part::List)?
+        .resources();
+    let user = services
+        .iter()
+        .find(|service| service.load_balancers.contains(&balancer.id))?;
+    (balancer.field("scheme") == Some(scheme)).then_some(&user.id)
+}

@@ -1,0 +1,329 @@
+//! Services, who makes their load balancer, and the rules for their annotations.
+
+use super::{Pass, addresses};
+use crate::check::object::{Field, Object, Type};
+use crate::config::raw::ServiceController;
+use crate::config::{Environment, Rule};
+use crate::text;
+use crate::yaml::Node;
+
+const PREFIX: &str = "service.beta.kubernetes.io/aws-load-balancer-";
+const CLASS: &str = "service.k8s.aws/nlb";
+const AUTO_MODE_CLASS: &str = "eks.amazonaws.com/nlb";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    Known(ServiceController),
+    /// It asks for a load balancer, but its manifest does not say of whom.
+    Unknown,
+    /// It asks for none, or names a class that we do not know.
+    Nobody,
+}
+
+pub(super) struct Service<'a> {
+    pub object: Object<'a>,
+    pub owner: Owner,
+}
+
+impl<'a> Service<'a> {
+    pub fn of(object: Object<'a>, environment: &Environment) -> Option<Self> {
+        if (object.api_version, object.kind) != ("v1", "Service") {
+            return None;
+        }
+        let mut service = Self {
+            object,
+            owner: Owner::Nobody,
+        };
+        let controller = Owner::Known(ServiceController::LoadBalancerController);
+        service.owner = match (
+            service.class(),
+            service.text("type"),
+            service.text("nlb-target-type"),
+        ) {
+            (Some(CLASS), ..) => controller,
+            (Some(AUTO_MODE_CLASS), ..) => Owner::Known(ServiceController::AutoMode),
+            (Some(_), ..) => Owner::Nobody,
+            (_, Some("nlb-ip"), _) | (_, Some("external"), Some("ip" | "instance")) => controller,
+            _ if service.kind() != "LoadBalancer" => Owner::Nobody,
+            _ => environment
+                .service_controller
+                .map_or(Owner::Unknown, Owner::Known),
+        };
+        Some(service)
+    }
+
+    pub fn is_controllers(&self) -> bool {
+        self.owner == Owner::Known(ServiceController::LoadBalancerController)
+    }
+
+    /// `spec.type`.
+    pub fn kind(&self) -> &'a str {
+        self.object.spec("type").map_or("ClusterIP", Field::text)
+    }
+
+    fn class(&self) -> Option<&'a str> {
+        self.object.spec("loadBalancerClass").map(Field::text)
+    }
+
+    /// By what follows `aws-load-balancer-` in its key.
+    pub fn annotation(&self, name: &str) -> Option<Field<'a>> {
+        self.object.annotation(&format!("{PREFIX}{name}"))
+    }
+
+    pub fn text(&self, annotation: &str) -> Option<&'a str> {
+        self.annotation(annotation).map(Field::text)
+    }
+
+    /// That key of each port that has it.
+    pub fn ports(&self, key: &str) -> Vec<&'a str> {
+        let ports = self
+            .object
+            .spec("ports")
+            .map_or(&[][..], |ports| ports.value.items());
+        ports
+            .iter()
+            .filter_map(|port| port.get(key).and_then(Node::text))
+            .collect()
+    }
+
+    fn has_instance_targets(&self) -> bool {
+        match (self.owner, self.text("type"), self.text("nlb-target-type")) {
+            (_, Some("nlb-ip"), _) | (_, _, Some("ip")) => false,
+            (_, _, Some("instance")) => true,
+            (Owner::Known(ServiceController::AutoMode), ..) => false,
+            (_, kind, _) => self.is_controllers() || kind == Some("nlb"),
+        }
+    }
+}
+
+pub(super) fn check<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {
+    target_type(pass, service);
+    if service.owner == Owner::Nobody {
+        return;
+    }
+    for annotation in service.object.fields(&["metadata", "annotations"]) {
+        let found = Type::of(annotation.value);
+        if !matches!(found, Type::String | Type::Null) {
+            let message = format!(
+                "the annotation `{}` is {}, and the API server takes only strings",
+                annotation.name(),
+                found.words()
+            );
+            pass.add(service.object.error(
+                Rule::SvcAnnotationInvalid,
+                annotation.place(),
+                message,
+                "put it in quotes",
+            ));
+        }
+    }
+    owner(pass, service);
+    health_check(pass, service);
+    addresses::certificates(pass, &service.object, service.annotation("ssl-cert"));
+    if service.is_controllers() {
+        values(pass, service);
+        addresses::check(pass, service);
+    }
+}
+
+fn target_type(pass: &mut Pass, service: &Service) {
+    if service.owner == Owner::Nobody
+        && (service.class().is_some() || service.text("type").is_none())
+    {
+        return;
+    }
+    let mut report = |field: Field, message: String, fix: String| {
+        pass.add(
+            service
+                .object
+                .error(Rule::SvcTargetTypeInvalid, field.place(), message, fix),
+        );
+    };
+    match (
+        service.annotation("nlb-target-type"),
+        service.annotation("target-type"),
+    ) {
+        (Some(field), _) if !matches!(field.text(), "ip" | "instance") => report(
+            field,
+            format!("`nlb-target-type` cannot be `{}`", field.text()),
+            text::suggest(field.text(), &["ip", "instance"]),
+        ),
+        (None, Some(field)) => report(
+            field,
+            "no controller reads the annotation `aws-load-balancer-target-type`".to_owned(),
+            format!("write `{PREFIX}nlb-target-type`"),
+        ),
+        _ => {}
+    }
+    if let Some(field) = service
+        .annotation("type")
+        .filter(|field| field.text() == "nlb-instance")
+    {
+        let fix = format!("write `external`, and add `{PREFIX}nlb-target-type: instance`");
+        report(
+            field,
+            "no controller knows the type `nlb-instance`".to_owned(),
+            fix,
+        );
+    }
+}
+
+fn owner(pass: &mut Pass, service: &Service) {
+    let legacy = service.owner == Owner::Known(ServiceController::Legacy);
+    let Some(kind) = service
+        .annotation("type")
+        .filter(|_| legacy || service.owner == Owner::Unknown)
+    else {
+        return;
+    };
+    let target_type = service.text("nlb-target-type");
+    let hidden = service.text("scheme") == Some("internal") && service.text("internal").is_none();
+    let (outcome, fix) = match kind.text() {
+        "external" if target_type.is_none() && service.text("target-type").is_none() => (
+            "`external` without `nlb-target-type` gets no load balancer",
+            format!("add `{PREFIX}nlb-target-type`"),
+        ),
+        "nlb" if hidden => (
+            "the legacy provider ignores `scheme: internal` and makes an internet-facing load balancer",
+            format!("add `{PREFIX}internal: \"true\"`"),
+        ),
+        "nlb" if target_type == Some("ip") => (
+            "the legacy provider ignores `nlb-target-type: ip` and registers instances",
+            "remove `nlb-target-type`".to_owned(),
+        ),
+        _ => return,
+    };
+    let (message, fix) = match legacy {
+        true => (outcome.to_owned(), fix),
+        false => (
+            format!("unless a controller claims it when it is created, {outcome}"),
+            format!(
+                "set `loadBalancerClass: {CLASS}` on a new Service, or {fix}, or declare `serviceController`"
+            ),
+        ),
+    };
+    pass.add(
+        service
+            .object
+            .error(Rule::SvcOwnerAmbiguous, kind.place(), message, fix)
+            .warning(),
+    );
+}
+
+/// The values that the AWS Load Balancer Controller refuses.
+fn values(pass: &mut Pass, service: &Service) {
+    let mut report = |field: Field, problem: String, fix: String| {
+        let message = format!("`{}` {problem}", field.name().trim_start_matches(PREFIX));
+        pass.add(
+            service
+                .object
+                .error(Rule::SvcAnnotationInvalid, field.place(), message, fix),
+        );
+    };
+    let string = |name: &str| {
+        service
+            .annotation(name)
+            .filter(|field| Type::of(field.value) == Type::String)
+    };
+    for (name, valid) in [
+        ("scheme", &["internal", "internet-facing"][..]),
+        ("ip-address-type", &["ipv4", "dualstack"]),
+        ("proxy-protocol", &["*"]),
+    ] {
+        if let Some(field) = string(name).filter(|field| !valid.contains(&field.text())) {
+            report(
+                field,
+                format!("cannot be `{}`", field.text()),
+                text::suggest(field.text(), valid),
+            );
+        }
+    }
+    if let Some(field) = string("name").filter(|field| field.text().len() > 32) {
+        report(
+            field,
+            "is longer than 32 characters".to_owned(),
+            "shorten it".to_owned(),
+        );
+    }
+    if let Some(field) = string("ssl-ports") {
+        let ports = [service.ports("port"), service.ports("name")].concat();
+        if let Some(port) = field.list().find(|port| !ports.contains(port)) {
+            report(
+                field,
+                format!("names `{port}`, which is no port of this Service"),
+                text::suggest(port, &ports),
+            );
+        }
+    }
+    let maps = [
+        "additional-resource-tags",
+        "attributes",
+        "target-group-attributes",
+        "target-node-labels",
+    ];
+    for field in maps.into_iter().filter_map(string) {
+        let pairs = field.text().replace("\\,", "_");
+        let mut pairs = pairs
+            .split(',')
+            .map(str::trim)
+            .filter(|pair| !pair.is_empty());
+        if let Some(pair) =
+            pairs.find(|pair| pair.split_once('=').is_none_or(|(key, _)| key.is_empty()))
+        {
+            let fix = "write `key=value,key=value`, with `\\,` for a comma in a value";
+            report(
+                field,
+                format!("holds `{pair}`, which is not `key=value`"),
+                fix.to_owned(),
+            );
+        }
+    }
+}
+
+fn health_check(pass: &mut Pass, service: &Service) {
+    if !service.has_instance_targets() {
+        return;
+    }
+    let mut report = |field: Field, message: String| {
+        let fix = "remove the annotation, or use ip targets";
+        pass.add(
+            service
+                .object
+                .error(Rule::SvcHealthCheckMismatch, field.place(), message, fix)
+                .warning(),
+        );
+    };
+    if let Some(field) = service.annotation("healthcheck-port") {
+        let port = field.text();
+        if service.ports("port").contains(&port) && !service.ports("nodePort").contains(&port) {
+            report(
+                field,
+                format!(
+                    "with instance targets, health checks go to port {port} of each node, not of the Service"
+                ),
+            );
+        }
+        return;
+    }
+    if service
+        .object
+        .spec("externalTrafficPolicy")
+        .map(Field::text)
+        != Some("Local")
+    {
+        return;
+    }
+    let protocol = service.annotation("healthcheck-protocol");
+    if let Some(field) = protocol.filter(|field| field.text().eq_ignore_ascii_case("tcp")) {
+        report(field, "with `externalTrafficPolicy: Local`, a TCP health check passes on nodes that have no pod".to_owned());
+    }
+    let by_attribute = service.annotation("target-group-attributes");
+    let by_attribute = by_attribute.filter(|field| {
+        field
+            .list()
+            .any(|pair| pair == "proxy_protocol_v2.enabled=true")
+    });
+    if let Some(field) = service.annotation("proxy-protocol").or(by_attribute) {
+        report(field, "with `externalTrafficPolicy: Local`, health checks go to kube-proxy, which does not speak the proxy protocol".to_owned());
+    }
+}

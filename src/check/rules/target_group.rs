@@ -1,0 +1,140 @@
+//! The rules that hold a binding against the target group that it names.
+
+use super::Pass;
+use super::binding::Binding;
+use crate::check::live::Seen;
+use crate::check::object::{Field, Type};
+use crate::config::{Environment, Rule};
+use crate::lookup::{Arn, Kind, Resource};
+
+pub(super) fn is_id(kind: Kind, text: &str) -> bool {
+    kind.shape(None).is_some_and(|shape| shape.fits(text))
+}
+
+/// How the ARN lies outside the environment, if it does.
+pub(super) fn elsewhere(binding: &Binding, arn: &str, environment: &Environment) -> Option<String> {
+    let (
+        arn,
+        Environment {
+            region, account, ..
+        },
+    ) = (Arn::parse(arn)?, environment);
+    let (what, found, own) = [
+        ("partition", arn.partition, region.partition()),
+        ("region", arn.region, region.as_str()),
+        ("account", arn.account, account.as_str()),
+    ]
+    .into_iter()
+    .find(|(what, found, own)| found != own && !(*what == "account" && binding.assumes_role()))?;
+    Some(format!(
+        "its target group is in {what} {found}, but `{}` is in {own}",
+        environment.name
+    ))
+}
+
+/// Returns the target group, if AWS shows it.
+pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) -> Option<&'a Resource> {
+    let object = &binding.object;
+    let is_string = |field: &Field| Type::of(field.value) == Type::String;
+    let malformed = |field: Field, what: &str, function: &str| {
+        let message = format!("`{}` is not {what}", field.text());
+        let fix = format!("fill it in with a `{function}` lookup, and render again");
+        object.error(Rule::ArnMalformed, field.place(), message, fix)
+    };
+    if let Some(vpc) = object.spec("vpcID").filter(is_string) {
+        pass.claim(object, vpc.text());
+        if !is_id(Kind::Vpc, vpc.text()) {
+            pass.add(malformed(vpc, "a VPC id", "vpc"));
+        }
+    }
+    // A script that found no target group prints `null`.
+    let null = object.written(&["spec", "targetGroupARN"]).filter(|arn| {
+        arn.value.is_null() && !arn.text().is_empty() && binding.group_name().is_none()
+    });
+    let (field, seen) = match binding.arn().filter(is_string).or(null) {
+        Some(arn) => {
+            pass.claim(object, arn.text());
+            if !is_id(Kind::TargetGroup, arn.text()) {
+                pass.add(malformed(arn, "a target group's ARN", "targetGroup"));
+                return None;
+            }
+            if let Some(message) = elsewhere(binding, arn.text(), pass.environment) {
+                let fix = "look it up with `targetGroup`, which asks this environment's account and region";
+                pass.add(object.error(Rule::TgbWrongEnvironment, arn.place(), message, fix));
+                return None;
+            }
+            (
+                arn,
+                (!binding.assumes_role()).then(|| pass.live.by_id(arn.text()))?,
+            )
+        }
+        None => {
+            let name = binding
+                .group_name()
+                .filter(is_string)
+                .filter(|_| !binding.assumes_role())?;
+            (name, pass.live.by_name(Kind::TargetGroup, name.text()))
+        }
+    };
+    match seen {
+        Seen::Found(group) => compare(pass, binding, field, group),
+        Seen::Missing => {
+            let (text, live) = (field.text(), pass.live);
+            let fix = match binding.arn() {
+                Some(_) => live.successor(Kind::TargetGroup, text),
+                None => live.suggest(Kind::TargetGroup, text, "create the target group first"),
+            };
+            let message = format!("there is no target group `{text}` in {}", live.place());
+            pass.add(object.error(Rule::TgbTargetGroupMissing, field.place(), message, fix));
+        }
+        Seen::Unknown => {}
+    }
+    seen.found()
+}
+
+/// What AWS says for a field of a binding.
+pub(super) fn fact<'a>(group: &'a Resource, key: &str) -> Option<&'a str> {
+    match key {
+        "vpcID" => group.field("vpcId"),
+        "targetGroupProtocol" => group.field("protocol"),
+        "ipAddressType" => group.field(key).or(Some("ipv4")),
+        _ => group.field(key),
+    }
+}
+
+fn compare(pass: &mut Pass, binding: &Binding, reference: Field, group: &Resource) {
+    let object = &binding.object;
+    if let Some(other @ ("lambda" | "alb")) = group.field("targetType") {
+        let message =
+            format!("its target group has `{other}` targets, so pods and nodes cannot join it");
+        let fix = "use a target group with ip or instance targets";
+        return pass.add(object.error(
+            Rule::TgbTargetTypeMismatch,
+            reference.place(),
+            message,
+            fix,
+        ));
+    }
+    for (key, rule) in [
+        ("targetType", Rule::TgbTargetTypeMismatch),
+        ("vpcID", Rule::TgbFactMismatch),
+        ("ipAddressType", Rule::TgbFactMismatch),
+        ("targetGroupProtocol", Rule::TgbFactMismatch),
+    ] {
+        let Some((field, actual)) = object.spec(key).zip(fact(group, key)) else {
+            continue;
+        };
+        // A slip of case or shape has a finding already.
+        let written = field.text();
+        if written.eq_ignore_ascii_case(actual) || key == "vpcID" && !is_id(Kind::Vpc, written) {
+            continue;
+        }
+        let message = format!("`{key}` is `{written}`, but the target group has `{actual}`");
+        pass.add(object.error(
+            rule,
+            field.place(),
+            message,
+            format!("write `{key}: {actual}`"),
+        ));
+    }
+}
