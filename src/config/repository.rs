@@ -86,6 +86,19 @@ impl Config {
         self.environments.get(name)
     }
 
+    /// The environments with these names, or all of them for none.
+    pub fn chosen(&self, names: &[String]) -> Result<Vec<&Environment>, Diagnostic> {
+        names
+            .iter()
+            .try_for_each(|name| self.named(name).map(drop))?;
+        let named =
+            |environment: &&Environment| names.iter().any(|name| name == environment.name.as_str());
+        Ok(self
+            .environments()
+            .filter(|environment| names.is_empty() || named(environment))
+            .collect())
+    }
+
     /// For a name that a person typed: the error suggests the nearest.
     pub fn named(&self, name: &str) -> Result<&Environment, Diagnostic> {
         name.parse()

@@ -1,0 +1,109 @@
+//! The terminal: colours where there is one, and progress for long work.
+
+use std::fmt::{Display, Write as _};
+use std::io::{ErrorKind, Write};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use crate::diagnostic::Diagnostic;
+use crate::failure::NeedsPerson;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// Colours are dropped unless a terminal takes them. A reader that has gone, such as `head`, is no error.
+pub fn print(text: impl Display) -> anyhow::Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout
+        .write_all(text.to_string().as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
+    print(serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// To standard error, which has nowhere to report its own failure.
+pub fn note(text: impl Display) {
+    let _ = writeln!(anstream::stderr().lock(), "{text}");
+}
+
+pub fn error(error: &anyhow::Error) {
+    note(describe(error));
+}
+
+pub fn describe(error: &anyhow::Error) -> String {
+    let label = RED.bold();
+    if let Some(diagnostic) = error.downcast_ref::<Diagnostic>() {
+        diagnostic.render("error")
+    } else if let Some(NeedsPerson { message, fix }) = error.downcast_ref() {
+        format!(
+            "{label}error{label:#}{BOLD}: {}{BOLD:#}\n  = {BOLD}help{BOLD:#}: {}",
+            plain(message),
+            plain(fix)
+        )
+    } else {
+        format!(
+            "{label}error{label:#}{BOLD}:{BOLD:#} {}",
+            plain(&format!("{error:#}"))
+        )
+    }
+}
+
+/// Users' text without the control characters that would steer a terminal.
+pub fn plain(text: &str) -> String {
+    text.replace(
+        |c: char| c.is_control() && !matches!(c, '\t' | '\n'),
+        "\u{fffd}",
+    )
+}
+
+/// A unified diff in colour.
+pub fn diff(unified: &str) -> String {
+    let mut coloured = String::new();
+    for (number, line) in unified.lines().enumerate() {
+        let style = match line.bytes().next() {
+            _ if number < 2 => BOLD,
+            Some(b'+') => GREEN,
+            Some(b'-') => RED,
+            Some(b'@') => CYAN,
+            _ => Style::new(),
+        };
+        let _ = writeln!(coloured, "{style}{}{style:#}", plain(line));
+    }
+    coloured
+}
+
+/// Counts finished steps on standard error, if that is a terminal, and is gone when dropped.
+pub fn progress(what: &'static str, steps: usize) -> ProgressBar {
+    let bar = ProgressBar::new(steps as u64)
+        .with_message(what)
+        .with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        if let Ok(style) =
+            ProgressStyle::with_template("{spinner:.cyan} {msg} {pos}/{len} ({elapsed})")
+        {
+            bar.set_style(style);
+        }
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar
+}

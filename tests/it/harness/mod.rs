@@ -1,0 +1,32 @@
+//! What every story starts from.
+
+mod project;
+
+pub use project::{Outcome, Project, arnsync};
+
+pub const REGION: &str = "eu-central-1";
+pub const STAGING: &str = "111111111111";
+pub const PRODUCTION: &str = "222222222222";
+
+/// One environment, `staging`. Stories append top-level keys to it.
+pub const CONFIG: &str = "\
+region: eu-central-1
+role: arn:aws:iam::{account}:role/arnsync
+environments:
+  staging: { account: \"111111111111\" }
+";
+
+/// Turns [`CONFIG`] into one with two environments.
+pub const AND_PRODUCTION: &str = "  production: { account: \"222222222222\" }\n";
+
+pub fn role(account: &str) -> String {
+    format!("arn:aws:iam::{account}:role/arnsync")
+}
+
+/// Fails with the whole text unless every piece is in it.
+#[track_caller]
+pub fn assert_has(text: &str, pieces: &[&str]) {
+    for piece in pieces {
+        assert!(text.contains(piece), "expected {piece:?} in:\n{text}");
+    }
+}
