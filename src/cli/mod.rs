@@ -1,6 +1,8 @@
 //! The command line.
 
+mod adopt;
 mod answers;
+mod init;
 mod inventory;
 mod output;
 mod plan;
@@ -31,6 +33,10 @@ enum Command {
     Render(plan::Args),
     /// Print what AWS answered, as JSON for --inventory
     Inventory(inventory::Args),
+    /// Write .arnsync.yaml from the repository's layout and its gomplate workflow
+    Init(init::Args),
+    /// Find pasted ids, look each up in reverse, and add markers
+    Adopt(adopt::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -77,6 +83,8 @@ impl Command {
             Self::Plan(args) => plan::plan(&args),
             Self::Render(args) => plan::render(&args),
             Self::Inventory(args) => inventory::run(&args),
+            Self::Init(args) => init::run(&args),
+            Self::Adopt(args) => adopt::run(&args),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "arnsync", &mut script);

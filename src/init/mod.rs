@@ -13,20 +13,36 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::checked::checked_text;
 use crate::config::{EnvironmentName, Patterns};
 use crate::diagnostic::Diagnostic;
-use crate::lookup::{AccountId, Region};
+use crate::lookup::{AccountId, Region, RoleArn};
 use crate::repo_path::{self, RepoPath};
 use crate::{marker, text};
 
 const ENVIRONMENT: &str = "{environment}";
 const DEFAULT_PATH: &str = "environments/{environment}";
 
+checked_text!(
+    /// A role's ARN that may hold `{account}` and `{environment}`.
+    Role,
+    check_role
+);
+
+fn check_role(text: &str) -> Result<(), String> {
+    let example = text
+        .replace("{account}", "111111111111")
+        .replace(ENVIRONMENT, "staging");
+    let error =
+        |_| format!("`{text}` is not a role ARN such as `arn:aws:iam::{{account}}:role/arnsync`");
+    example.parse::<RoleArn>().map(drop).map_err(error)
+}
+
 /// A configuration that may still lack an account or a region. Texts hold their placeholders.
 #[derive(Debug, Default)]
 pub struct Setup {
     pub environments: BTreeMap<EnvironmentName, Found>,
-    pub role: Option<String>,
+    pub role: Option<Role>,
     /// The workflow that it was imported from.
     pub workflow: Option<RepoPath>,
     /// What could not be carried over.

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::expression::{Variables, flag, names_environment};
 use super::{ENVIRONMENT, Repository, Setup, accounts};
 use crate::diagnostic::Diagnostic;
-use crate::lookup::{AccountId, Region, RoleArn};
+use crate::lookup::{AccountId, Region};
 use crate::repo_path::RepoPath;
 use crate::yaml::{self, Node};
 
@@ -247,13 +247,7 @@ impl<'a> Reader<'a> {
             imported.account = account.parse().ok();
             variables.resolve(&format!("{start}:iam::{{account}}:role/{name}"))
         });
-        let is_role = |role: &String| {
-            role.replace("{account}", "111111111111")
-                .replace(ENVIRONMENT, "x")
-                .parse::<RoleArn>()
-                .is_ok()
-        };
-        self.setup.role = role.filter(is_role);
+        self.setup.role = role.and_then(|role| role.parse().ok());
         if self.setup.role.is_none() {
             self.warn(
                 node,

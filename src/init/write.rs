@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{DEFAULT_PATH, ENVIRONMENT, Setup};
-use crate::config::Config;
+use super::{DEFAULT_PATH, ENVIRONMENT, Role, Setup};
+use crate::config::{CONFIG_FILE, Config};
 use crate::diagnostic::Diagnostic;
 
 impl Setup {
     /// The text, if it is a whole and valid configuration.
     pub fn text(&self) -> Result<String, Diagnostic> {
+        self.is_whole()?;
         let mut regions = self.environments.values().map(|found| &found.region);
         let region = regions
             .next()
@@ -25,7 +26,7 @@ impl Setup {
         let mut text = String::new();
         for (key, value) in [
             ("region", json!(region)),
-            ("role", json!(self.role)),
+            ("role", json!(self.role.as_ref().map(Role::as_str))),
             ("path", json!(path)),
             ("include", json!(self.include)),
             ("exclude", json!(self.exclude)),
@@ -60,6 +61,43 @@ impl Setup {
             entry(&mut text, 1, name.as_str(), &settings);
         }
         Config::parse(&text).map(|_| text)
+    }
+
+    /// The error names every flag that is still needed.
+    fn is_whole(&self) -> Result<(), Diagnostic> {
+        let lacking = self
+            .environments
+            .iter()
+            .filter(|(_, found)| found.account.is_none());
+        let mut flags: Vec<String> = lacking
+            .map(|(name, _)| format!("--account {name}=ID"))
+            .collect();
+        let lacking: Vec<_> = self
+            .environments
+            .iter()
+            .filter(|(_, found)| found.region.is_none())
+            .collect();
+        match lacking.len() {
+            0 => {}
+            count if count == self.environments.len() => flags.push("--region REGION".to_owned()),
+            _ => flags.extend(
+                lacking
+                    .iter()
+                    .map(|(name, _)| format!("--region {name}=REGION")),
+            ),
+        }
+        if flags.is_empty() {
+            return Ok(());
+        }
+        let fix = format!(
+            "add `{}`, choose environments with -e, or run this on a terminal",
+            flags.join(" ")
+        );
+        Err(Diagnostic::new(
+            CONFIG_FILE,
+            "the repository does not tell every account and region",
+        )
+        .fix(fix))
     }
 }
 

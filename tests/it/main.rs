@@ -1,4 +1,7 @@
 //! Stories that run the real binary against the sandbox. Those in `peers` need other programs.
 
+mod adopt;
 mod commands;
 mod harness;
+mod init;
+mod markers;

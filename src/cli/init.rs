@@ -1,0 +1,224 @@
+//! `arnsync init`.
+
+use std::io::{IsTerminal, stderr, stdin};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::bail;
+
+use super::output::{self, BOLD};
+use super::{Exit, project};
+use crate::config::{CONFIG_FILE, EnvironmentName};
+use crate::diagnostic::Diagnostic;
+use crate::init::{self, Role, Setup};
+use crate::lookup::{AccountId, Region};
+use crate::{files, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The repository, or a folder in it
+    #[arg(short = 'C', long, value_name = "DIR", default_value = ".")]
+    directory: PathBuf,
+    /// An environment to set up; may be repeated [default: those that are found]
+    #[arg(short, long = "environment", value_name = "NAME")]
+    environments: Vec<EnvironmentName>,
+    /// The AWS account of one environment, or of all; may be repeated
+    #[arg(long, value_name = "[NAME=]ID")]
+    account: Vec<Scoped<AccountId>>,
+    /// The region of one environment, or of all; may be repeated
+    #[arg(long, value_name = "[NAME=]REGION")]
+    region: Vec<Scoped<Region>>,
+    /// The role to assume; {account} and {environment} expand
+    #[arg(long, value_name = "ARN")]
+    role: Option<Role>,
+    /// Print the configuration instead of writing it
+    #[arg(long)]
+    print: bool,
+}
+
+/// A value for one environment, or for all.
+#[derive(Clone)]
+struct Scoped<T>(Option<EnvironmentName>, T);
+
+impl<T: FromStr<Err = String>> FromStr for Scoped<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split_once('=') {
+            Some((name, value)) => Ok(Self(Some(name.parse()?), value.parse()?)),
+            None => Ok(Self(None, text.parse()?)),
+        }
+    }
+}
+
+/// An environment's own value goes before the one for all.
+fn given<T: Clone>(values: &[Scoped<T>], name: &EnvironmentName) -> Option<T> {
+    let fitting = values
+        .iter()
+        .filter(|Scoped(scope, _)| scope.as_ref().is_none_or(|scope| scope == name));
+    fitting
+        .max_by_key(|Scoped(scope, _)| scope.is_some())
+        .map(|Scoped(_, value)| value.clone())
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let root = project::root(&args.directory)?;
+    let file = root.join(CONFIG_FILE);
+    if !args.print && file.symlink_metadata().is_ok() {
+        let error = Diagnostic::new(CONFIG_FILE, "this file is there already");
+        return Err(error
+            .fix("`arnsync init --print` shows what would be written")
+            .into());
+    }
+    let terminal = Terminal(stdin().is_terminal() && stderr().is_terminal());
+    let mut setup = init::detect(&root, &args.environments);
+    if setup.environments.is_empty() {
+        let names: Option<Names> =
+            terminal.ask("Which environments are there? (such as: staging production)")?;
+        let Some(Names(names)) = names else {
+            let error = Diagnostic::new(
+                CONFIG_FILE,
+                "no folder, file or workflow here names an environment",
+            );
+            return Err(error
+                .fix("name each with -e, as in `arnsync init -e staging -e production`")
+                .into());
+        };
+        setup = init::detect(&root, &names);
+    }
+    setup
+        .warnings
+        .iter()
+        .for_each(|warning| output::note(warning.render("warning")));
+    apply_flags(args, &mut setup)?;
+    ask_for_the_rest(&terminal, &mut setup)?;
+
+    let text = setup.text()?;
+    if !args.print {
+        files::write(&file, &text, None)?;
+    }
+    output::print(&text)?;
+    if !args.print {
+        let source = setup
+            .workflow
+            .map(|workflow| format!(" from {workflow}"))
+            .unwrap_or_default();
+        output::note(format_args!(
+            "\nWrote {BOLD}{CONFIG_FILE}{BOLD:#}{source}.\n\
+             Next, `arnsync plan` shows what templates would change, and `arnsync adopt` finds pasted ids."
+        ));
+    }
+    Ok(Exit::Success)
+}
+
+fn apply_flags(args: &Args, setup: &mut Setup) -> Result<(), Diagnostic> {
+    let scopes = args
+        .account
+        .iter()
+        .map(|account| &account.0)
+        .chain(args.region.iter().map(|region| &region.0));
+    if let Some(name) = scopes
+        .flatten()
+        .find(|name| !setup.environments.contains_key(name))
+    {
+        let names: Vec<&str> = setup
+            .environments
+            .keys()
+            .map(EnvironmentName::as_str)
+            .collect();
+        let fix = format!(
+            "{} (-e names the environments outright)",
+            text::suggest(name.as_str(), &names)
+        );
+        return Err(
+            Diagnostic::new(CONFIG_FILE, format!("no environment `{name}` was found")).fix(fix),
+        );
+    }
+    for (name, found) in &mut setup.environments {
+        found.account = given(&args.account, name).or(found.account.take());
+        found.region = given(&args.region, name).or(found.region.take());
+    }
+    setup.role = args.role.clone().or(setup.role.take());
+    Ok(())
+}
+
+fn ask_for_the_rest(terminal: &Terminal, setup: &mut Setup) -> anyhow::Result<()> {
+    if !terminal.0 {
+        return Ok(());
+    }
+    for (name, found) in setup
+        .environments
+        .iter_mut()
+        .filter(|(_, found)| found.account.is_none())
+    {
+        found.account = terminal.ask(&format!(
+            "AWS account of `{name}`? (Enter leaves the environment out)"
+        ))?;
+    }
+    setup
+        .environments
+        .retain(|_, found| found.account.is_some());
+    let mut usual: Option<Region> = setup
+        .environments
+        .values()
+        .find_map(|found| found.region.clone());
+    for (name, found) in setup
+        .environments
+        .iter_mut()
+        .filter(|(_, found)| found.region.is_none())
+    {
+        while found.region.is_none() {
+            let hint = usual
+                .as_ref()
+                .map_or("such as eu-central-1".to_owned(), |usual| {
+                    format!("Enter for {usual}")
+                });
+            usual = terminal
+                .ask(&format!("Region of `{name}`? ({hint})"))?
+                .or(usual);
+            found.region = usual.clone();
+        }
+    }
+    if setup.role.is_none() && !setup.environments.is_empty() {
+        setup.role = terminal.ask("Role to assume? (such as arn:aws:iam::{account}:role/arnsync; Enter for none, but the server needs one)")?;
+    }
+    Ok(())
+}
+
+/// Whether there is a person to ask.
+struct Terminal(bool);
+
+impl Terminal {
+    /// Asks until the answer is valid or empty.
+    fn ask<T: FromStr<Err = String>>(&self, question: &str) -> anyhow::Result<Option<T>> {
+        if !self.0 {
+            return Ok(None);
+        }
+        loop {
+            anstream::eprint!("{BOLD}{question}{BOLD:#} ");
+            let mut answer = String::new();
+            if stdin().read_line(&mut answer)? == 0 {
+                bail!("the input ended; nothing was written");
+            }
+            match Some(answer.trim())
+                .filter(|answer| !answer.is_empty())
+                .map(str::parse)
+                .transpose()
+            {
+                Ok(value) => return Ok(value),
+                Err(why) => output::note(output::plain(&why)),
+            }
+        }
+    }
+}
+
+struct Names(Vec<EnvironmentName>);
+
+impl FromStr for Names {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let names = text.split([' ', ',']).filter(|name| !name.is_empty());
+        names.map(str::parse).collect::<Result<_, _>>().map(Self)
+    }
+}

@@ -1,0 +1,183 @@
+//! `arnsync adopt`.
+
+use crate::harness::*;
+
+const VALUES: &str = "environments/staging/values.yaml";
+
+#[test]
+fn after_adoption_the_plan_shows_only_repairs() {
+    let project = Project::new();
+    let (web, api) = (
+        project.staging.target_group("web").id(),
+        project.staging.target_group("api"),
+    );
+    let (dead, successor) = (api.id(), api.recreate());
+    let vpc = project.staging.vpc("main vpc").id();
+    let pasted = format!("web: {web}\r\napi: \"{dead}\" # é\r\nvpc: >-\r\n  {vpc}");
+    project.write(VALUES, &pasted);
+
+    project.run(&["adopt"]).exits(0).says(&[
+        "+ targetGroup api",
+        "2 live, 1 dead",
+        "--write` marks 3 ids in 1 file",
+    ]);
+    assert_eq!(project.read(VALUES), pasted);
+
+    project
+        .run(&["adopt", "--write"])
+        .exits(0)
+        .says(&["repairs 1 dead id"]);
+    let marked = format!(
+        "web: {web} # arnsync: targetGroup web\r\napi: \"{dead}\" # é # arnsync: targetGroup api\r\n\
+         vpc: >- # arnsync: vpc \"main vpc\"\r\n  {vpc}"
+    );
+    assert_eq!(project.read(VALUES), marked);
+    project
+        .run(&["adopt", "--write"])
+        .exits(0)
+        .says(&["has its marker", "nothing to mark"]);
+
+    project.run(&["render"]).exits(0).says(&["recreated"]);
+    assert_eq!(project.read(VALUES), marked.replace(&dead, &successor));
+}
+
+#[test]
+fn a_generated_name_is_followed_by_its_tags() {
+    let project = Project::new();
+    let create = |name: &str| {
+        let balancer = project.staging.load_balancer(name);
+        balancer
+            .tag("service.k8s.aws/stack", "db/postgres")
+            .tag("elbv2.k8s.aws/cluster", "one")
+    };
+    let first = create("k8s-db-postgres-0123456789");
+    project.write(
+        VALUES,
+        format!("url: postgres://{}:5432/\n", first.dns_name()),
+    );
+    project.run(&["adopt", "--write"]).exits(0);
+
+    first.delete();
+    let second = create("k8s-db-postgres-abcdef0123");
+    project.run(&["render"]).exits(0);
+    let marker = "loadBalancer tag:elbv2.k8s.aws/cluster=one tag:service.k8s.aws/stack=db/postgres field=dnsName";
+    assert_eq!(
+        project.read(VALUES),
+        format!(
+            "url: postgres://{}:5432/ # arnsync: {marker}\n",
+            second.dns_name()
+        )
+    );
+}
+
+#[test]
+fn every_other_id_is_listed_and_left_alone() {
+    let project = Project::new();
+    let web = project.staging.target_group("web").id();
+    let gone = project.staging.target_group("gone");
+    gone.delete();
+    let abroad = project
+        .sandbox
+        .aws
+        .region(STAGING, "us-east-1")
+        .target_group("web")
+        .id();
+    let others = [
+        gone.id(),
+        project.production.target_group("web").id(),
+        abroad,
+        role(STAGING),
+    ];
+    let files = [
+        (
+            "a.yaml",
+            format!("ids: {others:#?}\n").replace("\n]", "\n  ]"),
+        ),
+        ("b.json", format!("{{\"arn\": \"{web}\"}}")),
+        ("c.yaml.gotmpl", format!("arn: {web}")),
+        ("d.yaml", format!("arn: {web}\nsops: {{mac: x}}")),
+        ("e.yaml", format!("arn: {web}\n[")),
+        (
+            "../unowned.yaml",
+            format!("arn: {web} # arnsync: targetGroup web"),
+        ),
+    ]
+    .map(|(name, text)| (format!("environments/staging/{name}"), text));
+    files
+        .iter()
+        .for_each(|(file, text)| project.write(file, text));
+
+    let outcome = project
+        .run(&["adopt", "--write", "--format", "json"])
+        .exits(0);
+    let report = outcome.json();
+    let ids = report["environments"][0]["ids"].as_array().unwrap();
+    let statuses: Vec<&str> = ids
+        .iter()
+        .map(|id| id["status"].as_str().unwrap())
+        .collect();
+    assert_eq!(
+        statuses,
+        [
+            "dead",
+            "other-account",
+            "other-region",
+            "unsupported",
+            "live",
+            "live",
+            "live",
+            "live"
+        ]
+    );
+    outcome.says(&[
+        "JSON has no comments",
+        "in a template",
+        "sops",
+        "not valid YAML",
+        "its markers do nothing",
+    ]);
+    files
+        .iter()
+        .for_each(|(file, text)| assert_eq!(&project.read(file), text));
+}
+
+#[test]
+fn a_denied_read_is_never_taken_for_a_dead_id() {
+    let project = Project::new();
+    let text = format!("arn: {}\n", project.staging.target_group("web").id());
+    project.write(VALUES, &text);
+    project
+        .sandbox
+        .aws
+        .role(&role(STAGING))
+        .deny("DescribeTargetGroups");
+    project
+        .run(&["adopt", "--write"])
+        .exits(1)
+        .says(&["1 unknown", "DescribeTargetGroups"]);
+    assert_eq!(project.read(VALUES), text);
+}
+
+#[test]
+fn calls_do_not_grow_with_the_ids() {
+    let project = Project::new();
+    let line = |n| {
+        format!(
+            "a{n}: {}\n",
+            project.staging.target_group(&format!("web-{n}")).id()
+        )
+    };
+    project.write(VALUES, (0..300).map(line).collect::<String>());
+    project
+        .run(&["adopt", "--write"])
+        .exits(0)
+        .says(&["marked 300 ids"]);
+    let calls = project.sandbox.calls();
+    assert_eq!(
+        (
+            calls.count("DescribeTargetGroups"),
+            calls.count("DescribeTags")
+        ),
+        (1, 0)
+    );
+}
