@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::manual;
 use crate::config::Rule;
 use crate::diagnostic::Diagnostic;
 use crate::text;
@@ -68,6 +69,17 @@ impl Finding {
 
     pub fn fails(&self) -> bool {
         self.level == Level::Error && !self.existing
+    }
+
+    /// Plain text for an annotation: the message, the fix, and where the rule is described.
+    pub fn in_words(&self, server: Option<&str>) -> String {
+        let mut lines = vec![self.diagnostic.message.clone()];
+        lines.extend(self.diagnostic.help.iter().map(|fix| format!("Fix: {fix}")));
+        if self.output.is_some() {
+            lines.push(format!("Rendered for: {}", self.environments.join(", ")));
+        }
+        lines.push(format!("More: {}", manual::pointer(self.rule, server)));
+        lines.join("\n")
     }
 
     /// The file that is deployed.

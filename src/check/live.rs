@@ -30,7 +30,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `reason` completes "Not checked against AWS: ".
+    /// `reason` completes "Not checked: ".
     pub fn offline(reason: impl Into<String>) -> Self {
         Self {
             source: Err(reason.into()),
@@ -66,7 +66,7 @@ impl<'a> Reader<'a> {
                 Ok(differs) => return differs,
                 Err(error) => {
                     self.failure = Some(error);
-                    "AWS did not answer".to_owned()
+                    "what needs AWS, which did not answer".to_owned()
                 }
             },
             Err(reason) => reason.clone(),
@@ -84,7 +84,10 @@ impl Source for Reader<'_> {
             .cloned()
             .partition(|need| self.parameters || need.kind != Kind::Parameter);
         for need in &refused {
-            inventory.deny(need, "`parameter` is never resolved for a pull request");
+            inventory.deny(
+                need,
+                "files that use `parameter`, which is never resolved for a pull request",
+            );
         }
         self.pass(allowed, inventory, |source, needs, inventory| {
             source.read(needs, inventory).map(|()| true)

@@ -10,6 +10,8 @@ mod origin;
 mod outputs;
 mod place;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::collections::HashSet;

@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Context;
 
-use super::answers::{IdentityArgs, Saved};
-use super::project::ProjectArgs;
-use super::{Exit, output, plan};
+use super::answers::{Answers, IdentityArgs, Saved};
+use super::project::{Project, ProjectArgs};
+use super::{Exit, output};
+use crate::check::{self, Neighbours, Reader, Subject};
+use crate::clock;
+use crate::config::Environment;
+use crate::lookup::Inventory;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,11 +26,34 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let (project, answers) = (args.project.open()?, args.identity.open()?);
     let mut environments = BTreeMap::new();
-    for (environment, planned) in plan::all(&project, &answers) {
-        let (_, inventory) =
-            planned.with_context(|| format!("cannot read `{}`", environment.name))?;
+    let progress = output::progress("Reading environments", project.environments.len());
+    let read = project.each(|environment| {
+        let inventory = read(&project, &answers, environment);
+        progress.inc(1);
+        inventory
+    });
+    drop(progress);
+    for (environment, inventory) in read {
+        let inventory = inventory.with_context(|| format!("cannot read `{}`", environment.name))?;
         environments.insert(environment.name.clone(), inventory);
     }
     output::json(&Saved::new(environments))?;
     Ok(Exit::Success)
+}
+
+/// A check asks all that a plan does, and more.
+fn read(
+    project: &Project,
+    answers: &Answers,
+    environment: &Environment,
+) -> anyhow::Result<Inventory> {
+    let (mut inventory, mut source) = answers.of(environment)?;
+    let mut reader = Reader::new(&mut *source);
+    let subject = Subject {
+        config: &project.config,
+        workspace: &project.workspace(environment)?,
+        neighbours: &Neighbours::default(),
+    };
+    check::revision(subject, None, &mut inventory, &mut reader, clock::today())?;
+    reader.failure().map_or(Ok(inventory), Err)
 }

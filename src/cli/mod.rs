@@ -2,6 +2,7 @@
 
 mod adopt;
 mod answers;
+mod check;
 mod init;
 mod inventory;
 mod output;
@@ -33,6 +34,8 @@ enum Command {
     Render(plan::Args),
     /// Print what AWS answered, as JSON for --inventory
     Inventory(inventory::Args),
+    /// Find what would break after a merge: bad bindings and Services, dead ids, hand edits
+    Check(check::Args),
     /// Write .arnsync.yaml from the repository's layout and its gomplate workflow
     Init(init::Args),
     /// Find pasted ids, look each up in reverse, and add markers
@@ -83,6 +86,7 @@ impl Command {
             Self::Plan(args) => plan::plan(&args),
             Self::Render(args) => plan::render(&args),
             Self::Inventory(args) => inventory::run(&args),
+            Self::Check(args) => check::run(&args),
             Self::Init(args) => init::run(&args),
             Self::Adopt(args) => adopt::run(&args),
             Self::Completions { shell } => {

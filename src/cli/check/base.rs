@@ -1,0 +1,154 @@
+//! The revision that `--base` names, read from the repository's history into a temporary folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use git2::{ErrorCode, Oid, Repository, Tree};
+use tempfile::TempDir;
+
+use crate::config::{CONFIG_FILE, Config, Environment, Reach};
+use crate::failure::NeedsPerson;
+use crate::plan::{Checkout, Inputs, Workspace};
+use crate::repo_path::RepoPath;
+use crate::text;
+
+pub struct Base {
+    git_folder: PathBuf,
+    /// The folder that holds the configuration, which need not be the repository's root.
+    tree: Oid,
+    config: Config,
+}
+
+impl Base {
+    /// `None` if there is nothing to compare with: no commit yet, or no usable configuration in it.
+    pub fn open(root: &Path, revision: &str) -> anyhow::Result<Option<Self>> {
+        let repository = Repository::discover(root).map_err(|error| {
+            anyhow::anyhow!("--base needs a git repository: {}", error.message())
+        })?;
+        let head = repository.head();
+        if revision == "HEAD"
+            && head
+                .as_ref()
+                .is_err_and(|error| error.code() == ErrorCode::UnbornBranch)
+        {
+            return Ok(None);
+        }
+        let named = repository
+            .revparse_single(revision)
+            .and_then(|found| found.peel_to_commit());
+        let named = named.map_err(|_| NeedsPerson {
+            message: format!("this repository has no commit `{revision}`"),
+            fix: "fetch it first; in GitHub Actions, check out with `fetch-depth: 0`".to_owned(),
+        })?;
+        // A shallow clone may not reach back to the fork point.
+        let fork = head
+            .ok()
+            .and_then(|head| repository.merge_base(head.target()?, named.id()).ok());
+        let top = repository.find_commit(fork.unwrap_or(named.id()))?.tree()?;
+
+        let workdir = repository
+            .workdir()
+            .context("--base needs a working tree")?
+            .canonicalize()?;
+        let tree = match root.strip_prefix(&workdir)? {
+            folder if folder.as_os_str().is_empty() => Some(top.id()),
+            folder => top.get_path(folder).ok().map(|entry| entry.id()),
+        };
+        let Some(tree) = tree.and_then(|tree| repository.find_tree(tree).ok()) else {
+            return Ok(None);
+        };
+        let config =
+            text_of(&repository, &tree, CONFIG_FILE).and_then(|text| Config::parse(&text).ok());
+        Ok(config.map(|config| Self {
+            git_folder: repository.path().to_owned(),
+            tree: tree.id(),
+            config,
+        }))
+    }
+
+    /// `None` if the environment is new, or was in another account or region: then it is another cluster.
+    pub fn export(&self, now: &Environment) -> anyhow::Result<Option<Export<'_>>> {
+        let then = self.config.get(&now.name);
+        let Some(environment) =
+            then.filter(|then| (&then.account, &then.region) == (&now.account, &now.region))
+        else {
+            return Ok(None);
+        };
+        let export = Export {
+            repository: Repository::open(&self.git_folder)?,
+            folder: TempDir::new()?,
+            base: self,
+            environment,
+        };
+        let tree = export.repository.find_tree(self.tree)?;
+        let Ok(inputs) = Inputs::new(environment, |name| {
+            Ok(text_of(&export.repository, &tree, name))
+        }) else {
+            return Ok(None);
+        };
+        export.write(&inputs, &tree, "")?;
+        drop(tree);
+        Ok(Some(export))
+    }
+}
+
+fn text_of(repository: &Repository, tree: &Tree, name: &str) -> Option<String> {
+    let blob = repository.find_blob(tree.get_name(name)?.id()).ok()?;
+    text::decode(blob.content().to_vec(), name).ok()
+}
+
+/// One environment's inputs as the base had them.
+pub struct Export<'a> {
+    repository: Repository,
+    folder: TempDir,
+    base: &'a Base,
+    environment: &'a Environment,
+}
+
+impl Export<'_> {
+    pub fn workspace(&self) -> anyhow::Result<Workspace<'_>> {
+        Workspace::open(self, &self.base.config, self.environment)
+    }
+
+    fn write(&self, inputs: &Inputs, tree: &Tree, folder: &str) -> anyhow::Result<()> {
+        const FOLDER: i32 = 0o040_000;
+        const FILES: [i32; 2] = [0o100_644, 0o100_755];
+        fs::create_dir_all(self.root().join(folder))?;
+        for entry in tree {
+            let name = String::from_utf8_lossy(entry.name_bytes());
+            let Ok(path) = RepoPath::new(&format!("./{folder}/{name}")) else {
+                continue;
+            };
+            let mode = entry.filemode();
+            if mode == FOLDER && inputs.reach(path.as_str()) != Reach::Nothing {
+                self.write(
+                    inputs,
+                    &self.repository.find_tree(entry.id())?,
+                    path.as_str(),
+                )?;
+            } else if FILES.contains(&mode)
+                && (inputs.keeps(path.as_str()) || Inputs::accompanies(&name, ["templates"].iter()))
+            {
+                let file = path.under(self.root());
+                fs::write(&file, self.repository.find_blob(entry.id())?.content())?;
+                fs::set_permissions(
+                    &file,
+                    std::os::unix::fs::PermissionsExt::from_mode(mode.cast_unsigned()),
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Checkout for Export<'_> {
+    fn root(&self) -> &Path {
+        self.folder.path()
+    }
+
+    fn has(&self, path: &RepoPath) -> bool {
+        let tree = self.repository.find_tree(self.base.tree);
+        tree.is_ok_and(|tree| tree.get_path(Path::new(path.as_str())).is_ok())
+    }
+}
