@@ -205,6 +205,11 @@ impl<'a> Field<'a> {
         self.value.text().unwrap_or_default()
     }
 
+    /// A script that found nothing prints this word, while a person leaves the value empty.
+    pub fn says_null(self) -> bool {
+        self.text().eq_ignore_ascii_case("null")
+    }
+
     /// The items of a comma list.
     pub fn list(self) -> impl Iterator<Item = &'a str> {
         let items = self.text().split(',').map(str::trim);
@@ -215,7 +220,7 @@ impl<'a> Field<'a> {
     pub fn place(self) -> &'a Node {
         let inline =
             matches!(*self.value.value, Value::Scalar(_, style) if style != ScalarStyle::Block);
-        if inline && self.value.line == self.key.line && !self.text().is_empty() {
+        if inline && self.value.line == self.key.line && !matches!(self.text(), "" | "~") {
             self.value
         } else {
             self.key

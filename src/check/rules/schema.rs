@@ -116,7 +116,7 @@ pub(super) fn check(binding: &Binding) -> Vec<Finding> {
     let names_one = |field: Field| {
         let key = field.name().to_ascii_lowercase();
         matches!(key.as_str(), "targetgrouparn" | "targetgroupname")
-            && field.value.text() != Some("")
+            && (field.says_null() || !field.value.is_null() && field.value.text() != Some(""))
     };
     if spec.value.is_map() && !object.fields(&["spec"]).any(names_one) {
         let message = "it has neither `targetGroupARN` nor `targetGroupName`";

@@ -82,7 +82,11 @@ impl<'a> Service<'a> {
             .map_or(&[][..], |ports| ports.value.items());
         ports
             .iter()
-            .filter_map(|port| port.get(key).and_then(Node::text))
+            .filter_map(|port| {
+                port.get(key)
+                    .filter(|value| !value.is_null())
+                    .and_then(Node::text)
+            })
             .collect()
     }
 

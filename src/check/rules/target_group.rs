@@ -48,9 +48,9 @@ pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) -> Option<&'
         }
     }
     // A script that found no target group prints `null`.
-    let null = object.written(&["spec", "targetGroupARN"]).filter(|arn| {
-        arn.value.is_null() && !arn.text().is_empty() && binding.group_name().is_none()
-    });
+    let null = object
+        .written(&["spec", "targetGroupARN"])
+        .filter(|arn| arn.says_null() && binding.group_name().is_none());
     let (field, seen) = match binding.arn().filter(is_string).or(null) {
         Some(arn) => {
             pass.claim(object, arn.text());
