@@ -26,6 +26,9 @@ use document::Cover;
 /// Of the files whose markers count without `path` naming them.
 pub const EXTENSIONS: [&str; 3] = ["yaml", "yml", "tfvars"];
 
+/// Bounds the work that one line can ask for.
+const MAX_LOOKUPS: usize = 500;
+
 /// A file and its markers.
 #[derive(Debug)]
 pub struct Marked {
@@ -91,11 +94,22 @@ impl Marked {
                 "this marker is part of a value, not a comment",
                 "move it to the line that opens the block, or put a space before its `#`",
             );
-            let error = document.error(offset, fault);
             faults
                 .entry(document.line_of(offset))
+                .or_insert_with(|| vec![document.error(offset, fault)]);
+        }
+        for (line, lookups) in by_line
+            .iter()
+            .filter(|(_, lookups)| lookups.len() > MAX_LOOKUPS)
+        {
+            let fault = Fault::new(
+                format!("more than {MAX_LOOKUPS} lookups cover one line"),
+                "use a template",
+            );
+            faults
+                .entry(*line)
                 .or_default()
-                .push(error);
+                .push(document.error(lookups[0].offset, fault));
         }
 
         by_line.retain(|line, _| !faults.contains_key(line));

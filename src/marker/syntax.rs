@@ -10,13 +10,12 @@ use crate::text;
 
 const WORD: &str = "arnsync";
 
-/// Bounds the work that one line can ask for.
-const MAX_LOOKUPS: usize = 500;
-
 struct Patterns {
-    /// A comment sign and `arnsync:`.
+    /// A comment sign and `arnsync:`, anywhere but in `http://arnsync:8080`.
+    sign: Regex,
+    /// The same at the start of a comment, or after a space in one.
     start: Regex,
-    /// The same with a function after it, wherever it stands.
+    /// With a function after it, wherever it stands.
     certain: Regex,
     /// A word of about the right length before a function.
     slip: Regex,
@@ -26,6 +25,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let functions = function_names().join("|");
     let compile = |pattern: &str| Regex::new(pattern).expect("the pattern is valid");
     Patterns {
+        sign: compile(r"(?:#|(?:^|[^:])//)[ \t]*arnsync:"),
         start: compile(r"(?:^|[ \t])((?:#+|//+)[ \t]*arnsync:)"),
         certain: compile(&format!(r"#[ \t]*arnsync:[ \t]*(?:{functions})[ \t]")),
         slip: compile(&format!(
@@ -40,12 +40,7 @@ fn function_names() -> Vec<&'static str> {
 
 /// Whether a text may hold a marker, or a slip for one. Only such a file is parsed.
 pub fn mentioned(text: &str) -> bool {
-    text.contains("arnsync:")
-        && text.lines().any(|line| {
-            line.find(['#', '/'])
-                .is_some_and(|sign| PATTERNS.start.is_match(&line[sign..]))
-        })
-        || slip(text).is_some()
+    PATTERNS.sign.is_match(text) || slip(text).is_some()
 }
 
 /// Where something stands that can only be meant as a marker.
@@ -88,12 +83,10 @@ pub(super) fn parse(
     while let Some(found) = start.take() {
         let queries = words(&comment[found.end()..]).and_then(|(lookups, length)| {
             start = next((found.end() + length).saturating_sub(1).max(found.end()));
-            if lookups.len() > MAX_LOOKUPS {
-                let message = format!("this marker has more than {MAX_LOOKUPS} lookups");
-                return Err(Fault::new(message, "use a template"));
-            }
             lookups.iter().map(|words| query(words, expand)).collect()
         });
+        // The first mistake already fails the whole line.
+        start = start.filter(|_| queries.is_ok());
         markers.push((found.start(), queries));
     }
     markers

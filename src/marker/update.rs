@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::document::{Document, Edit, Format, Scalar};
 use super::list::{self, Layout};
 use super::quoting::{Quoting, is_placeholder};
-use super::{Fault, Marked, Marker, answer};
+use super::{Fault, MAX_LOOKUPS, Marked, Marker, answer};
 use crate::diagnostic::Diagnostic;
 use crate::lookup::{Arn, Inventory, Kind, Query, Shape, Token, Use};
 use crate::text;
@@ -129,6 +129,7 @@ impl<'a> Editor<'a> {
         let mut free: Vec<&str> = certificates
             .map(|token| token.text)
             .filter(|id| seen.insert(*id))
+            .take(MAX_LOOKUPS)
             .collect();
         let uses = self.marker.lookups.iter().map(|lookup| {
             let outcome = answer(inventory, &lookup.query, &free);

@@ -21,6 +21,8 @@ pub(super) fn explain(
     uses: &[Use],
     dead: &BTreeSet<String>,
 ) -> (Cause, Vec<Replacement>) {
+    // A file may repeat one lookup thousands of times, and each swap is compared with all that gave its value.
+    let mut seen = HashSet::new();
     let given: Vec<Given> = uses
         .iter()
         .filter_map(|used| Some((used, used.outcome.as_ref().ok()?)))
@@ -31,6 +33,7 @@ pub(super) fn explain(
                 .zip(&answer.ids)
                 .map(move |(value, id)| Given { used, value, id })
         })
+        .filter(|given| seen.insert((&given.used.query, given.id)))
         .collect();
     let swaps = old.and_then(|old| swaps(old, new));
     let cause = match (old, &swaps) {
@@ -65,6 +68,8 @@ fn swaps<'a>(old: &'a str, new: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
         }
         swaps.extend(old.into_iter().zip(new).filter(|(old, new)| old != new));
     }
+    let mut seen = HashSet::new();
+    swaps.retain(|swap| seen.insert(*swap));
     Some(swaps)
 }
 

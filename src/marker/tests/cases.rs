@@ -145,6 +145,10 @@ fn mistakes_change_nothing_and_say_why() {
         ("a: vpc-00000000 # Arnsync: vpc edge", "not spelled as one"),
         ("a: vpc-00000000 # arnsync:", "names no lookup"),
         (
+            &format!("a: vpc-00000000{}", " # arnsync: vpc edge".repeat(501)),
+            "more than 500 lookups",
+        ),
+        (
             "a: TG/web/0 # arnsync: targetgroup web",
             "did you mean `targetGroup`?",
         ),

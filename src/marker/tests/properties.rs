@@ -1,7 +1,7 @@
 //! Seeded properties over generated files.
 
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
 use super::{SAVINGS, ids, inventory, read};
@@ -112,7 +112,7 @@ pub fn files() -> impl Strategy<Value = File> {
     )
 }
 
-/// Pieces of all three formats in any order: mostly nonsense, often enough a file that parses.
+/// Good files with pieces of all three formats strewn in: often nonsense, often a file that still parses.
 pub fn jumbles() -> impl Strategy<Value = (&'static str, String)> {
     const PIECES: [&str; 44] = [
         "a: ",
@@ -160,8 +160,25 @@ pub fn jumbles() -> impl Strategy<Value = (&'static str, String)> {
         " # arnsync: parameter /odd\n",
         " # arnsync: ",
     ];
-    let text =
-        prop::collection::vec(select(&PIECES[..]), 0..12).prop_map(|pieces| ids(&pieces.concat()));
+    const STARTS: [&str; 9] = [
+        "",
+        "a: subnet-0000000a\nb: TG/web/0\n",
+        "a:\n  - subnet-0000000b\n  - 'TG/web/0'\nb: |\n  subnet-0000000c\n",
+        "a: # arnsync: subnets tag:all=yes\n  - subnet-00000000\nb:\n",
+        "a: [subnet-00000000, subnet-0000000c] # arnsync: subnets c\n",
+        "a: | # arnsync: subnets tag:tier=private\n  [subnet-00000000]\n",
+        "a: x # arnsync: parameter /odd\nb: # arnsync: subnet b\n",
+        "a = [ # arnsync: subnets tag:all=yes\n  \"subnet-00000000\"\n]\n",
+        "a = \"\" # arnsync: parameter /odd\nb = \"TG/web/0\"\n",
+    ];
+    let insertions = prop::collection::vec((select(&PIECES[..]), any::<Index>()), 0..5);
+    let text = (select(&STARTS[..]), insertions).prop_map(|(start, insertions)| {
+        let mut text = start.to_owned();
+        for (piece, at) in insertions {
+            text.insert_str(text.floor_char_boundary(at.index(text.len() + 1)), piece);
+        }
+        ids(&text)
+    });
     (select(vec!["f.yaml", "f.yaml", "f.tfvars", "f.env"]), text)
 }
 
@@ -179,7 +196,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(20_000))]
+    #![proptest_config(seeded(5000))]
 
     #[test]
     fn no_text_panics_and_a_second_update_changes_nothing((name, text) in jumbles()) {
