@@ -58,14 +58,20 @@ pub fn too_large(name: &str) -> Diagnostic {
     .fix("split it into smaller files")
 }
 
-/// Without a BOM, and with LF line ends.
+/// Without a BOM, and with LF line ends. A second pass changes nothing, even where a careless
+/// conversion has doubled the BOM or the CR.
 pub fn normalize(text: &str) -> Cow<'_, str> {
-    let text = without_bom(text);
-    if text.contains("\r\n") {
-        text.replace("\r\n", "\n").into()
-    } else {
-        text.into()
+    let text = text.trim_start_matches(BOM);
+    if !text.contains("\r\n") {
+        return text.into();
     }
+    let lines = text
+        .split_inclusive('\n')
+        .flat_map(|line| match line.strip_suffix('\n') {
+            Some(line) => [line.trim_end_matches('\r'), "\n"],
+            None => [line, ""],
+        });
+    Cow::Owned(lines.collect())
 }
 
 pub fn without_bom(text: &str) -> &str {

@@ -46,17 +46,20 @@ pub fn is_generated(path: &RepoPath, text: &str) -> bool {
     header_template(path, text).is_some()
 }
 
-/// Normalized, and without our header.
+/// Normalized, and without our header, or the copies of it that were pasted into a template.
 pub(super) fn content(path: &RepoPath, text: &str) -> String {
     let text = text::normalize(text);
-    if header_template(path, &text).is_none() {
-        return text.into_owned();
+    let (mut shebang, mut rest) = ("", &*text);
+    loop {
+        if shebang.is_empty() {
+            (shebang, rest) = split_shebang(rest.trim_start_matches('\u{feff}'));
+        }
+        let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+        if !is_generated(path, line) {
+            return format!("{shebang}{rest}");
+        }
+        rest = after;
     }
-    let (shebang, rest) = split_shebang(&text);
-    format!(
-        "{shebang}{}",
-        rest.split_once('\n').map_or("", |(_, rest)| rest)
-    )
 }
 
 pub(super) fn validate(path: &RepoPath, text: &str) -> Result<(), Diagnostic> {
