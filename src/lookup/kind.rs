@@ -291,6 +291,9 @@ impl Kind {
     }
 }
 
+/// A number, so that a template's arithmetic on a missing port goes on too.
+pub(super) const PLACEHOLDER: &str = "0";
+
 /// A lookup function: a kind, asked for once or as a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Function {
@@ -317,7 +320,7 @@ impl Function {
     /// Stands in for a missing answer so that a template can go on to its other lookups.
     /// Text that holds it is never written.
     pub fn placeholder(self) -> Vec<String> {
-        vec!["0".to_owned(); if self.plural { 6 } else { 1 }]
+        vec![PLACEHOLDER.to_owned(); if self.plural { 6 } else { 1 }]
     }
 }
 

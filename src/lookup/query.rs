@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::kind::PLACEHOLDER;
 use super::{Function, Kind, Region, Shape};
 use crate::text;
 
@@ -122,6 +123,13 @@ impl Query {
     /// The shape of the values that it gives, if they have one.
     pub fn shape(&self) -> Option<Shape> {
         self.kind().shape(self.field.as_deref())
+    }
+
+    /// Whether its name, VPC or load balancer is what [`Function::placeholder`] gives.
+    pub fn holds_placeholder(&self) -> bool {
+        [&self.name, &self.vpc, &self.load_balancer]
+            .iter()
+            .any(|value| value.as_deref() == Some(PLACEHOLDER))
     }
 
     fn words(&self) -> Vec<&'static str> {

@@ -39,6 +39,7 @@ pub struct Lookups {
 struct Record {
     uses: Vec<Use>,
     seen: HashMap<(Site, Query), usize>,
+    missed: bool,
 }
 
 impl Lookups {
@@ -55,7 +56,11 @@ impl Lookups {
 
     /// A miss gives a placeholder, so that the template goes on to its other lookups.
     pub fn answer(&self, query: Query, site: Site) -> Result<Vec<String>, Fault> {
-        let Record { uses, seen } = &mut *self.record();
+        let Record { uses, seen, missed } = &mut *self.record();
+        // What went wrong is the lookup that gave the placeholder, not this one.
+        if *missed && query.holds_placeholder() {
+            return Ok(query.function.placeholder());
+        }
         let index = *seen
             .entry((site, query))
             .or_insert_with_key(|(site, query)| {
@@ -75,6 +80,7 @@ impl Lookups {
                 .help("look for a loop that runs too long, or split the template"));
         }
         let Use { query, outcome, .. } = &uses[index];
+        *missed |= outcome.is_err();
         Ok(outcome.as_ref().map_or_else(
             |_| query.function.placeholder(),
             |answer| answer.values.clone(),
