@@ -3,7 +3,11 @@
 mod adopt;
 mod check;
 mod commands;
+mod examples;
 mod harness;
 mod init;
+mod limits;
+mod lookups;
 mod markers;
 mod peers;
+mod templates;

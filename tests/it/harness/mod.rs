@@ -1,7 +1,9 @@
 //! What every story starts from.
 
+mod batch;
 mod project;
 
+pub use batch::{GO, Rendition, TERA};
 pub use project::{Outcome, Project, arnsync};
 
 pub const REGION: &str = "eu-central-1";

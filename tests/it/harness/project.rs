@@ -32,6 +32,8 @@ pub struct Project {
     pub sandbox: Sandbox,
     pub staging: Region,
     pub production: Region,
+    /// Another AWS on loopback, in place of the sandbox's.
+    pub endpoint: Option<String>,
     folder: TempDir,
 }
 
@@ -47,6 +49,7 @@ impl Project {
             sandbox,
             staging,
             production,
+            endpoint: None,
             folder: TempDir::new().unwrap(),
         };
         project.configure("");
@@ -93,6 +96,7 @@ impl Project {
         command
             .current_dir(self.root())
             .envs(self.sandbox.aws.env())
+            .envs(self.endpoint.iter().map(|url| ("AWS_ENDPOINT_URL", url)))
             .args(arguments);
         command
     }

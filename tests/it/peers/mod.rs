@@ -1,3 +1,16 @@
 //! Stories that need another program, or the data beside the checkout.
 
+mod examples;
+mod go;
+mod gomplate;
+mod kinds;
 mod kubernetes;
+
+use std::path::{Path, PathBuf};
+
+/// A file of the outside test data, which lies beside the checkout.
+fn shared(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../shared/data")
+        .join(name)
+}

@@ -1,0 +1,199 @@
+//! A template that passes a limit fails by name, and those around it are still rendered.
+
+use crate::harness::*;
+
+/// Each template fails with its words, between two that work.
+#[track_caller]
+fn assert_contained(project: &Project, cases: &[(&str, &str, &str)]) {
+    let hostile = cases
+        .iter()
+        .map(|(engine, template, _)| (*engine, *template));
+    let templates: Vec<_> = [(GO, "{{ `first` }}")]
+        .into_iter()
+        .chain(hostile)
+        .chain([(TERA, "{{ 'last' }}")])
+        .collect();
+    let rendered = project.render_all(&templates);
+    rendered[0].gives("first");
+    for (rendition, (.., words)) in rendered[1..].iter().zip(cases) {
+        rendition.is("failed", &[words]);
+    }
+    rendered[cases.len() + 1].gives("last");
+}
+
+#[test]
+fn an_endless_go_loop_runs_out_of_time() {
+    let endless = "{{ range 1000000000000 }}{{ end }}";
+    let words = "00001.txt.gotmpl:null: this template used more than 5 seconds";
+    assert_contained(&Project::new(), &[(GO, endless, words)]);
+}
+
+#[test]
+fn an_endless_tera_loop_runs_out_of_time() {
+    let endless = "{% for i in range(end=99999) %}".repeat(3) + &"{% endfor %}".repeat(3);
+    let words = "00001.txt.tera:null: this template used more than 5 seconds";
+    assert_contained(&Project::new(), &[(TERA, &endless, words)]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn doubling_strings_run_out_of_memory() {
+    let start = "x".repeat(1000);
+    let go = format!(
+        "{{{{ $s := `{start}` }}}}{{{{ range 64 }}}}{{{{ $s = printf `%s%s` $s $s }}}}{{{{ end }}}}"
+    );
+    let tera = format!(
+        "{{% set s = '{start}' %}}{{% for i in range(end=64) %}}{{% set_global s = s ~ s %}}{{% endfor %}}"
+    );
+    let words = "more than 384 MiB of memory";
+    assert_contained(&Project::new(), &[(GO, &go, words), (TERA, &tera, words)]);
+}
+
+#[test]
+fn templates_that_call_themselves_are_stopped() {
+    let project = Project::new();
+    project.write(
+        "environments/staging/self.txt",
+        "{% include 'environments/staging/self.txt' %}",
+    );
+    assert_contained(
+        &project,
+        &[
+            (
+                GO,
+                "{{ define `t` }}{{ template `t` }}{{ end }}{{ template `t` }}",
+                "1000 deep",
+            ),
+            (
+                GO,
+                "{{ define `t` }}{{ tmpl.Exec `t` }}{{ end }}{{ tmpl.Exec `t` }}",
+                "1000 deep",
+            ),
+            (
+                GO,
+                "{{ tpl `{{ tpl .t . }}` (dict `t` `{{ tpl .t . }}`) }}",
+                "1000 deep",
+            ),
+            (
+                GO,
+                "{{ $m := dict }}{{ $_ := set `m` $m $m }}{{ toJSON $m }}",
+                "nested too deeply",
+            ),
+            (
+                TERA,
+                "{% include 'environments/staging/self.txt' %}",
+                "self.txt",
+            ),
+            (
+                TERA,
+                "{% component c() %}{{ <c/> }}{% endcomponent %}{{ <c/> }}",
+                "recursion",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let nested =
+        |open: &str, core: &str, close: &str| open.repeat(50_000) + core + &close.repeat(50_000);
+    let action = |inside: String| format!("{{{{ {inside} }}}}");
+    let data = |parser: &str| action(format!("{parser} `a: {}`", nested("[", "", "]")));
+    assert_contained(
+        &Project::new(),
+        &[
+            (GO, &nested("{{ if 1 }}", "", "{{ end }}"), "100 deep"),
+            (GO, &action(nested("(", "1", ")")), "100 deep"),
+            (GO, &data("yaml"), "recursion limit"),
+            (
+                GO,
+                &action(format!("jsonArray `{}`", nested("[", "", "]"))),
+                "recursion limit",
+            ),
+            (TERA, &nested("{% if true %}", "", "{% endif %}"), "deep"),
+            (TERA, &action(nested("(", "1", ")")), "complex"),
+        ],
+    );
+}
+
+#[test]
+fn yaml_aliases_cannot_multiply_in_data_or_in_an_output() {
+    let levels =
+        (1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1));
+    let bomb = format!("a0: &a0 lol\n{}", String::from_iter(levels));
+    let project = Project::new();
+    assert_contained(
+        &project,
+        &[(GO, &format!("{{{{ yaml `{bomb}` }}}}"), "aliases")],
+    );
+    project.write("environments/staging/bomb.yaml.tera", bomb);
+    project
+        .run(&["plan"])
+        .exits(1)
+        .says(&["bomb.yaml", "aliases"]);
+}
+
+#[test]
+fn large_files_and_outputs_are_refused() {
+    let (project, large) = (Project::new(), "x".repeat((16 << 20) + 1));
+    project.write("environments/staging/large.txt", &large);
+    let line = &large[..100_000];
+    assert_contained(
+        &project,
+        &[
+            (GO, &large, "larger than 16 MiB"),
+            (
+                GO,
+                "{{ strings.Repeat 9000000000 `ab` }}",
+                "larger than 16 MiB",
+            ),
+            (
+                GO,
+                "{{ file.Read `environments/staging/large.txt` | len }}",
+                "larger than 16 MiB",
+            ),
+            (
+                GO,
+                &format!("{{{{ range 99999 }}}}{line}{{{{ end }}}}"),
+                "larger than 16 MiB",
+            ),
+            (
+                TERA,
+                &format!("{{% for i in range(end=99999) %}}{line}{{% endfor %}}"),
+                "larger than 16 MiB",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn lookups_in_a_loop_cost_a_bounded_number_of_calls() {
+    let project = Project::new();
+    let regions = "{{ range 60 }}{{ vpc `main` (print `region=eu-west-` (add . 1)) }}{{ end }}";
+    let names = "{{ range 200000 }}{{ $_ := targetGroup (print .) }}{{ end }}";
+    assert_contained(
+        &project,
+        &[
+            (GO, regions, "at most 20 regions"),
+            (GO, names, "more than 100000 lookups"),
+        ],
+    );
+    assert!(project.sandbox.calls().len() < 50);
+}
+
+#[test]
+fn a_file_that_is_not_text_fails_alone() {
+    let project = Project::new();
+    project.write(
+        "environments/staging/latin.yaml.gotmpl",
+        b"a: 1\nb: caf\xe9\n",
+    );
+    project.write("environments/staging/wide.yaml.tera", b"\xff\xfea\0:\0");
+    project.write("environments/staging/fine.yaml.tera", "a: 1\n");
+    project.run(&["render"]).exits(1).says(&[
+        "latin.yaml.gotmpl:2",
+        "wide.yaml.tera",
+        "UTF-8",
+        "1 changed, 2 failed",
+    ]);
+}

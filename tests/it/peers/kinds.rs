@@ -1,0 +1,252 @@
+//! Every kind and field against moto, whose wire formats are not the sandbox's work.
+
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+
+use arnsync_sandbox::wait_for;
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+use crate::harness::*;
+use crate::lookups::{assert_answers, assert_misses, hash};
+
+struct Moto {
+    url: String,
+    child: Child,
+    runtime: Runtime,
+}
+
+impl Drop for Moto {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Moto {
+    fn start() -> Self {
+        let address = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap();
+        let mut command = Command::new("moto_server");
+        command.args(["--host", "127.0.0.1", "--port", &address.port().to_string()]);
+        command.envs([
+            ("MOTO_EC2_LOAD_DEFAULT_AMIS", "false"),
+            ("MOTO_ACM_VALIDATION_WAIT", "0"),
+        ]);
+        let child = command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .expect("moto_server");
+        let moto = Self {
+            url: format!("http://{address}"),
+            child,
+            runtime: Runtime::new().unwrap(),
+        };
+        wait_for("moto to listen", || TcpStream::connect(address).ok());
+        moto
+    }
+
+    fn post(&self, service: &str, headers: &[(&str, &str)], body: String) -> String {
+        let scope = format!("Credential=dummy/20260101/{REGION}/{service}/aws4_request");
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .build()
+            .unwrap();
+        let request = client
+            .post(&self.url)
+            .header(
+                "authorization",
+                format!("AWS4-HMAC-SHA256 {scope}, SignedHeaders=host, Signature=0"),
+            )
+            .header("x-moto-account-id", STAGING);
+        let request = headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, *value)
+        });
+        self.runtime.block_on(async {
+            let response = request.body(body).send().await.unwrap();
+            let (status, text) = (response.status(), response.text().await.unwrap());
+            assert!(status.is_success(), "{text}");
+            text
+        })
+    }
+
+    /// `call` is an action and its parameters, as a query string.
+    fn query(&self, service: &str, call: &str) -> Xml {
+        let version = if service == "ec2" {
+            "2016-11-15"
+        } else {
+            "2015-12-01"
+        };
+        let form = [("content-type", "application/x-www-form-urlencoded")];
+        Xml(self.post(service, &form, format!("Version={version}&Action={call}")))
+    }
+
+    fn json(&self, service: &str, target: &str, body: Value) -> Value {
+        let headers = [
+            ("content-type", "application/x-amz-json-1.1"),
+            ("x-amz-target", target),
+        ];
+        serde_json::from_str(&self.post(service, &headers, body.to_string())).unwrap()
+    }
+}
+
+struct Xml(String);
+
+impl Xml {
+    #[track_caller]
+    fn get(&self, element: &str) -> String {
+        let (_, rest) = self.0.split_once(&format!("<{element}>")).expect(&self.0);
+        rest.split('<').next().unwrap().to_owned()
+    }
+}
+
+#[test]
+#[ignore = "needs moto"]
+fn every_kind_resolves_by_name_and_by_tag() {
+    let moto = Moto::start();
+    let ec2 = |call: &str, id: &str, name: &str| {
+        let created = moto.query("ec2", call);
+        let tags = format!("Tag.1.Key=Name&Tag.1.Value={name}&Tag.2.Key=app&Tag.2.Value=shop");
+        moto.query(
+            "ec2",
+            &format!("CreateTags&ResourceId.1={}&{tags}", created.get(id)),
+        );
+        created
+    };
+    let elb = |call: &str| moto.query("elasticloadbalancing", call);
+    let (tagged, tags) = (
+        "Tags.member.1.Key=app&Tags.member.1.Value=shop",
+        json!([{"Key": "app", "Value": "shop"}]),
+    );
+
+    let vpc = ec2(
+        "CreateVpc&CidrBlock=10.1.0.0/16",
+        "vpcId",
+        "main+%26+r%C3%A9seau",
+    )
+    .get("vpcId");
+    let [b, a] = [("b", 1), ("a", 2)].map(|(zone, block)| {
+        let call = format!(
+            "CreateSubnet&VpcId={vpc}&CidrBlock=10.1.{block}.0/24&AvailabilityZone={REGION}{zone}"
+        );
+        ec2(&call, "subnetId", zone).get("subnetId")
+    });
+    let security = ec2(
+        &format!("CreateSecurityGroup&GroupName=web&GroupDescription=web&VpcId={vpc}"),
+        "groupId",
+        "front",
+    )
+    .get("groupId");
+    let group = elb(&format!(
+        "CreateTargetGroup&Name=web&Protocol=TCP&Port=5432&TargetType=ip&VpcId={vpc}&{tagged}"
+    ))
+    .get("TargetGroupArn");
+    elb(&format!(
+        "CreateTargetGroup&Name=spare&Protocol=TCP&Port=80&TargetType=ip&VpcId={vpc}&{tagged}"
+    ));
+    let balancer = elb(&format!(
+        "CreateLoadBalancer&Name=nlb&Type=network&Scheme=internal&Subnets.member.1={a}&{tagged}"
+    ));
+    let nlb = balancer.get("LoadBalancerArn");
+    let forward = format!(
+        "DefaultActions.member.1.Type=forward&DefaultActions.member.1.TargetGroupArn={group}"
+    );
+    elb(&format!(
+        "CreateListener&LoadBalancerArn={nlb}&Protocol=TCP&Port=5432&{forward}"
+    ));
+    let service = ec2(
+        &format!("CreateVpcEndpointServiceConfiguration&NetworkLoadBalancerArn.1={nlb}"),
+        "serviceId",
+        "db",
+    );
+
+    let request = json!({"DomainName": "example.com", "Tags": tags});
+    let requested = moto.json("acm", "CertificateManager.RequestCertificate", request);
+    let certificate = requested["CertificateArn"].as_str().unwrap();
+    let not_after = wait_for("the certificate to be issued", || {
+        let found = &moto.json(
+            "acm",
+            "CertificateManager.DescribeCertificate",
+            requested.clone(),
+        )["Certificate"];
+        found["NotAfter"]
+            .as_f64()
+            .filter(|_| found["Status"] == "ISSUED")
+    });
+    let expires = jiff::Timestamp::from_second(not_after as i64)
+        .unwrap()
+        .to_string();
+    let visibility = json!({"SampledRequestsEnabled": false, "CloudWatchMetricsEnabled": false, "MetricName": "m"});
+    let acl = json!({"Name": "public", "Scope": "REGIONAL", "DefaultAction": {"Allow": {}}, "VisibilityConfig": visibility, "Tags": tags});
+    let acl = &moto.json("wafv2", "AWSWAF_20190729.CreateWebACL", acl)["Summary"];
+    for (name, kind) in [("/colour", "String"), ("/password", "SecureString")] {
+        moto.json(
+            "ssm",
+            "AmazonSSM.PutParameter",
+            json!({"Name": name, "Type": kind, "Value": "blue"}),
+        );
+    }
+
+    let mut project = Project::new();
+    project.endpoint = Some(moto.url.clone());
+    assert_answers(
+        &project,
+        &[
+            ("targetGroup|web", &group),
+            ("targetGroup|web|field=port", "5432"),
+            ("targetGroup|web|field=protocol", "TCP"),
+            ("targetGroup|web|field=targetType", "ip"),
+            ("targetGroup|web|field=ipAddressType", "ipv4"),
+            ("targetGroup|web|field=vpcId", &vpc),
+            ("targetGroup|loadBalancer=nlb|field=hash", &hash(&group)),
+            ("targetGroup|tag:app=shop|pick=attached|field=name", "web"),
+            ("vpc|main & réseau", &vpc),
+            ("vpc|tag:app=shop|field=cidr", "10.1.0.0/16"),
+            ("loadBalancer|nlb", &nlb),
+            ("loadBalancer|tag:app=shop|field=name", "nlb"),
+            ("loadBalancer|nlb|field=dnsName", &balancer.get("DNSName")),
+            (
+                "loadBalancer|nlb|field=zoneId",
+                &balancer.get("CanonicalHostedZoneId"),
+            ),
+            ("loadBalancer|nlb|field=scheme", "internal"),
+            ("loadBalancer|nlb|field=type", "network"),
+            ("loadBalancer|nlb|field=vpcId", &vpc),
+            ("endpointService|db", &service.get("serviceName")),
+            (
+                "endpointService|tag:app=shop|loadBalancer=nlb|field=id",
+                &service.get("serviceId"),
+            ),
+            ("subnet|a|field=zone", "eu-central-1a"),
+            ("subnet|b|field=cidr", "10.1.1.0/24"),
+            (
+                "subnets|tag:app=shop|vpc=main & réseau",
+                &format!("{a},{b}"),
+            ),
+            ("securityGroup|web", &security),
+            ("securityGroups|front|tag:app=shop|field=name", "web"),
+            ("certificate|example.com", certificate),
+            ("certificate|tag:app=shop|field=expires", &expires),
+            ("webAcl|public", acl["ARN"].as_str().unwrap()),
+            ("webAcl|tag:app=shop|field=id", acl["Id"].as_str().unwrap()),
+            ("parameter|/colour", "blue"),
+        ],
+    );
+    assert_misses(
+        &project,
+        "waiting",
+        &[
+            ("parameter|/none", "nothing matches"),
+            ("vpc|main & réseau|region=us-east-1", "us-east-1"),
+        ],
+    );
+    assert_misses(
+        &project,
+        "failed",
+        &[("parameter|/password", "is a SecureString")],
+    );
+}
