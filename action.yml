@@ -1,0 +1,56 @@
+name: arnsync
+description: Keep the AWS ids in a GitOps repository true, without a server
+branding:
+  icon: refresh-cw
+  color: orange
+
+inputs:
+  command:
+    description: "`sync` opens and updates the pull requests; `check` annotates mistakes."
+    default: sync
+  environments:
+    description: "Names, separated by spaces, commas or line breaks. Default: all."
+    default: ""
+  directory:
+    description: Where the repository is checked out.
+    default: .
+  assume-role:
+    description: "`false` uses the job's own AWS identity instead of each environment's role."
+    default: "true"
+  token:
+    description: "For `sync`. It needs write access to contents and pull requests."
+    default: ${{ github.token }}
+  fail-on-waiting:
+    description: "For `sync`. `true` fails the step when a lookup has no match yet; otherwise that is a warning."
+    default: "false"
+  base:
+    description: "For `check`. The commit to compare with, which must have been fetched."
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+  offline:
+    description: "For `check`. `true` runs only the rules that need no AWS access."
+    default: "false"
+  version:
+    description: "The release to download, such as `v0.1.0`. Default: this action's ref, which is compiled if it is no release."
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: '"$GITHUB_ACTION_PATH/deploy/action/install"'
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+        INPUT_VERSION: ${{ inputs.version }}
+    # Inputs travel as variables, so that none is ever read as shell code.
+    - shell: bash
+      run: '"$GITHUB_ACTION_PATH/deploy/action/run"'
+      env:
+        GITHUB_TOKEN: ${{ inputs.command == 'sync' && inputs.token || '' }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_ENVIRONMENTS: ${{ inputs.environments }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_ASSUME_ROLE: ${{ inputs.assume-role }}
+        INPUT_FAIL_ON_WAITING: ${{ inputs.fail-on-waiting }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_OFFLINE: ${{ inputs.offline }}
