@@ -176,3 +176,53 @@ impl Setup {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+
+    use crate::marker::tests::properties::seeded;
+
+    const WORKFLOW: &str = "
+env: {AWS_REGION: eu-west-1, DIR: 'e/${{ matrix.env }}'}
+jobs:
+  a:
+    strategy: {matrix: {include: [{env: dev, account: 111111111111}]}}
+    steps:
+      - uses: configure-aws-credentials
+        with:
+          role-to-assume: arn:aws:iam::${{ matrix.account }}:role/r
+      - run: gomplate --input-dir $DIR/v --include '*.gotmpl' --exclude=../x.gotmpl
+      - uses: create-pull-request
+        with:
+          title: Update ${{ matrix.env }}
+          labels: a, b
+          base: main
+";
+    const PIECES: [&str; 14] = [
+        "é", "$", "${{", "}}", "{", "[", "/", "..", "'", "\"", "\\", " ", "\n", "$DIR",
+    ];
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn a_damaged_workflow_gives_a_configuration_or_an_error(
+            insertions in prop::collection::vec((select(&PIECES[..]), any::<Index>()), 0..4)
+        ) {
+            let mut text = WORKFLOW.to_owned();
+            for (piece, at) in &insertions {
+                text.insert_str(text.floor_char_boundary(at.index(text.len())), piece);
+            }
+            let root = tempfile::tempdir().unwrap();
+            for file in [".github/workflows/a.yml", "helmfile.yaml"] {
+                crate::files::write(&root.path().join(file), &text, None).unwrap();
+            }
+            match super::detect(root.path(), &[]).text() {
+                Ok(written) => prop_assert!(written.contains("account: \"111111111111\""), "{}", written),
+                Err(error) => prop_assert!(!insertions.is_empty() && error.file == ".arnsync.yaml", "{}", error),
+            }
+        }
+    }
+}

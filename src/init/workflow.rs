@@ -7,7 +7,6 @@ use serde_json::json;
 
 use super::expression::{Variables, flag, names_environment};
 use super::{ENVIRONMENT, Repository, Setup, accounts};
-use crate::diagnostic::Diagnostic;
 use crate::lookup::{AccountId, Region};
 use crate::repo_path::RepoPath;
 use crate::yaml::{self, Node};

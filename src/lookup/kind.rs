@@ -329,6 +329,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_terraform_role_allows_every_read() {
+        let module = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/terraform/role/main.tf");
+        let module = std::fs::read_to_string(module).unwrap();
+        let actions = TABLE
+            .iter()
+            .flat_map(|spec| [spec.list_action, spec.tags_action, spec.item_action]);
+        for action in actions.flatten() {
+            assert!(module.contains(&format!("\"{action}\"")), "{action}");
+        }
+    }
+
+    #[test]
     fn rows_stand_in_the_order_of_the_enum() {
         assert!(
             TABLE

@@ -4,10 +4,29 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::Fault;
-use super::document::{Document, Edit};
+use super::document::{Document, Edit, Scalar};
 use super::quoting::Quoting;
-use super::update::Slot;
 use crate::lookup::Token;
+
+/// A piece of text that one value can take the place of.
+#[derive(Clone, Debug)]
+pub(super) struct Slot<'a> {
+    pub range: Range<usize>,
+    pub value: &'a str,
+    pub quoting: Quoting,
+}
+
+impl<'a> From<&'a Scalar> for Slot<'a> {
+    fn from(scalar: &'a Scalar) -> Self {
+        Self {
+            range: scalar.range.clone(),
+            value: scalar
+                .value
+                .trim_end_matches(|c| c == '\n' && scalar.quoting == Quoting::Block),
+            quoting: scalar.quoting,
+        }
+    }
+}
 
 /// How the values of a list stand in their file.
 #[derive(Clone, Copy, Debug)]

@@ -2,6 +2,7 @@
 
 mod answer;
 mod document;
+mod editor;
 mod hcl;
 mod lines;
 mod list;
@@ -15,9 +16,8 @@ mod yaml;
 use std::collections::BTreeMap;
 
 pub use answer::answer;
-pub use document::{Document, Format, Place};
+pub use document::{Document, Place};
 pub use syntax::{mentioned, spell};
-pub use update::{Swap, Update};
 
 use crate::diagnostic::Diagnostic;
 use crate::lookup::{Query, Token};

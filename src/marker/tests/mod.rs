@@ -5,7 +5,8 @@ pub mod properties;
 
 use serde_json::json;
 
-use super::{Document, Marked, Update};
+use super::update::Update;
+use super::{Document, Marked};
 use crate::diagnostic::Diagnostic;
 use crate::lookup::Inventory;
 use crate::repo_path::RepoPath;

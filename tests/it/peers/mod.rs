@@ -1,5 +1,6 @@
 //! Stories that need another program, or the data beside the checkout.
 
+mod action;
 mod examples;
 mod go;
 mod gomplate;
