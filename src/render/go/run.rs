@@ -264,6 +264,10 @@ impl<'a> Run<'a> {
             Term::Literal(Value::Nil) => fail!("`nil` can only be an argument"),
             _ if arguments.is_empty() && piped.is_none() => self.operand(head, frame, dot),
             _ => {
+                // In `time.Now.Format "2006"`, the news is that `time.Now` is refused.
+                if matches!(head.term, Term::Function(_) | Term::Group(_)) {
+                    self.operand(head, frame, dot)?;
+                }
                 let message = format!(
                     "`{}` is not a function, so it takes no arguments",
                     frame.source.slice(head.span)

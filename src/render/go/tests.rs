@@ -276,6 +276,11 @@ fn errors_have_a_place_and_a_fix() {
                 "would differ on every run",
             ),
             (
+                "{{ time.Now.Format `2006` }}",
+                "a.gotmpl:1:4",
+                "would differ on every run",
+            ),
+            (
                 "{{ dbHost }}",
                 "a.gotmpl:1:4",
                 "`dbHost` is a gomplate plugin",

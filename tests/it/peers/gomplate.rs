@@ -73,7 +73,9 @@ fn the_other_examples_match_the_manual_or_are_refused_by_name() {
     };
     let mut examples = render(&["not-run"]);
     assert_eq!(examples.len(), 46);
-    examples.retain(|pair| !agrees(pair));
+    // The manual drops the remainder here, which Go's `Regexp.Split` is documented to keep.
+    let misprinted = |example: &Example| example.template.contains("regexp.Split `[\\s,.]` 3");
+    examples.retain(|pair| !agrees(pair) && !misprinted(&pair.0));
     let wrong: Vec<_> = examples
         .iter()
         .map(|(it, ours)| (&it.expected, ours))

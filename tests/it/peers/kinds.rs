@@ -164,6 +164,7 @@ fn every_kind_resolves_by_name_and_by_tag() {
         "db",
     );
 
+    // moto lists no alternative names, so those are tested against the sandbox only.
     let request = json!({"DomainName": "example.com", "Tags": tags});
     let requested = moto.json("acm", "CertificateManager.RequestCertificate", request);
     let certificate = requested["CertificateArn"].as_str().unwrap();
