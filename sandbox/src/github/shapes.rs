@@ -78,8 +78,12 @@ impl State {
             suspended,
         } = installation;
         let (web, api) = (&self.web, api(&self.web));
+        // GitHub's description wants an account to have an enterprise's fields too.
+        let enterprise =
+            json!({"name": owner, "slug": owner, "created_at": null, "updated_at": null});
         json!({
-            "id": id, "app_id": APP_ID, "app_slug": APP_SLUG, "account": organization(web, owner),
+            "id": id, "app_id": APP_ID, "app_slug": APP_SLUG,
+            "account": with(organization(web, owner), enterprise),
             "target_id": user_id(owner), "target_type": "Organization",
             "repository_selection": "selected", "single_file_name": null,
             "access_tokens_url": format!("{api}/app/installations/{id}/access_tokens"),
