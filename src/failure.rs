@@ -1,4 +1,4 @@
-//! What to do about an error. Any error that is neither of these may pass, and is tried again soon.
+//! What to do about an error. Most may pass by themselves, and are tried again soon.
 
 use std::time::Duration;
 
@@ -26,6 +26,17 @@ impl NeedsPerson {
 pub struct RateLimited {
     pub wait: Duration,
 }
+
+/// Someone else changed what a run had read. It starts again from what is there now.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0} changed during the run")]
+pub struct Raced(pub String);
+
+/// The repository is not where it was: renamed, transferred, deleted or taken out of the installation.
+/// A token that is only seconds old can look the same.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("cannot reach the repository ({0}); check that it exists and that the App or token has access to it")]
+pub struct Unreachable(pub String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Retry {

@@ -11,7 +11,7 @@ mod server;
 
 pub use environment::{Environment, Hold, PullRequestSettings, Render};
 pub use grant::{Grant, Grants};
-pub use names::{BranchName, EnvironmentName, InstallationId, RepoId, RepoName};
+pub use names::{BranchName, CommitId, EnvironmentName, InstallationId, PullNumber, RepoId, RepoName};
 pub use patterns::{Patterns, Reach};
 pub use raw::{AutoMerge, Cause, MergeMethod, SignCommits};
 pub use repository::{CONFIG_FILE, Config};

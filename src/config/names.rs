@@ -23,6 +23,19 @@ checked_text!(
     check_repository
 );
 
+checked_text!(
+    /// A git commit's full hash.
+    CommitId,
+    check_commit
+);
+
+fn check_commit(text: &str) -> Result<(), String> {
+    if text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Ok(());
+    }
+    Err(format!("`{text}` is not a commit hash"))
+}
+
 fn is_word(text: &str) -> bool {
     !matches!(text, "" | "." | "..")
         && text
@@ -105,3 +118,4 @@ github_id!(
     RepoId
 );
 github_id!(InstallationId);
+github_id!(PullNumber);

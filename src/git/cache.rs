@@ -1,0 +1,151 @@
+//! One bare, shallow clone for each repository. It holds nothing that cannot be fetched again.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::time::Instant;
+
+use anyhow::Context;
+use git2::{Repository, RepositoryInitOptions};
+
+use super::{Refs, Remote};
+use crate::config::RepoId;
+use crate::locked::Locked;
+
+/// libgit2 never repacks, so a cache starts afresh when it has this many packs…
+const MAX_PACKS: usize = 200;
+/// …or has grown this much beyond twice its largest pack…
+const MAX_GROWTH: u64 = 256 << 20;
+/// …or has about this many loose objects.
+const MAX_LOOSE: usize = 50_000;
+
+pub struct Caches {
+    root: PathBuf,
+    slots: Locked<HashMap<RepoId, Arc<Slot>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Slot {
+    /// Read by every run, and written to throw the cache away. It counts how often that was done.
+    generation: RwLock<u64>,
+    /// Written by what changes the shallow boundary or the list of worktrees, and read by a push.
+    layout: RwLock<()>,
+    /// The newest list of branches, and when it was asked for.
+    pub listed: Locked<Option<(Instant, Arc<Refs>)>>,
+}
+
+/// One run's handle on a cache.
+pub struct Cache<'a> {
+    pub(super) repository: Repository,
+    pub(super) folder: &'a Path,
+    pub(super) remote: &'a Remote<'a>,
+    pub(super) slot: &'a Slot,
+}
+
+impl Caches {
+    pub fn new(root: PathBuf) -> Self {
+        super::remote::set_timeouts();
+        Self { root, slots: Locked::default() }
+    }
+
+    /// If the cache turns out to be damaged, it is rebuilt and `work` runs once more.
+    pub fn with<T>(&self, id: RepoId, remote: &Remote, mut work: impl FnMut(&Cache) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        let (slot, folder) = (self.slot(id), self.folder(id));
+        let mut attempt = || {
+            let generation = slot.generation.read().unwrap_or_else(PoisonError::into_inner);
+            let result = slot.open(&folder).and_then(|repository| work(&Cache { repository, folder: &folder, remote, slot: &slot }));
+            (*generation, result)
+        };
+        let (mut generation, mut result) = attempt();
+        // Whatever the network causes has been given another type by now.
+        if let Some(damage) = result.as_ref().err().filter(|error| error.is::<git2::Error>()) {
+            tracing::warn!(error = format!("{damage:#}"), "rebuilding a damaged git cache");
+            slot.discard(&folder, Some(generation))?;
+            (generation, result) = attempt();
+        }
+        if overgrown(&folder.join("git/objects")) {
+            slot.discard(&folder, Some(generation))?;
+        }
+        result
+    }
+
+    /// Removes the caches of all other repositories.
+    pub fn retain(&self, wanted: &[RepoId]) -> anyhow::Result<()> {
+        let names = fs::read_dir(&self.root).into_iter().flatten().flatten();
+        for id in names.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(RepoId)) {
+            if !wanted.contains(&id) {
+                self.slot(id).discard(&self.folder(id), None)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn slot(&self, id: RepoId) -> Arc<Slot> {
+        self.slots.lock().entry(id).or_default().clone()
+    }
+
+    fn folder(&self, id: RepoId) -> PathBuf {
+        self.root.join(id.to_string())
+    }
+}
+
+impl Slot {
+    fn open(&self, folder: &Path) -> anyhow::Result<Repository> {
+        let path = folder.join("git");
+        if let Ok(repository) = Repository::open_bare(&path) {
+            return Ok(repository);
+        }
+        let _alone = self.alone();
+        if path.exists() {
+            return Ok(Repository::open_bare(&path)?);
+        }
+        fs::create_dir_all(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        *self.listed.lock() = None;
+        Ok(Repository::init_opts(&path, RepositoryInitOptions::new().bare(true).external_template(false))?)
+    }
+
+    /// Waits for the runs that use it. One that was rebuilt since `seen` is kept.
+    fn discard(&self, folder: &Path, seen: Option<u64>) -> anyhow::Result<()> {
+        let mut generation = self.generation.write().unwrap_or_else(PoisonError::into_inner);
+        if seen.is_none_or(|seen| seen == *generation) {
+            *generation += 1;
+            remove(folder)?;
+        }
+        Ok(())
+    }
+
+    pub fn alone(&self) -> RwLockWriteGuard<'_, ()> {
+        self.layout.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn steady(&self) -> RwLockReadGuard<'_, ()> {
+        self.layout.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Cache<'_> {
+    /// A handle reads the shallow boundary once, so whatever walks history needs a new one.
+    pub(super) fn reopen(&self) -> Result<Repository, git2::Error> {
+        Repository::open_bare(self.repository.path())
+    }
+}
+
+pub(super) fn remove(folder: &Path) -> anyhow::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error).with_context(|| format!("cannot remove {}", folder.display())),
+        _ => Ok(()),
+    }
+}
+
+fn overgrown(objects: &Path) -> bool {
+    let sizes = |folder: &str| -> Vec<u64> {
+        let files = fs::read_dir(objects.join(folder)).into_iter().flatten().flatten();
+        files.filter_map(|file| Some(file.metadata().ok()?.len())).collect()
+    };
+    // Each pack has an index beside it, and loose objects are spread evenly over 256 folders.
+    let (packs, loose) = (sizes("pack"), sizes("17"));
+    let largest = packs.iter().copied().max().unwrap_or(0);
+    packs.len() > 2 * MAX_PACKS || loose.len() * 256 > MAX_LOOSE || packs.iter().sum::<u64>() > 2 * largest + MAX_GROWTH
+}

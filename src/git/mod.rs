@@ -1,0 +1,24 @@
+//! Git through libgit2: a shallow cache of each repository, worktrees, commits and leased pushes.
+//! Everything here blocks.
+
+mod cache;
+mod changes;
+mod history;
+mod remote;
+mod worktree;
+
+use git2::Oid;
+
+use crate::config::CommitId;
+pub use cache::{Cache, Caches};
+pub use changes::{Author, Edit, Tree};
+pub use remote::{Refs, Remote};
+pub use worktree::Worktree;
+
+fn oid(commit: &CommitId) -> Result<Oid, git2::Error> {
+    commit.as_str().parse()
+}
+
+fn commit_id(oid: Oid) -> anyhow::Result<CommitId> {
+    oid.to_string().parse().map_err(anyhow::Error::msg)
+}

@@ -1,0 +1,137 @@
+//! Calls about one repository, with its token, its installation's limits, and errors that say what to do.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use http::Method;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use secrecy::SecretString;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::client::Answer;
+use super::limits::Limits;
+use super::{App, Client, Refusal};
+use crate::config::{InstallationId, RepoId, RepoName};
+use crate::failure::{NeedsPerson, Unreachable};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+pub enum Credential<'a> {
+    App { app: &'a App, installation: InstallationId, repository: RepoId },
+    /// With the least time between two writes.
+    Token(SecretString, Duration),
+}
+
+pub struct Repository<'a> {
+    pub name: RepoName,
+    pub(super) client: &'a Client,
+    credential: Credential<'a>,
+    limits: Arc<Limits>,
+    /// Asked last thing before each write; an error stops it.
+    may_write: &'a dyn Fn() -> anyhow::Result<()>,
+}
+
+impl<'a> Repository<'a> {
+    pub fn new(client: &'a Client, name: RepoName, credential: Credential<'a>, may_write: &'a dyn Fn() -> anyhow::Result<()>) -> Self {
+        let limits = match &credential {
+            Credential::App { app, installation, .. } => app.limits(*installation),
+            Credential::Token(_, write_interval) => Arc::new(Limits::new(*write_interval)),
+        };
+        Self { name, client, credential, limits, may_write }
+    }
+
+    pub fn git_url(&self) -> String {
+        format!("{}/{}.git", self.client.urls.web, self.name)
+    }
+
+    pub fn token(&self) -> anyhow::Result<SecretString> {
+        match &self.credential {
+            Credential::App { app, installation, repository } => app.token((*installation, Some(*repository))),
+            Credential::Token(token, _) => Ok(token.clone()),
+        }
+    }
+
+    /// Notes whether GitHub took the token, and tells whether a refusal may only be a fresh token's lag.
+    pub fn judge_token(&self, accepted: bool) -> bool {
+        match &self.credential {
+            Credential::App { app, installation, repository } => app.judge_token((*installation, Some(*repository)), accepted),
+            Credential::Token(..) => false,
+        }
+    }
+
+    /// The account that its commits are by.
+    pub fn login(&self) -> anyhow::Result<String> {
+        Ok(match &self.credential {
+            Credential::App { app, .. } => format!("{}[bot]", app.slug()?),
+            Credential::Token(..) => "arnsync[bot]".to_owned(),
+        })
+    }
+
+    pub fn may_write(&self) -> anyhow::Result<()> {
+        (self.may_write)()
+    }
+
+    /// `path` follows `/repos/OWNER/NAME`, here and below.
+    pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
+        self.call(&Method::GET, &self.path(path), None)?.json()
+    }
+
+    pub(super) fn pages<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<Vec<T>> {
+        self.client.pages(&self.path(path), |path| self.call(&Method::GET, path, None))
+    }
+
+    pub(super) fn write<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<&Value>) -> anyhow::Result<T> {
+        self.call(&method, &self.path(path), body)?.json()
+    }
+
+    /// GraphQL refuses with status 200.
+    pub(super) fn mutate(&self, name: &str, input_type: &str, input: &Value) -> anyhow::Result<()> {
+        let query = format!("mutation($input: {input_type}!) {{ {name}(input: $input) {{ clientMutationId }} }}");
+        let answer = self.call(&Method::POST, &self.client.urls.graphql, Some(&json!({"query": query, "variables": {"input": input}})))?;
+        if answer.json::<Value>()?["errors"].as_array().is_some_and(|errors| !errors.is_empty()) {
+            return Err(answer.refusal().into());
+        }
+        Ok(())
+    }
+
+    fn path(&self, path: &str) -> String {
+        format!("/repos/{}{path}", self.name)
+    }
+
+    fn call(&self, method: &Method, target: &str, body: Option<&Value>) -> anyhow::Result<Answer> {
+        let send = || self.client.send(method, target, Some(&self.token()?), body);
+        let answer = match *method {
+            Method::GET => self.limits.read(send)?,
+            _ => self.limits.write(|| self.may_write().and_then(|()| send()))?,
+        };
+        if answer.status < 300 {
+            self.judge_token(true);
+            return Ok(answer);
+        }
+        // A new token also picks up permissions that were granted since.
+        let lagging = matches!(answer.status, 401 | 403 | 404) && self.judge_token(false);
+        let refusal = answer.refusal();
+        let said = refusal.to_string();
+        match refusal {
+            Refusal { status: 301 | 307 | 404, .. } => Err(refusal).context(Unreachable(said)),
+            Refusal { status: 401, .. } => Err(anyhow!("GitHub refused the token: {}", refusal.message)),
+            Refusal { status: 403, .. } if !lagging => {
+                let needed = answer.header("x-accepted-github-permissions").map(|needed| format!(" ({needed})")).unwrap_or_default();
+                let fix = if refusal.message.contains("archived") {
+                    "unarchive the repository, or take it out of the installation".to_owned()
+                } else {
+                    format!("give the App or token the permission{needed}, and have the installation's owner approve it")
+                };
+                Err(NeedsPerson::new(said, fix).into())
+            }
+            _ => Err(refusal.into()),
+        }
+    }
+}
+
+/// For a path segment or a query value.
+pub(super) fn escape(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}

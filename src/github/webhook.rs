@@ -1,0 +1,195 @@
+//! Webhooks: their signature, and the little that is read from them. A payload only says where to look.
+
+use aws_lc_rs::hmac;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+
+use super::Installed;
+use crate::config::{BranchName, CommitId, InstallationId, PullNumber, RepoId, RepoName};
+use crate::proposal::Record;
+
+/// GitHub sends nothing larger.
+pub const MAX_BYTES: usize = 25 << 20;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Event {
+    /// Installations or their repositories have changed.
+    Installations,
+    Repository(Installed, Happening),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Happening {
+    Push,
+    /// A `repository_dispatch` of type `arnsync`.
+    Dispatch,
+    /// Something happened to a pull request.
+    Pull {
+        number: PullNumber,
+        /// Its branch, unless that is in a fork, if the event can change what we do with our own.
+        branch: Option<BranchName>,
+        /// Its body has our hidden comment.
+        recorded: bool,
+        /// It has a head or base that has not been checked.
+        unchecked: bool,
+    },
+    /// "Re-run" was pressed. GitHub names no pull request for a fork's commit.
+    Rerun { commit: CommitId, pulls: Vec<PullNumber> },
+    MergeGroup { branch: BranchName, base: BranchName },
+}
+
+pub fn verify(secrets: &[SecretString], signature: &str, body: &[u8]) -> bool {
+    let Some(Ok(tag)) = signature.strip_prefix("sha256=").map(hex::decode) else { return false };
+    secrets.iter().any(|secret| hmac::verify(&hmac::Key::new(hmac::HMAC_SHA256, secret.expose_secret().as_bytes()), body, &tag).is_ok())
+}
+
+#[derive(Deserialize)]
+pub(super) struct RepositoryJson {
+    id: RepoId,
+    full_name: RepoName,
+    owner: Numbered,
+    #[serde(default)]
+    archived: bool,
+    default_branch: Option<String>,
+}
+
+impl RepositoryJson {
+    pub fn installed(self, installation: InstallationId) -> Installed {
+        Installed { id: self.id, name: self.full_name, owner_id: self.owner.id, installation, archived: self.archived }
+    }
+}
+
+#[derive(Deserialize)]
+struct Numbered {
+    id: i64,
+}
+
+#[derive(Deserialize)]
+struct Payload {
+    #[serde(default)]
+    action: String,
+    #[serde(rename = "ref", default)]
+    reference: String,
+    repository: RepositoryJson,
+    installation: Option<Numbered>,
+    sender: Option<Sender>,
+    pull_request: Option<PullJson>,
+    label: Option<Label>,
+    changes: Option<Changes>,
+    #[serde(alias = "check_run")]
+    check_suite: Option<Check>,
+    merge_group: Option<MergeGroup>,
+}
+
+#[derive(Deserialize)]
+struct Sender {
+    login: String,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Changes {
+    base: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct PullJson {
+    number: PullNumber,
+    body: Option<String>,
+    merged: Option<bool>,
+    head: Head,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    #[serde(rename = "ref")]
+    branch: String,
+    repo: Option<Numbered>,
+}
+
+#[derive(Deserialize)]
+struct Check {
+    head_sha: CommitId,
+    pull_requests: Vec<CheckedPull>,
+}
+
+#[derive(Deserialize)]
+struct CheckedPull {
+    number: PullNumber,
+}
+
+#[derive(Deserialize)]
+struct MergeGroup {
+    head_ref: String,
+    base_ref: String,
+}
+
+/// `None` for an event that calls for nothing, such as the echo of our own push.
+pub fn parse(name: &str, body: &[u8], is_own_account: impl Fn(&str) -> bool) -> serde_json::Result<Option<Event>> {
+    let payload: Payload = match name {
+        "push" | "pull_request" | "check_run" | "check_suite" | "merge_group" | "repository_dispatch" => serde_json::from_slice(body)?,
+        _ => {
+            serde_json::from_slice::<serde::de::IgnoredAny>(body)?;
+            let known = matches!(name, "installation" | "installation_repositories" | "installation_target" | "repository");
+            return Ok(known.then_some(Event::Installations));
+        }
+    };
+    let own = payload.sender.as_ref().is_some_and(|sender| is_own_account(&sender.login));
+    let happening = payload.happening(name, own);
+    let installed = payload.installation.map(|installation| payload.repository.installed(InstallationId(installation.id)));
+    Ok(installed.zip(happening).map(|(installed, happening)| Event::Repository(installed, happening)))
+}
+
+impl Payload {
+    fn happening(&self, event: &str, own: bool) -> Option<Happening> {
+        let branch = |reference: &str| reference.strip_prefix("refs/heads/")?.parse::<BranchName>().ok();
+        match (event, self.action.as_str()) {
+            ("push", _) => {
+                let on_default = Some(branch(&self.reference)?.as_str()) == self.repository.default_branch.as_deref();
+                (on_default || !own).then_some(Happening::Push)
+            }
+            ("repository_dispatch", "arnsync") => Some(Happening::Dispatch),
+            ("pull_request", action) => {
+                let pull = self.pull_request.as_ref().filter(|pull| !own || pull.merged == Some(true))?;
+                let retargeted = action == "edited" && self.changes.as_ref().is_some_and(|changes| changes.base.is_some());
+                let steers = retargeted
+                    || matches!(action, "closed" | "reopened" | "ready_for_review" | "converted_to_draft" | "auto_merge_enabled")
+                    || self.label.as_ref().is_some_and(|label| label.name.to_lowercase().starts_with("arnsync:"));
+                let at_home = pull.head.repo.as_ref().is_some_and(|repo| repo.id == self.repository.id.0);
+                let unchecked = retargeted || matches!(action, "opened" | "reopened" | "synchronize");
+                (steers || unchecked).then(|| Happening::Pull {
+                    number: pull.number,
+                    branch: pull.head.branch.parse().ok().filter(|_| steers && at_home),
+                    recorded: pull.body.as_deref().and_then(Record::find).is_some(),
+                    unchecked,
+                })
+            }
+            ("check_run" | "check_suite", "rerequested") => self.check_suite.as_ref().map(|check| Happening::Rerun {
+                commit: check.head_sha.clone(),
+                pulls: check.pull_requests.iter().map(|pull| pull.number).collect(),
+            }),
+            ("merge_group", "checks_requested") => {
+                let group = self.merge_group.as_ref()?;
+                Some(Happening::MergeGroup { branch: branch(&group.head_ref)?, base: branch(&group.base_ref)? })
+            }
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn githubs_own_signature_example_passes() {
+        let secrets = ["another".into(), "It's a Secret to Everybody".into()];
+        let signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
+        assert!(verify(&secrets, signature, b"Hello, World!"));
+        assert!(!verify(&secrets, signature, b"Hello, World?") && !verify(&secrets, "sha256=", b"Hello, World!"));
+    }
+}

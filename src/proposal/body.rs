@@ -1,0 +1,95 @@
+//! The title and body of a pull request.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::config::{Cause, Environment};
+use crate::lookup::{Kind, Shape};
+use crate::markdown;
+use crate::plan::Plan;
+use crate::text;
+
+/// GitHub takes 65,536 characters, and the hidden comment needs some.
+const MAX_BODY_BYTES: usize = 56_000;
+const FILES_IN_A_ROW: usize = 5;
+
+/// What a body says beyond the plan.
+#[derive(Default)]
+pub struct Description<'a> {
+    /// Files that keep their proposed text because they are now in trouble.
+    pub carried: &'a [String],
+    /// Markdown.
+    pub remarks: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    lookup: &'a str,
+    old: Option<&'a str>,
+    new: &'a str,
+    cause: Cause,
+    files: Vec<&'a str>,
+    more_files: usize,
+}
+
+/// A row for each lookup, with repairs of dead ids first.
+fn rows(plan: &Plan) -> Vec<Row<'_>> {
+    let mut files: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for (file, change) in plan.proposed() {
+        for replacement in &change.replacements {
+            let dead = replacement.old.as_ref().is_some_and(|old| file.dead.contains(old));
+            let cause = if dead { Cause::Recreated } else { change.cause };
+            files.entry((cause, replacement)).or_default().push(file.path.as_str());
+        }
+    }
+    files
+        .into_iter()
+        .map(|((cause, replacement), mut files)| {
+            let more_files = files.len().saturating_sub(FILES_IN_A_ROW);
+            files.truncate(FILES_IN_A_ROW);
+            Row { lookup: &replacement.lookup, old: replacement.old.as_deref(), new: &replacement.new, cause, files, more_files }
+        })
+        .collect()
+}
+
+/// What `pullRequest.title` and `commitMessage` can use.
+pub fn template_variables(environment: &Environment, plan: &Plan) -> serde_json::Value {
+    json!({
+        "environment": environment.name,
+        "account": environment.account,
+        "region": environment.region,
+        "vars": environment.vars,
+        "causes": plan.causes(),
+        "files": plan.proposed().map(|(file, _)| &file.path).collect::<Vec<_>>(),
+        "changes": rows(plan).iter().map(|row| json!({"lookup": row.lookup, "old": row.old, "new": row.new, "cause": row.cause})).collect::<Vec<_>>(),
+    })
+}
+
+pub fn describe(environment: &Environment, plan: &Plan, description: &Description) -> anyhow::Result<String> {
+    let rows = rows(plan);
+    let others: Vec<_> = plan
+        .proposed()
+        .filter(|(_, change)| change.replacements.is_empty())
+        .map(|(file, change)| json!({"path": file.path, "cause": change.cause}))
+        .collect();
+    let problems: Vec<String> = plan.problems().map(|problem| format!("{}: {}", problem.state.word(), problem.diagnostic)).collect();
+    let rebinds = rows.iter().any(|row| row.old.and_then(Shape::of) == Kind::TargetGroup.shape(None));
+    let dead = rows.iter().filter(|row| row.cause == Cause::Recreated && row.old.and_then(Shape::of).is_some_and(|shape| !shape.is_hash())).count();
+    markdown::fitted("pull_request.md", MAX_BODY_BYTES, |most| {
+        json!({
+            "environment": environment.name,
+            "account": environment.account,
+            "region": environment.region,
+            "changed": text::count(plan.proposed().count(), "file"),
+            "dead": (dead > 0).then(|| text::count(dead, "id")),
+            "rows": markdown::first(&rows, most),
+            "others": markdown::first(&others, most),
+            "problems": markdown::first(&problems, most),
+            "carried": markdown::first(description.carried, most),
+            "rebinds": rebinds,
+            "remarks": description.remarks,
+        })
+    })
+}
