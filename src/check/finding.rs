@@ -82,7 +82,11 @@ impl Finding {
         lines.join("\n")
     }
 
-    /// The file that is deployed.
+    pub fn in_a_line(&self) -> String {
+    format!("{}[{}]: {}", self.level.word(), self.rule, self.diagnostic)
+}
+
+/// The file that is deployed.
     pub fn deployed_file(&self) -> &str {
         self.output.as_ref().unwrap_or(&self.diagnostic.file)
     }

@@ -21,6 +21,12 @@ pub struct Grant {
     /// Globs over the SSM names that `parameter` may read. Default: none.
     #[serde(default)]
     pub parameters: Vec<Wildcard>,
+/// Globs over other repositories whose GitHub Actions jobs may dispatch these. Default: none.
+#[serde(default)]
+pub dispatchers: Vec<Wildcard>,
+/// Lets checks on a public repository's pull requests tell what AWS has. Default: false.
+#[serde(default)]
+pub public_checks: bool,
 }
 
 /// A glob over a whole name, in which `*` also crosses `/`, as in IAM.

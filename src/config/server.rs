@@ -292,6 +292,7 @@ pub struct Secrets {
     /// The current one, and during rotation the one before it.
     pub webhook: Vec<SecretString>,
     pub api_token: Option<SecretString>,
+pub aws_events_token: Option<SecretString>,
 }
 
 impl Secrets {
@@ -315,6 +316,7 @@ impl Secrets {
             private_key: private_key.map(|key| text::normalize(&key).replace("\\n", "\n").into()),
             webhook: webhook.into_iter().flatten().collect(),
             api_token: Self::one("ARNSYNC_API_TOKEN")?,
+aws_events_token: Self::one("ARNSYNC_AWS_EVENTS_TOKEN")?,
         })
     }
 

@@ -9,10 +9,10 @@ use crate::config::{BranchName, CommitId};
 use crate::proposal::{self, Digest};
 
 /// What is tried, in turn, when a question needs commits that are not held.
-const DEPTHS: [i32; 3] = [16, 256, 4096];
+pub(super) const DEPTHS: [i32; 3] = [16, 256, 4096];
 /// How many commits may lie on top of ours. "Update branch" adds one each time.
 const MAX_ON_TOP: usize = 200;
-const MAX_WALK: usize = 100_000;
+pub(super) const MAX_WALK: usize = 100_000;
 
 /// A branch whose difference from its merge base is exactly what its trailer names.
 pub struct Ours {
@@ -103,7 +103,7 @@ impl Cache<'_> {
     }
 
     /// `None` if the commit is not held.
-    fn parents(&self, commit: Oid) -> anyhow::Result<Option<Vec<Oid>>> {
+    pub(super) fn parents(&self, commit: Oid) -> anyhow::Result<Option<Vec<Oid>>> {
         if !self.holds(commit)? {
             return Ok(None);
         }

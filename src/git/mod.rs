@@ -4,6 +4,7 @@
 mod cache;
 mod changes;
 mod history;
+mod merge;
 mod remote;
 mod worktree;
 
@@ -12,8 +13,9 @@ use git2::Oid;
 use crate::config::CommitId;
 pub use cache::{Cache, Caches};
 pub use changes::{Author, Edit, Tree};
+pub use history::Ours;
 pub use remote::{Refs, Remote};
-pub use worktree::Worktree;
+
 
 fn oid(commit: &CommitId) -> Result<Oid, git2::Error> {
     commit.as_str().parse()

@@ -30,6 +30,8 @@ pub struct Refs {
     /// `None` for an empty repository.
     pub default_branch: Option<BranchName>,
     pub branches: BTreeMap<BranchName, CommitId>,
+/// A digest of every pull request's head; empty if there are none.
+pub pulls: String,
 }
 
 impl Refs {
@@ -64,11 +66,9 @@ impl Cache<'_> {
         // git2 cannot give the list of an empty repository, which has no default branch either.
         if let Ok(default) = connection.default_branch() {
             refs.default_branch = branch(&String::from_utf8_lossy(&default));
-            for head in connection.list()? {
-                if let Some(name) = branch(head.name()) {
-                    refs.branches.insert(name, commit_id(head.oid())?);
-                }
-            }
+            let mut pulls = Vec::new();
+for head in connection.list()? { if let Some(name) = branch(head.name()) { refs.branches.insert(name, commit_id(head.oid())?); } else if head.name().starts_with("refs/pull/") && head.name().ends_with("/head") { pulls.extend_from_slice(head.oid().as_bytes()); } }
+if !pulls.is_empty() { refs.pulls = text::sha256_hex(pulls); }
         }
         if let Some((name, head)) = refs.default_head()
             && !self.holds(oid(head)?)?

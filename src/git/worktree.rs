@@ -117,7 +117,7 @@ impl Cache<'_> {
     }
 
     /// The same tree always gives the same commit.
-    fn bare_commit(&self, tree: Oid) -> Result<Oid, git2::Error> {
+    pub(super) fn bare_commit(&self, tree: Oid) -> Result<Oid, git2::Error> {
         let signature = Signature::new("arnsync", "arnsync@localhost", &Time::new(0, 0))?;
         self.repository.commit(None, &signature, &signature, "Inputs", &self.repository.find_tree(tree)?, &[])
     }

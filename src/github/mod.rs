@@ -8,6 +8,7 @@ mod commits;
 mod limits;
 mod pulls;
 mod repository;
+mod reviews;
 pub mod webhook;
 
 use crate::config::{InstallationId, RepoId, RepoName};
@@ -17,6 +18,7 @@ pub use client::{Client, Refusal};
 pub use commits::FileEdit;
 pub use pulls::{Arming, NewPull, PullPatch};
 pub use repository::{Credential, Repository};
+pub use reviews::Review;
 
 /// A repository as an installation has it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use super::repository::escape;
 use super::{Refusal, Repository};
 use crate::config::{BranchName, CommitId, MergeMethod, PullNumber, RepoId};
 use crate::failure::{NeedsPerson, Raced};
-use crate::proposal::{Pull, PullState, Record};
+use crate::proposal::{ArmedBy, Pull, PullState, Record};
 
 /// How many of a branch's closed pull requests are remembered.
 const HISTORY: usize = 20;
@@ -25,7 +25,7 @@ struct PullJson {
     draft: bool,
     merged_at: Option<String>,
     closed_at: Option<String>,
-    auto_merge: Option<IgnoredAny>,
+    auto_merge: Option<Value>,
     #[serde(default)]
     labels: Vec<Named>,
     head: Side,
@@ -65,7 +65,7 @@ impl PullJson {
             head: self.head.sha,
             base: self.base.branch.parse().map_err(anyhow::Error::msg)?,
             draft: self.draft,
-            auto_merge: self.auto_merge.is_some(),
+            auto_merge: self.auto_merge.map(|armed| if armed["enabled_by"]["type"] == "Bot" { ArmedBy::Bot } else { ArmedBy::Person }),
             labels: self.labels.into_iter().map(|label| label.name).collect(),
             record: Record::find(&body),
             body,

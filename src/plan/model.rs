@@ -104,7 +104,12 @@ impl FilePlan {
         self.change.as_ref().filter(|_| self.hold.is_none())
     }
 
-    pub fn in_trouble(&self) -> bool {
+    /// Its trouble is with what AWS answered, which may change at any moment.
+pub fn may_pass(&self) -> bool {
+    self.in_trouble() && self.uses.iter().any(|used| used.outcome.is_err())
+}
+
+pub fn in_trouble(&self) -> bool {
         self.state() >= State::Waiting
     }
 }

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::config::{Cause, Environment};
+use crate::check::Finding;
+use crate::check::Findings;
+use crate::config::{Cause, Environment, Rule};
 use crate::lookup::{Kind, Shape};
 use crate::markdown;
-use crate::plan::Plan;
+use crate::plan::{Change, FilePlan, Plan};
 use crate::text;
 
 /// GitHub takes 65,536 characters, and the hidden comment needs some.
@@ -16,8 +18,8 @@ const MAX_BODY_BYTES: usize = 56_000;
 const FILES_IN_A_ROW: usize = 5;
 
 /// What a body says beyond the plan.
-#[derive(Default)]
 pub struct Description<'a> {
+pub findings: &'a Findings,
     /// Files that keep their proposed text because they are now in trouble.
     pub carried: &'a [String],
     /// Markdown.
@@ -54,6 +56,12 @@ fn rows(plan: &Plan) -> Vec<Row<'_>> {
         .collect()
 }
 
+/// A file's change as plain text.
+pub fn in_a_line((file, change): (&FilePlan, &Change)) -> String {
+    let values = change.replacements.iter().map(|value| format!("; {} becomes {}", value.lookup, value.new));
+    format!("{} ({}){}", file.path, change.cause.word(), values.collect::<String>())
+}
+
 /// What `pullRequest.title` and `commitMessage` can use.
 pub fn template_variables(environment: &Environment, plan: &Plan) -> serde_json::Value {
     json!({
@@ -75,7 +83,9 @@ pub fn describe(environment: &Environment, plan: &Plan, description: &Descriptio
         .map(|(file, change)| json!({"path": file.path, "cause": change.cause}))
         .collect();
     let problems: Vec<String> = plan.problems().map(|problem| format!("{}: {}", problem.state.word(), problem.diagnostic)).collect();
-    let rebinds = rows.iter().any(|row| row.old.and_then(Shape::of) == Kind::TargetGroup.shape(None));
+    let (immutable, findings): (Vec<&Finding>, Vec<&Finding>) = description.findings.findings.iter().partition(|finding| finding.rule == Rule::TgbImmutableChange);
+let [immutable, findings] = [immutable, findings].map(|findings| findings.into_iter().map(Finding::in_a_line).collect::<Vec<_>>());
+let rebinds = rows.iter().any(|row| row.old.and_then(Shape::of) == Kind::TargetGroup.shape(None));
     let dead = rows.iter().filter(|row| row.cause == Cause::Recreated && row.old.and_then(Shape::of).is_some_and(|shape| !shape.is_hash())).count();
     markdown::fitted("pull_request.md", MAX_BODY_BYTES, |most| {
         json!({
@@ -89,6 +99,8 @@ pub fn describe(environment: &Environment, plan: &Plan, description: &Descriptio
             "problems": markdown::first(&problems, most),
             "carried": markdown::first(description.carried, most),
             "rebinds": rebinds,
+            "immutable": markdown::first(&immutable, most),
+            "findings": markdown::first(&findings, most),
             "remarks": description.remarks,
         })
     })

@@ -55,17 +55,17 @@ pub enum Closing {
 }
 
 impl Situation<'_> {
-    pub fn open(&self) -> Option<&Pull> {
+    fn open(&self) -> Option<&Pull> {
         self.pull.filter(|pull| pull.state == PullState::Open)
     }
 
     /// A person has asked for the branch to be built afresh, whatever is on it.
-    pub fn rebuild(&self) -> bool {
+    fn rebuild(&self) -> bool {
         self.force || self.open().is_some_and(|pull| pull.has_label(REBUILD_LABEL))
     }
 
     /// The head that a push or deletion would take from a person.
-    pub fn foreign_head(&self) -> Option<&CommitId> {
+    fn foreign_head(&self) -> Option<&CommitId> {
         self.branch.as_ref().filter(|branch| branch.ours.is_none()).map(|branch| branch.head)
     }
 
@@ -127,7 +127,7 @@ mod tests {
             head: commit(if has("moved-on") { "2" } else { "1" }),
             base: branch_name(if has("retargeted") || has("old-base") { "other" } else { "main" }),
             draft: false,
-            auto_merge: false,
+            auto_merge: None,
             labels: facts.split(' ').map(|fact| format!("arnsync:{fact}")).collect(),
             body: String::new(),
             record: (!has("unrecorded")).then(|| Record {

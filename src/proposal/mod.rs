@@ -7,7 +7,7 @@ mod record;
 
 use crate::config::{BranchName, CommitId, PullNumber};
 pub use auto_merge::{fingerprints, objection};
-pub use body::{Description, describe, template_variables};
+pub use body::{Description, describe, in_a_line, template_variables};
 pub use decide::{Action, Branch, Closing, Situation, decide};
 pub use record::{Digest, Record, commit_message, trailer};
 
@@ -31,7 +31,7 @@ pub struct Pull {
     pub head: CommitId,
     pub base: BranchName,
     pub draft: bool,
-    pub auto_merge: bool,
+    pub auto_merge: Option<ArmedBy>,
     pub labels: Vec<String>,
     pub body: String,
     /// What its hidden comment says.
@@ -45,12 +45,17 @@ pub enum PullState {
     Merged,
 }
 
+/// Who switched auto-merge on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArmedBy { Bot, Person }
+
 impl Pull {
     pub fn has_label(&self, name: &str) -> bool {
         self.labels.iter().any(|label| label.eq_ignore_ascii_case(name))
     }
 
     pub fn closed_by_person(&self) -> bool {
-        self.state == PullState::Closed && self.record.as_ref().is_none_or(|record| record.closed_by.is_none())
+        let by_us = self.record.as_ref().map_or(self.body.starts_with(record::CLOSED_UNRECORDED), |record| record.closed_by.is_some());
+self.state == PullState::Closed && !by_us
     }
 }

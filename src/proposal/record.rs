@@ -5,12 +5,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Pull;
 use crate::config::{BranchName, CommitId, EnvironmentName};
 use crate::text;
 
 const TRAILER: &str = "Arnsync-Change: v1 ";
 const OPENING: &str = "<!-- arnsync:v1 ";
 const CLOSING: &str = " -->";
+/// Opens the body of a pull request that we closed after its hidden comment was deleted.
+pub(super) const CLOSED_UNRECORDED: &str = "<!-- arnsync:closed:v1 -->";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest(String);
@@ -75,7 +78,17 @@ impl Record {
         serde_json::from_str(body.split_once(OPENING)?.1.split_once(CLOSING)?.0).ok()
     }
 
-    /// `body` with this record in place of any that it has.
+    /// The body with which we close a pull request. `reason` is Markdown.
+pub fn closed(pull: &Pull, reason: &str) -> String {
+    let body = format!("{reason}\n\n{}", text::truncate(&pull.body, 64_000));
+    match pull.record.clone() {
+        // With no digest of its text, one that is reopened is written afresh.
+        Some(record) => Self { closed_by: Some("arnsync".to_owned()), text: Digest::of(""), ..record }.stamp(&body),
+        None => format!("{CLOSED_UNRECORDED}\n{body}"),
+    }
+}
+
+/// `body` with this record in place of any that it has.
     pub fn stamp(&self, body: &str) -> String {
         let around = body.split_once(OPENING).and_then(|(before, rest)| Some((before, rest.split_once(CLOSING)?.1)));
         let (before, after) = around.unwrap_or(("", body));

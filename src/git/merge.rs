@@ -1,0 +1,64 @@
+//! What a pull request's merge would give.
+
+use std::collections::HashSet;
+
+use git2::Oid;
+
+use super::history::{DEPTHS, MAX_WALK};
+use super::{Cache, commit_id, oid};
+use crate::config::{BranchName, CommitId};
+
+impl Cache<'_> {
+    /// `head` comes with the full name of its ref. `None` if the two do not meet within the deepest fetch.
+    pub fn merge_base(&self, head: (&str, &CommitId), base: (&BranchName, &CommitId)) -> anyhow::Result<Option<CommitId>> {
+        let mut depths = DEPTHS.into_iter();
+        loop {
+            let (trunk, _) = self.ancestors(oid(base.1)?, &HashSet::new())?;
+            let (own, whole) = self.ancestors(oid(head.1)?, &trunk)?;
+            let met: Vec<Oid> = own.intersection(&trunk).copied().collect();
+            let held = met.iter().try_fold(true, |all, commit| self.holds(*commit).map(|held| all && held))?;
+            match depths.next() {
+                Some(depth) if !whole || !held || met.is_empty() => self.deepen(&[(head.0.to_owned(), head.1), (base.0.reference(), base.1)], depth)?,
+                _ => return self.newest(&met)?.filter(|_| held).map(commit_id).transpose(),
+            }
+        }
+    }
+
+    /// Those that are known, without going past `limit`; and whether none was missing on the way.
+    fn ancestors(&self, from: Oid, limit: &HashSet<Oid>) -> anyhow::Result<(HashSet<Oid>, bool)> {
+        let (mut seen, mut left, mut whole) = (HashSet::from([from]), vec![from], true);
+        while let Some(at) = left.pop().filter(|_| seen.len() < MAX_WALK) {
+            if !limit.contains(&at) {
+                let parents = self.parents(at)?;
+                whole &= parents.is_some();
+                left.extend(parents.into_iter().flatten().filter(|parent| seen.insert(*parent)));
+            }
+        }
+        Ok((seen, whole))
+    }
+
+    /// One that is no ancestor of another.
+    fn newest(&self, commits: &[Oid]) -> anyhow::Result<Option<Oid>> {
+        let (mut newest, mut older) = (None, HashSet::new());
+        for commit in commits {
+            if !older.contains(commit) {
+                newest = Some(*commit);
+                older.extend(self.ancestors(*commit, &older)?.0);
+            }
+        }
+        Ok(newest)
+    }
+
+    /// A local commit of the merged files; `None` on a conflict.
+    pub fn merged(&self, fork: &CommitId, base: &CommitId, head: &CommitId) -> anyhow::Result<Option<CommitId>> {
+        if fork == base {
+            return Ok(Some(head.clone()));
+        }
+        let tree = |commit| anyhow::Ok(self.repository.find_tree(self.tree(commit)?.0)?);
+        let mut index = self.repository.merge_trees(&tree(fork)?, &tree(base)?, &tree(head)?, None)?;
+        if index.has_conflicts() {
+            return Ok(None);
+        }
+        commit_id(self.bare_commit(index.write_tree_to(&self.repository)?)?).map(Some)
+    }
+}
