@@ -17,6 +17,7 @@ mod locked;
 mod lookup;
 mod markdown;
 mod marker;
+mod metrics;
 mod outcome;
 mod pace;
 mod plan;
@@ -24,7 +25,9 @@ mod proposal;
 mod reconcile;
 mod render;
 mod repo_path;
+mod store;
 mod text;
+mod worker;
 mod yaml;
 
 use std::process::ExitCode;

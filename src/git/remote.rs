@@ -194,10 +194,10 @@ fn branch(reference: &str) -> Option<BranchName> {
 
 /// Leaves an error that the cache caused as it is, which marks the cache as damaged.
 fn network(error: git2::Error) -> anyhow::Error {
-    use ErrorClass::{FetchHead, Grafts, Object, Odb, Reference, Tree, Zlib};
+    use ErrorClass::{FetchHead, Object, Odb, Reference, Tree, Zlib};
     let message = error.message().to_owned();
     let status = |codes: &[&str]| error.class() == ErrorClass::Http && codes.iter().any(|code| message.ends_with(code));
-    if matches!(error.class(), FetchHead | Grafts | Object | Odb | Reference | Tree | Zlib) || error.code() == ErrorCode::Locked {
+    if matches!(error.class(), FetchHead | Object | Odb | Reference | Tree | Zlib) || error.code() == ErrorCode::Locked {
         error.into()
     } else if error.code() == ErrorCode::Auth || status(&["401", "403", "404"]) {
         Unreachable(message).into()

@@ -13,6 +13,8 @@ use crate::text;
 
 /// Past this a diff is still right, only longer than it need be.
 const DIFF_PATIENCE: Duration = Duration::from_millis(500);
+const MAX_EXCERPT_FILES: usize = 100;
+const MAX_EXCERPT_DIFF_BYTES: usize = 10_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
@@ -74,7 +76,21 @@ impl Report {
             .count()
     }
 
-    pub fn dead(&self) -> usize {
+    /// What is worth keeping in a history: the files that are not current, up to a size.
+pub fn excerpt(mut self) -> Self {
+    self.files.retain(|file| file.state != State::Current || !file.dead.is_empty());
+    self.files.sort_by_key(|file| std::cmp::Reverse(file.state));
+    self.files.truncate(MAX_EXCERPT_FILES);
+    for file in &mut self.files {
+        file.lookups.clear();
+        file.replacements.truncate(MAX_EXCERPT_FILES);
+        file.problems.truncate(MAX_EXCERPT_FILES);
+        file.diff = file.diff.as_deref().map(|diff| text::truncate(diff, MAX_EXCERPT_DIFF_BYTES).into_owned());
+    }
+    self
+}
+
+pub fn dead(&self) -> usize {
         self.files.iter().map(|file| file.dead.len()).sum()
     }
 

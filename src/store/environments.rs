@@ -1,0 +1,185 @@
+//! Each environment's present state.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::{Batch, Job, Store, containing, json, now, parsed, sql, time};
+use crate::config::{BranchName, EnvironmentName, RepoId, RepoName};
+use crate::lookup::{AccountId, Region};
+use crate::outcome::{Outcome, Status};
+use crate::plan::Report;
+use crate::text;
+
+/// An environment as the configuration has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sighting {
+    pub name: EnvironmentName,
+    pub account: AccountId,
+    pub region: Region,
+    pub branch: BranchName,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EnvironmentRow {
+    pub repository: RepoName,
+    pub repository_id: RepoId,
+    pub environment: EnvironmentName,
+    pub account: String,
+    pub region: String,
+    /// When its last run ended.
+    #[schemars(with = "Option<String>")]
+    pub checked_at: Option<Timestamp>,
+    /// A run is due or under way.
+    pub busy: bool,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Default)]
+pub struct EnvironmentFilter {
+    pub repository: Option<RepoId>,
+    pub environment: Option<EnvironmentName>,
+    pub status: Option<Status>,
+    /// Part of the repository's name, the environment's, or the account.
+    pub text: String,
+}
+
+/// An environment whose report holds the text that was searched for.
+pub struct Hit {
+    pub repository: RepoName,
+    pub repository_id: RepoId,
+    pub environment: EnvironmentName,
+    pub report: Report,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub environments: BTreeMap<Status, i64>,
+    pub dead_ids: i64,
+}
+
+impl Batch {
+    pub async fn sightings(&mut self, repository: RepoId) -> anyhow::Result<Vec<Sighting>> {
+        let rows = sql!("SELECT name, account, region, branch FROM environments WHERE repository = $1", repository.0).fetch_all(&mut *self.0).await?;
+        let each = rows.iter().map(|row| Ok(Sighting { name: parsed(row, "name")?, account: parsed(row, "account")?, region: parsed(row, "region")?, branch: parsed(row, "branch")? }));
+        each.collect()
+    }
+
+    pub async fn put_environment(&mut self, repository: RepoId, Sighting { name, account, region, branch }: &Sighting) -> anyhow::Result<()> {
+        let query = sql!(
+            "INSERT INTO environments (repository, name, account, region, branch) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (repository, name) DO UPDATE SET account = excluded.account, region = excluded.region, branch = excluded.branch",
+            repository.0, name.as_str(), account.as_str(), region.as_str(), branch.as_str(),
+        );
+        query.execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Its history stays until it is pruned.
+    pub async fn remove_environment(&mut self, repository: RepoId, name: &EnvironmentName) -> anyhow::Result<()> {
+        for statement in ["DELETE FROM environments WHERE repository = $1 AND name = $2", "DELETE FROM reports WHERE repository = $1 AND environment = $2"] {
+            sql!(statement, repository.0, name.as_str()).execute(&mut *self.0).await?;
+        }
+        Ok(())
+    }
+
+    /// The syncs of the environments that read this account and region.
+    pub async fn syncs_reading(&mut self, account: &AccountId, region: &Region) -> anyhow::Result<Vec<Job>> {
+        let query = sql!("SELECT repository, name FROM environments WHERE account = $1 AND (region = $2 OR regions LIKE '% ' || $2 || ' %')", account.as_str(), region.as_str());
+        query.fetch_all(&mut *self.0).await?.iter().map(|row| Ok(Job::sync(RepoId(row.try_get("repository")?), &parsed(row, "name")?))).collect()
+    }
+
+    /// Keeps a run's result, and gives the one before it. `plan` is its report and the regions that it read;
+    /// without one, the last report stays.
+    pub async fn put_outcome(&mut self, repository: RepoId, name: &EnvironmentName, outcome: &Outcome, plan: Option<(&str, &BTreeSet<Region>)>) -> anyhow::Result<Option<Outcome>> {
+        let query = sql!("SELECT outcome, report_digest FROM environments WHERE repository = $1 AND name = $2", repository.0, name.as_str());
+        let Some(earlier) = query.fetch_optional(&mut *self.0).await? else { return Ok(None) };
+        let query = sql!(
+            "UPDATE environments SET status = $3, dead_ids = $4, checked_at = $5, outcome = $6 WHERE repository = $1 AND name = $2",
+            repository.0, name.as_str(), outcome.status.word(), i64::try_from(outcome.dead_ids)?, now(), serde_json::to_string(outcome)?,
+        );
+        query.execute(&mut *self.0).await?;
+        if let Some((report, regions)) = plan {
+            let regions: String = regions.iter().map(|region| format!(" {region} ")).collect();
+            let digest = text::sha256_hex(report) + &regions;
+            if digest != earlier.try_get::<String, _>("report_digest")? {
+                let query = sql!("UPDATE environments SET regions = $3, report_digest = $4 WHERE repository = $1 AND name = $2", repository.0, name.as_str(), regions, digest);
+                query.execute(&mut *self.0).await?;
+                let query = sql!("INSERT INTO reports VALUES ($1, $2, $3) ON CONFLICT (repository, environment) DO UPDATE SET report = excluded.report", repository.0, name.as_str(), report);
+                query.execute(&mut *self.0).await?;
+            }
+        }
+        json(&earlier, "outcome").map(Some)
+    }
+}
+
+impl Store {
+    /// Worst first.
+    pub async fn environments(&self, filter: &EnvironmentFilter, offset: u32, limit: u32) -> anyhow::Result<Vec<EnvironmentRow>> {
+        let query = sql!(
+            "SELECT r.name AS repository_name, e.repository, e.name, e.account, e.region, e.checked_at, e.outcome,
+                    COALESCE(j.due_at, $5 + 1) AS due_at
+             FROM environments e
+             JOIN repositories r ON r.id = e.repository
+             LEFT JOIN jobs j ON j.repository = e.repository AND j.kind = 'sync' AND j.subject = e.name
+             WHERE ($1 = 0 OR e.repository = $1) AND ($2 = '' OR e.name = $2) AND ($3 = '' OR e.status = $3)
+               AND LOWER(r.name || ' ' || e.name || ' ' || e.account) LIKE $4 ESCAPE '!'
+             ORDER BY CASE e.status WHEN 'dead' THEN 0 WHEN 'failed' THEN 1 WHEN 'waiting' THEN 2 WHEN 'takenOver' THEN 3
+                 WHEN 'declined' THEN 4 WHEN 'paused' THEN 5 WHEN 'proposed' THEN 6 WHEN 'held' THEN 7 WHEN 'pending' THEN 8 ELSE 9 END,
+                 r.name, e.name
+             LIMIT $6 OFFSET $7",
+            filter.repository.map_or(0, |id| id.0), filter.environment.as_ref().map_or("", EnvironmentName::as_str), filter.status.map_or("", Status::word), containing(&filter.text), now(), i64::from(limit), i64::from(offset),
+        );
+        let read = |row: &AnyRow| {
+            Ok(EnvironmentRow {
+                repository: parsed(row, "repository_name")?,
+                repository_id: RepoId(row.try_get("repository")?),
+                environment: parsed(row, "name")?,
+                account: row.try_get("account")?,
+                region: row.try_get("region")?,
+                checked_at: time(row, "checked_at")?,
+                busy: row.try_get::<i64, _>("due_at")? <= now(),
+                outcome: json(row, "outcome")?,
+            })
+        };
+        query.fetch_all(&self.reader).await?.iter().map(read).collect()
+    }
+
+    pub async fn environment(&self, repository: RepoId, name: &EnvironmentName) -> anyhow::Result<Option<EnvironmentRow>> {
+        let filter = EnvironmentFilter { repository: Some(repository), environment: Some(name.clone()), ..EnvironmentFilter::default() };
+        Ok(self.environments(&filter, 0, 1).await?.pop().filter(|row| row.repository_id == repository))
+    }
+
+    /// Of the last run that had a plan.
+    pub async fn report(&self, repository: RepoId, name: &EnvironmentName) -> anyhow::Result<Report> {
+        let row = sql!("SELECT report FROM reports WHERE repository = $1 AND environment = $2", repository.0, name.as_str()).fetch_optional(&self.reader).await?;
+        row.map_or_else(|| Ok(Report::default()), |row| json(&row, "report"))
+    }
+
+    /// The text may stand anywhere in a hit's report, and case is ignored.
+    pub async fn search(&self, text: &str, limit: u32) -> anyhow::Result<Vec<Hit>> {
+        let quoted = serde_json::to_string(text)?;
+        let query = sql!(
+            "SELECT r.name, p.repository, p.environment, p.report FROM reports p JOIN repositories r ON r.id = p.repository
+             WHERE LOWER(p.report) LIKE $1 ESCAPE '!'  ORDER BY p.repository, p.environment LIMIT $2",
+            containing(&quoted[1..quoted.len() - 1]), i64::from(limit),
+        );
+        let read = |row: &AnyRow| Ok(Hit { repository: parsed(row, "name")?, repository_id: RepoId(row.try_get("repository")?), environment: parsed(row, "environment")?, report: json(row, "report")? });
+        query.fetch_all(&self.reader).await?.iter().map(read).collect()
+    }
+
+    pub async fn tally(&self) -> anyhow::Result<Tally> {
+        let mut tally = Tally::default();
+        for row in sql!("SELECT status, COUNT(*), CAST(SUM(dead_ids) AS BIGINT) FROM environments GROUP BY status").fetch_all(&self.reader).await? {
+            *tally.environments.entry(Status::named(&row.try_get::<String, _>(0)?).unwrap_or_default()).or_default() += row.try_get::<i64, _>(1)?;
+            tally.dead_ids += row.try_get::<i64, _>(2)?;
+        }
+        Ok(tally)
+    }
+}

@@ -1,0 +1,165 @@
+//! Requests, claims and leases. Bursts merge, a request during a run causes one more, and a crash lets the
+//! lease run out.
+
+use std::time::Duration;
+
+use sqlx::Row;
+
+use super::{Batch, Claim, Ending, Job, Next, Reason, Request, Store, millis, now, parsed, sql};
+use crate::config::RepoId;
+
+/// The due time of a job that waits for a request.
+const NOT_DUE: i64 = i64::MAX / 2;
+
+impl Batch {
+    /// Gives the job's ticket: the first run that claims at least this number serves the request.
+    pub async fn request(&mut self, Request { job, reason, force }: &Request) -> anyhow::Result<i64> {
+        let query = sql!(
+            "INSERT INTO jobs (repository, kind, subject, reason, due_at, lead_time, forced) VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (repository, kind, subject) DO UPDATE SET
+                 requested = jobs.requested + 1,
+                 forced = CASE WHEN excluded.forced > 0 THEN jobs.requested + 1 ELSE jobs.forced END,
+                 reason = CASE WHEN excluded.lead_time >= jobs.lead_time THEN excluded.reason ELSE jobs.reason END,
+                 lead_time = CASE WHEN excluded.lead_time > jobs.lead_time THEN excluded.lead_time ELSE jobs.lead_time END,
+                 due_at = CASE WHEN excluded.due_at < jobs.due_at THEN excluded.due_at ELSE jobs.due_at END
+             RETURNING requested",
+            job.repository.0, job.kind.word(), &job.subject, reason.word(), now(), reason.lead_time(), i64::from(*force),
+        );
+        Ok(query.fetch_one(&mut *self.0).await?.try_get(0)?)
+    }
+
+    /// Ends a run. False if the lease was lost, and then nothing of the run should be kept.
+    pub async fn finish(&mut self, claim: &Claim, ending: &Ending) -> anyhow::Result<bool> {
+        let (due_at, reason, attempts) = match ending.next {
+            Next::Retry(pause) => (now() + millis(pause), Reason::Retry, claim.attempts + 1),
+            Next::Refresh(pause) => (now() + millis(pause), Reason::Refresh, 0),
+            Next::OnRequest | Next::Never => (NOT_DUE, Reason::Refresh, 0),
+        };
+        let Job { repository, kind, subject } = &claim.job;
+        // A job that was requested meanwhile goes to the back of its line, so that a busy one starves no other.
+        let query = sql!(
+            "UPDATE jobs SET completed = $5, attempts = $6, seen = $7, memory = $8, starts = 0, lease = '', lease_until = 0,
+                 due_at = CASE WHEN requested > $5 THEN $9 ELSE $10 END,
+                 reason = CASE WHEN requested > $5 THEN reason ELSE $11 END,
+                 lead_time = CASE WHEN requested > $5 THEN lead_time ELSE 0 END
+             WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = $4",
+            repository.0, kind.word(), subject, &claim.lease, claim.requested, i64::from(attempts), &ending.seen, &ending.memory, now(), due_at, reason.word(),
+        );
+        let held = query.execute(&mut *self.0).await?.rows_affected() == 1;
+        if held && ending.next == Next::Never {
+            let query = sql!("DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND requested = completed", repository.0, kind.word(), subject);
+            query.execute(&mut *self.0).await?;
+        }
+        Ok(held)
+    }
+
+    /// Each of a repository's jobs, with what its last run saw. That is `None` while a run is under way,
+    /// since it may have read something older.
+    pub async fn seen(&mut self, repository: RepoId) -> anyhow::Result<Vec<(Job, Option<String>)>> {
+        let rows = sql!("SELECT kind, subject, seen, lease FROM jobs WHERE repository = $1", repository.0).fetch_all(&mut *self.0).await?;
+        let each = rows.iter().map(|row| {
+            let idle = row.try_get::<String, _>("lease")?.is_empty();
+            Ok((Job { repository, kind: parsed(row, "kind")?, subject: row.try_get("subject")? }, idle.then(|| row.try_get("seen")).transpose()?))
+        });
+        each.collect()
+    }
+
+    /// Deletes a job that is neither running nor requested.
+    pub async fn forget(&mut self, job: &Job) -> anyhow::Result<()> {
+        let query = sql!("DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = '' AND due_at = $4", job.repository.0, job.kind.word(), &job.subject, NOT_DUE);
+        query.execute(&mut *self.0).await?;
+        Ok(())
+    }
+}
+
+impl Store {
+    pub async fn request(&self, request: &Request) -> anyhow::Result<i64> {
+        let mut batch = self.begin().await?;
+        let ticket = batch.request(request).await?;
+        batch.commit().await.map(|()| ticket)
+    }
+
+    /// Makes everything that recurs due, since webhooks may have been lost while no server ran.
+    pub async fn wake_all(&self) -> anyhow::Result<()> {
+        let query = sql!("UPDATE jobs SET due_at = $1, reason = $2 WHERE due_at > $1 AND due_at < $3", now(), Reason::Startup.word(), NOT_DUE);
+        query.execute(&self.writer).await?;
+        self.request(&Job::DISCOVER.because(Reason::Startup)).await.map(drop)
+    }
+
+    /// Takes the job that is first in line, passing over the `busy` repositories.
+    pub async fn claim(&self, lease: Duration, busy: &[RepoId]) -> anyhow::Result<Option<Claim>> {
+        let busy: String = busy.iter().map(|id| format!(" {id} ")).collect();
+        loop {
+            let first = sql!(
+                "SELECT repository, kind, subject FROM jobs
+                 WHERE due_at <= $1 AND lease_until <= $1 AND $2 NOT LIKE '% ' || CAST(repository AS TEXT) || ' %'
+                 ORDER BY due_at - lead_time, kind LIMIT 1",
+                now(), &busy,
+            );
+            let Some(row) = first.fetch_optional(&self.reader).await? else { return Ok(None) };
+            let job = Job { repository: RepoId(row.try_get("repository")?), kind: parsed(&row, "kind")?, subject: row.try_get("subject")? };
+            let (token, now) = (format!("{:032x}", fastrand::u128(..)), now());
+            // The conditions are repeated, so that of several replicas one wins.
+            let take = sql!(
+                "UPDATE jobs SET lease = $4, lease_until = $5, starts = starts + 1
+                 WHERE repository = $1 AND kind = $2 AND subject = $3 AND due_at <= $6 AND lease_until <= $6
+                 RETURNING requested, completed, forced, reason, due_at, attempts, starts, memory",
+                job.repository.0, job.kind.word(), &job.subject, &token, now + millis(lease), now,
+            );
+            // Read to the end, because SQLite commits only then.
+            if let Some(row) = take.fetch_all(&self.writer).await?.pop() {
+                let number = |column: &str| row.try_get::<i64, _>(column);
+                return Ok(Some(Claim {
+                    job,
+                    reason: parsed(&row, "reason")?,
+                    force: number("forced")? > number("completed")?,
+                    attempts: number("attempts")?.try_into()?,
+                    interrupted: number("starts")? > 1,
+                    memory: row.try_get("memory")?,
+                    waited: Duration::from_millis((now - number("due_at")?).unsigned_abs()),
+                    requested: number("requested")?,
+                    lease: token,
+                }));
+            }
+        }
+    }
+
+    /// False if the lease was lost. 
+    pub async fn renew(&self, claim: &Claim, lease: Duration) -> anyhow::Result<bool> {
+        let Job { repository, kind, subject } = &claim.job;
+        let query = sql!("UPDATE jobs SET lease_until = $5 WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = $4", repository.0, kind.word(), subject, &claim.lease, now() + millis(lease));
+        Ok(query.execute(&self.writer).await?.rows_affected() == 1)
+    }
+
+    /// Lets another replica take the job at once.
+    pub async fn hand_back(&self, claim: &Claim) -> anyhow::Result<()> {
+        sql!("UPDATE jobs SET lease = '', lease_until = 0 WHERE lease = $1", &claim.lease).execute(&self.writer).await?;
+        Ok(())
+    }
+
+    pub async fn backlog(&self) -> anyhow::Result<Backlog> {
+        let now = now();
+        let query = sql!(
+            "SELECT COUNT(CASE WHEN lease_until <= $1 THEN 1 END) AS due, COUNT(CASE WHEN lease_until > $1 THEN 1 END) AS running,
+                    COALESCE(MIN(CASE WHEN lease_until <= $1 THEN due_at END), $1) AS oldest
+             FROM jobs WHERE due_at <= $1",
+            now,
+        );
+        let row = query.fetch_one(&self.reader).await?;
+        let age = Duration::from_millis((now - row.try_get::<i64, _>("oldest")?).unsigned_abs());
+        Ok(Backlog { due: row.try_get("due")?, running: row.try_get("running")?, age })
+    }
+
+    /// Whether a run has ended that served this ticket.
+    pub async fn has_served(&self, job: &Job, ticket: i64) -> anyhow::Result<bool> {
+        let query = sql!("SELECT 1 FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND completed < $4", job.repository.0, job.kind.word(), &job.subject, ticket);
+        Ok(query.fetch_optional(&self.reader).await?.is_none())
+    }
+}
+
+pub struct Backlog {
+    pub due: i64,
+    pub running: i64,
+    /// How long the oldest due job has waited.
+    pub age: Duration,
+}

@@ -1,0 +1,87 @@
+//! The repositories that have a grant, keyed by GitHub's id.
+
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::{Batch, Store, optional, parsed, sql, storable};
+use crate::config::{InstallationId, RepoId, RepoName};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredRepository {
+    pub id: RepoId,
+    pub name: RepoName,
+    pub owner: i64,
+    pub installation: InstallationId,
+    /// Why no work is done on it.
+    pub dormant: Option<String>,
+    /// Why its last scan failed.
+    pub problem: Option<String>,
+}
+
+impl StoredRepository {
+    fn read(row: &AnyRow) -> anyhow::Result<Self> {
+        Ok(Self {
+            id: RepoId(row.try_get("id")?),
+            name: parsed(row, "name")?,
+            owner: row.try_get("owner")?,
+            installation: InstallationId(row.try_get("installation")?),
+            dormant: optional(row, "dormant")?,
+            problem: optional(row, "problem")?,
+        })
+    }
+}
+
+impl Batch {
+    pub async fn repository(&mut self, id: RepoId) -> anyhow::Result<Option<StoredRepository>> {
+        let row = sql!("SELECT * FROM repositories WHERE id = $1", id.0).fetch_optional(&mut *self.0).await?;
+        row.as_ref().map(StoredRepository::read).transpose()
+    }
+
+    /// Keeps its `problem` as it is.
+    pub async fn put_repository(&mut self, repository: &StoredRepository) -> anyhow::Result<()> {
+        let query = sql!(
+            "INSERT INTO repositories (id, name, owner, installation, dormant) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET name = excluded.name, owner = excluded.owner, installation = excluded.installation, dormant = excluded.dormant",
+            repository.id.0, repository.name.as_str(), repository.owner, repository.installation.0, repository.dormant.as_deref().unwrap_or_default(),
+        );
+        query.execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn set_problem(&mut self, id: RepoId, problem: Option<&str>) -> anyhow::Result<()> {
+        sql!("UPDATE repositories SET problem = $2 WHERE id = $1 AND problem <> $2", id.0, storable(problem.unwrap_or_default())).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// With its jobs, which takes away their leases, and its history.
+    pub async fn remove_repository(&mut self, id: RepoId) -> anyhow::Result<()> {
+        for statement in [
+            "DELETE FROM jobs WHERE repository = $1",
+            "DELETE FROM environments WHERE repository = $1",
+            "DELETE FROM reports WHERE repository = $1",
+            "DELETE FROM runs WHERE repository = $1",
+            "DELETE FROM dispatch_targets WHERE repository = $1",
+            "DELETE FROM dispatches WHERE repository = $1",
+            "DELETE FROM repositories WHERE id = $1",
+        ] {
+            sql!(statement, id.0).execute(&mut *self.0).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Store {
+    pub async fn repositories(&self) -> anyhow::Result<Vec<StoredRepository>> {
+        sql!("SELECT * FROM repositories ORDER BY name").fetch_all(&self.reader).await?.iter().map(StoredRepository::read).collect()
+    }
+
+    pub async fn repository(&self, id: RepoId) -> anyhow::Result<Option<StoredRepository>> {
+        let row = sql!("SELECT * FROM repositories WHERE id = $1", id.0).fetch_optional(&self.reader).await?;
+        row.as_ref().map(StoredRepository::read).transpose()
+    }
+
+    pub async fn repository_named(&self, name: &RepoName) -> anyhow::Result<Option<StoredRepository>> {
+        let row = sql!("SELECT * FROM repositories WHERE LOWER(name) = LOWER($1) ORDER BY id DESC", name.as_str()).fetch_optional(&self.reader).await?;
+        row.as_ref().map(StoredRepository::read).transpose()
+    }
+}
