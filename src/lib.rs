@@ -25,6 +25,7 @@ mod proposal;
 mod reconcile;
 mod render;
 mod repo_path;
+mod server;
 mod store;
 mod text;
 mod worker;

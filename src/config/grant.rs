@@ -59,12 +59,25 @@ impl Wildcard {
         self.exact.glob().glob()
     }
 
-    pub fn matches_repository(&self, name: &RepoName) -> bool {
+    fn matches_repository(&self, name: &RepoName) -> bool {
         self.any_case.is_match(name.as_str())
     }
 }
 
 impl Grant {
+pub fn names(&self, repository: &RepoName) -> bool {
+    self.repositories.iter().any(|glob| glob.matches_repository(repository))
+}
+
+pub fn covers(&self, repository: &RepoName, owner_id: i64) -> bool {
+    self.owner_id.is_none_or(|id| i64::try_from(id) == Ok(owner_id)) && self.names(repository)
+}
+
+pub fn lets_dispatch(&self, caller: &RepoName) -> bool {
+    self.dispatchers.iter().any(|glob| glob.matches_repository(caller))
+}
+
+
     /// `name` is as SSM takes it: it may be an ARN, and may end in `:version` or `:label`.
     pub fn allows_parameter(&self, name: &str) -> bool {
         // An ARN may name another account's parameter, so only a glob over ARNs allows one.
@@ -83,15 +96,7 @@ pub struct Grants(pub Vec<Grant>);
 impl Grants {
     /// The grants that cover a repository, in order.
     pub fn of<'a>(&'a self, name: &RepoName, owner_id: i64) -> impl Iterator<Item = &'a Grant> {
-        self.0.iter().filter(move |grant| {
-            grant
-                .owner_id
-                .is_none_or(|id| i64::try_from(id) == Ok(owner_id))
-                && grant
-                    .repositories
-                    .iter()
-                    .any(|glob| glob.matches_repository(name))
-        })
+        self.0.iter().filter(move |grant| grant.covers(name, owner_id))
     }
 
     pub fn cover(&self, name: &RepoName, owner_id: i64) -> bool {

@@ -7,7 +7,9 @@ mod patterns;
 pub mod raw;
 mod repository;
 mod rule;
+pub mod schema;
 mod server;
+mod setup;
 
 pub use environment::{Environment, Hold, PullRequestSettings, Render};
 pub use grant::{Grant, Grants};
@@ -17,3 +19,4 @@ pub use raw::{AutoMerge, Cause, MergeMethod, SignCommits};
 pub use repository::{CONFIG_FILE, Config};
 pub use rule::{Rule, RuleSetting};
 pub use server::{GitHubSettings, GitHubUrls, Interval, Secrets, ServerSettings, WebUrl};
+pub use setup::{Setup, load_server};

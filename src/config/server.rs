@@ -16,7 +16,7 @@ use crate::text;
 use crate::yaml::{self, Node, ScalarStyle, Value};
 
 /// Each variable and the key that it sets. A later one wins.
-const VARIABLES: [(&str, &[&str]); 15] = [
+const VARIABLES: [(&str, &[&str]); 16] = [
     ("ARNSYNC_LISTEN", &["listen"]),
     ("ARNSYNC_PUBLIC_URL", &["publicUrl"]),
     ("ARNSYNC_DATA_DIR", &["dataDir"]),
@@ -37,7 +37,8 @@ const VARIABLES: [(&str, &[&str]); 15] = [
         "ARNSYNC_GITHUB_WRITE_INTERVAL",
         &["github", "writeInterval"],
     ),
-    ("ARNSYNC_GRANTS", &["grants"]),
+    ("ARNSYNC_GITHUB_OIDC_ISSUER", &["github", "oidcIssuer"]),
+("ARNSYNC_GRANTS", &["grants"]),
 ];
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -85,6 +86,9 @@ pub struct GitHubSettings {
     /// The least time between two API writes for one installation. Default: `1s`, as GitHub asks.
     #[schemars(with = "Option<String>")]
     pub write_interval: Option<Interval>,
+/// Who issues GitHub Actions' OIDC tokens. Default: the one that goes with `webUrl`.
+#[schemars(with = "Option<String>")]
+pub oidc_issuer: Option<WebUrl>,
 }
 
 impl Default for ServerSettings {

@@ -1,4 +1,4 @@
-//! Anyone's pull request, as far as checking it needs.
+//! Anyone's pull request and its repository, as far as checking it needs.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -68,7 +68,11 @@ impl Repository<'_> {
         Ok(found.into_iter().filter_map(PullJson::open).collect())
     }
 
-    pub fn is_private(&self) -> anyhow::Result<bool> {
+    pub fn default_branch(&self) -> anyhow::Result<BranchName> {
+    Ok(serde_json::from_value(self.get::<Value>("")?["default_branch"].take())?)
+}
+
+pub fn is_private(&self) -> anyhow::Result<bool> {
         Ok(self.get::<Value>("")?["private"] == true)
     }
 }

@@ -33,8 +33,8 @@ pub enum Happening {
         /// It has a head or base that has not been checked.
         unchecked: bool,
     },
-    /// "Re-run" was pressed. GitHub names no pull request for a fork's commit.
-    Rerun { commit: CommitId, pulls: Vec<PullNumber> },
+    /// "Re-run" was pressed.  It goes by commit, since GitHub names no pull request for a fork's.
+    Rerun { commit: CommitId },
     MergeGroup { branch: BranchName, base: BranchName },
 }
 
@@ -114,13 +114,7 @@ struct Head {
 #[derive(Deserialize)]
 struct Check {
     head_sha: CommitId,
-    pull_requests: Vec<CheckedPull>,
-}
-
-#[derive(Deserialize)]
-struct CheckedPull {
-    number: PullNumber,
-}
+    }
 
 #[derive(Deserialize)]
 struct MergeGroup {
@@ -170,7 +164,7 @@ impl Payload {
             }
             ("check_run" | "check_suite", "rerequested") => self.check_suite.as_ref().map(|check| Happening::Rerun {
                 commit: check.head_sha.clone(),
-                pulls: check.pull_requests.iter().map(|pull| pull.number).collect(),
+                
             }),
             ("merge_group", "checks_requested") => {
                 let group = self.merge_group.as_ref()?;

@@ -23,7 +23,7 @@ pub use memory::{Force, Memory};
 pub use review::{Reviewed, Rewrite, Target, review};
 pub use scan::{Scan, scan, unchecked_pulls};
 pub use snapshot::Configs;
-pub use sync::{Synced, sync};
+pub use sync::{Synced, rehearse, sync};
 pub use tidy::tidy;
 
 /// How often a run starts again at once, because someone else or its own last step changed what it had read.

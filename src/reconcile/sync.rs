@@ -68,6 +68,16 @@ pub fn sync(site: &Site, name: &EnvironmentName, persistent: bool, memory: &mut 
     Some(run.synced)
 }
 
+/// Plans an environment as a run would, and writes nothing.
+pub fn rehearse(site: &Site, config: &Config, environment: &Environment) -> anyhow::Result<Report> {
+    site.with_cache(|cache| {
+        let snapshot = Snapshot::take(site, cache)?.ok_or_else(|| Raced("the default branch".to_owned()))?;
+        let mut run = Run { site, memory: &mut Memory::default(), synced: Synced::default(), lap: Instant::now() };
+        run.plan(cache, config, environment, snapshot.base(cache, environment)?)?;
+        Ok(run.synced.report.unwrap_or_default())
+    })
+}
+
 impl Run<'_> {
     /// Gives whether the environment exists.
     fn attempt(&mut self, cache: &Cache, name: &EnvironmentName) -> anyhow::Result<bool> {

@@ -26,6 +26,7 @@ pub struct Sighting {
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Environment")]
 pub struct EnvironmentRow {
     pub repository: RepoName,
     pub repository_id: RepoId,

@@ -19,6 +19,7 @@ const KEPT_RUNS: i64 = 100;
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Run")]
 pub struct RunRow {
     pub id: i64,
     pub repository: RepoName,

@@ -14,7 +14,7 @@ use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
 use crate::aws::{self, Access, Aws};
-use crate::config::{Environment, ServerSettings};
+use crate::config::{BranchName, Environment, ServerSettings};
 use crate::failure::{self, NeedsPerson, Retry, Unreachable};
 use crate::git::Caches;
 use crate::github::{App, Credential, Repository};
@@ -116,7 +116,13 @@ impl Engine {
         })
     }
 
-    /// Jittered, so that a fleet spreads out, and never later than `refreshEvery` says.
+    /// Blocks.
+pub fn default_branch(&self, repository: &StoredRepository) -> anyhow::Result<BranchName> {
+    let credential = Credential::App { app: &self.app, installation: repository.installation, repository: repository.id };
+    Repository::new(&self.app.client, repository.name.clone(), credential, &|| Ok(())).default_branch()
+}
+
+/// Jittered, so that a fleet spreads out, and never later than `refreshEvery` says.
     fn refresh(&self, periods: u32) -> Next {
         Next::Refresh((self.settings.refresh_every.0 * periods).mul_f64(0.85 + 0.15 * fastrand::f64()))
     }

@@ -1,0 +1,54 @@
+//! Creating the App from a manifest.
+
+use http::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::repository::escape;
+use super::{App, Client};
+
+/// What GitHub hands over, once. It holds secrets, so it has no `Debug`.
+#[derive(Deserialize)]
+pub struct CreatedApp {
+    pub id: u64,
+    pub html_url: String,
+    pub pem: String,
+    pub webhook_secret: Option<String>,
+    #[serde(default)]
+    pub owner: Value,
+}
+
+/// A private App with the least permissions. Without `webhooks` it has only its refresh to go by.
+pub fn manifest(name: &str, public_url: &str, webhooks: bool, team_reviewers: bool) -> Value {
+    let mut manifest = json!({
+        "name": name,
+        "description": "Keeps the AWS ids in a GitOps repository true.",
+        "url": public_url,
+        "redirect_url": format!("{public_url}/setup/callback"),
+        "public": false,
+        "default_permissions": {"metadata": "read", "merge_queues": "read"},
+    });
+    for permission in App::WRITES {
+        manifest["default_permissions"][permission] = "write".into();
+    }
+    if team_reviewers {
+        manifest["default_permissions"]["members"] = "read".into();
+    }
+    if webhooks {
+        manifest["hook_attributes"] = json!({"url": format!("{public_url}/webhooks/github")});
+        manifest["default_events"] = json!(["check_run", "check_suite", "merge_group", "pull_request", "push", "repository", "repository_dispatch"]);
+    }
+    manifest
+}
+
+impl Client {
+    /// Where a browser posts the manifest.
+    pub fn new_app_url(&self, organisation: &str, state: &str) -> String {
+        let owner = if organisation.is_empty() { String::new() } else { format!("/organizations/{}", escape(organisation)) };
+        format!("{}{owner}/settings/apps/new?state={state}", self.urls.web)
+    }
+
+    pub fn finish_app(&self, code: &str) -> anyhow::Result<CreatedApp> {
+        self.send(&Method::POST, &format!("/app-manifests/{}/conversions", escape(code)), None, None)?.success()?.json()
+    }
+}

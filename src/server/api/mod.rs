@@ -1,0 +1,29 @@
+//! The JSON API.
+
+mod dispatch;
+mod openapi;
+mod read;
+
+use std::sync::Arc;
+
+use axum::routing::{any, get, post};
+use axum::{Json, Router};
+
+use super::Server;
+use super::auth::Operator;
+use super::error::Refused;
+pub use dispatch::request_run;
+pub use openapi::openapi;
+
+pub fn routes() -> Router<Arc<Server>> {
+    Router::new()
+        .route("/api/v1/dispatch", post(dispatch::create))
+        .route("/api/v1/dispatches/{id}", get(dispatch::follow))
+        .route("/api/v1/repositories", get(read::repositories))
+        .route("/api/v1/environments", get(read::environments))
+        .route("/api/v1/environments/{repositoryId}/{environment}", get(read::environment))
+        .route("/api/v1/runs", get(read::runs))
+        .route("/api/v1/runs/{id}", get(read::run))
+        .route("/api/v1/openapi.json", get(async |_: Operator| Json(openapi())))
+        .route("/api/{*rest}", any(async || Refused::missing("route")))
+}
