@@ -35,7 +35,9 @@ pub struct Raced(pub String);
 /// The repository is not where it was: renamed, transferred, deleted or taken out of the installation.
 /// A token that is only seconds old can look the same.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("cannot reach the repository ({0}); check that it exists and that the App or token has access to it")]
+#[error(
+    "cannot reach the repository ({0}); check that it exists and that the App or token has access to it"
+)]
 pub struct Unreachable(pub String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,8 +11,14 @@ use tera::{Context, Kwargs, State, Tera};
 use crate::text;
 
 const TEMPLATES: [(&str, &str); 3] = [
-    ("pull_request.md", include_str!("../templates/github/pull_request.md")),
-    ("stand_back.md", include_str!("../templates/github/stand_back.md")),
+    (
+        "pull_request.md",
+        include_str!("../templates/github/pull_request.md"),
+    ),
+    (
+        "stand_back.md",
+        include_str!("../templates/github/stand_back.md"),
+    ),
     ("status.md", include_str!("../templates/github/status.md")),
 ];
 
@@ -22,9 +28,14 @@ const MAX_LINE_BYTES: usize = 1500;
 static TERA: LazyLock<Result<Tera, String>> = LazyLock::new(|| {
     let mut tera = Tera::new();
     tera.register_filter("code", |text: &str, _: Kwargs, _: &State| code(text));
-    tera.register_filter("cell", |text: &str, _: Kwargs, _: &State| code(text).replace('|', "\\|"));
-    tera.register_filter("block", |lines: Vec<String>, _: Kwargs, _: &State| block(&lines));
-    tera.add_raw_templates(TEMPLATES).map_err(|error| error.to_string())?;
+    tera.register_filter("cell", |text: &str, _: Kwargs, _: &State| {
+        code(text).replace('|', "\\|")
+    });
+    tera.register_filter("block", |lines: Vec<String>, _: Kwargs, _: &State| {
+        block(&lines)
+    });
+    tera.add_raw_templates(TEMPLATES)
+        .map_err(|error| error.to_string())?;
     Ok(tera)
 });
 
@@ -35,7 +46,11 @@ pub fn render(template: &str, variables: &Value) -> anyhow::Result<String> {
 }
 
 /// Renders with ever shorter lists until the text fits. `variables` takes the most items that a list may have.
-pub fn fitted(template: &str, max_bytes: usize, variables: impl Fn(usize) -> Value) -> anyhow::Result<String> {
+pub fn fitted(
+    template: &str,
+    max_bytes: usize,
+    variables: impl Fn(usize) -> Value,
+) -> anyhow::Result<String> {
     let mut most = 256;
     loop {
         let text = render(template, &variables(most))?;
@@ -54,12 +69,20 @@ pub fn first<T: Serialize>(items: &[T], most: usize) -> Value {
 pub fn code(text: &str) -> String {
     let text = one_line(text, MAX_CODE_BYTES);
     let fence = fence(&text, 1);
-    let pad = if text.is_empty() || text.contains('`') { " " } else { "" };
+    let pad = if text.is_empty() || text.contains('`') {
+        " "
+    } else {
+        ""
+    };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
 pub fn block(lines: &[String]) -> String {
-    let text = lines.iter().map(|line| one_line(line, MAX_LINE_BYTES)).collect::<Vec<_>>().join("\n");
+    let text = lines
+        .iter()
+        .map(|line| one_line(line, MAX_LINE_BYTES))
+        .collect::<Vec<_>>()
+        .join("\n");
     let fence = fence(&text, 3);
     format!("{fence}text\n{text}\n{fence}")
 }

@@ -29,7 +29,8 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        let timings = || Timings::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 3.0, 10)));
+        let timings =
+            || Timings::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 3.0, 10)));
         let mut metrics = Self {
             registry: Registry::with_prefix("arnsync"),
             runs: Family::default(),
@@ -44,27 +45,75 @@ impl Metrics {
             rate_limit: Family::default(),
         };
         let registry = &mut metrics.registry;
-        registry.register("runs", "Runs that ended on this replica", metrics.runs.clone());
-        registry.register("run_duration_seconds", "How long runs took", metrics.run_seconds.clone());
-        registry.register("run_wait_seconds", "How long runs were due before they started", metrics.wait_seconds.clone());
-        registry.register("webhooks", "Webhooks that reached this replica", metrics.webhooks.clone());
-        registry.register("queue_jobs", "Jobs that are due or running", metrics.queue_jobs.clone());
-        registry.register("queue_age_seconds", "How long the oldest due job has waited", metrics.queue_age.clone());
-        registry.register("environments", "Environments in each status", metrics.environments.clone());
-        registry.register("dead_ids", "Committed ids that AWS no longer has", metrics.dead_ids.clone());
-        registry.register("repositories_failing", "Repositories that cannot be scanned", metrics.troubled_repositories.clone());
-        registry.register("github_rate_limit_remaining", "The fewest API calls that any installation has left this hour", metrics.rate_limit.clone());
+        registry.register(
+            "runs",
+            "Runs that ended on this replica",
+            metrics.runs.clone(),
+        );
+        registry.register(
+            "run_duration_seconds",
+            "How long runs took",
+            metrics.run_seconds.clone(),
+        );
+        registry.register(
+            "run_wait_seconds",
+            "How long runs were due before they started",
+            metrics.wait_seconds.clone(),
+        );
+        registry.register(
+            "webhooks",
+            "Webhooks that reached this replica",
+            metrics.webhooks.clone(),
+        );
+        registry.register(
+            "queue_jobs",
+            "Jobs that are due or running",
+            metrics.queue_jobs.clone(),
+        );
+        registry.register(
+            "queue_age_seconds",
+            "How long the oldest due job has waited",
+            metrics.queue_age.clone(),
+        );
+        registry.register(
+            "environments",
+            "Environments in each status",
+            metrics.environments.clone(),
+        );
+        registry.register(
+            "dead_ids",
+            "Committed ids that AWS no longer has",
+            metrics.dead_ids.clone(),
+        );
+        registry.register(
+            "repositories_failing",
+            "Repositories that cannot be scanned",
+            metrics.troubled_repositories.clone(),
+        );
+        registry.register(
+            "github_rate_limit_remaining",
+            "The fewest API calls that any installation has left this hour",
+            metrics.rate_limit.clone(),
+        );
         metrics
     }
 
     pub fn ran(&self, kind: &'static str, outcome: &'static str, waited: Duration, took: Duration) {
-        self.runs.get_or_create(&[("kind", kind), ("outcome", outcome)]).inc();
-        self.wait_seconds.get_or_create(&[("kind", kind)]).observe(waited.as_secs_f64());
-        self.run_seconds.get_or_create(&[("kind", kind)]).observe(took.as_secs_f64());
+        self.runs
+            .get_or_create(&[("kind", kind), ("outcome", outcome)])
+            .inc();
+        self.wait_seconds
+            .get_or_create(&[("kind", kind)])
+            .observe(waited.as_secs_f64());
+        self.run_seconds
+            .get_or_create(&[("kind", kind)])
+            .observe(took.as_secs_f64());
     }
 
     pub fn received(&self, source: &'static str, result: &'static str) {
-        self.webhooks.get_or_create(&[("source", source), ("result", result)]).inc();
+        self.webhooks
+            .get_or_create(&[("source", source), ("result", result)])
+            .inc();
     }
 
     /// In the OpenMetrics text format.

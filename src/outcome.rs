@@ -8,7 +8,9 @@ use crate::config::{CommitId, PullNumber};
 use crate::plan::{Report, State};
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "camelCase")]
 pub enum Status {
     InSync,
@@ -53,7 +55,9 @@ impl Status {
     }
 
     pub fn named(word: &str) -> Option<Self> {
-        Self::ALL.into_iter().find_map(|(status, name, _)| (name == word).then_some(status))
+        Self::ALL
+            .into_iter()
+            .find_map(|(status, name, _)| (name == word).then_some(status))
     }
 }
 
@@ -91,7 +95,10 @@ impl Deed {
     }
 
     pub fn changed_github(self) -> bool {
-        matches!(self, Self::Opened | Self::Updated | Self::Merged | Self::Closed | Self::DeletedBranch)
+        matches!(
+            self,
+            Self::Opened | Self::Updated | Self::Merged | Self::Closed | Self::DeletedBranch
+        )
     }
 }
 
@@ -156,7 +163,14 @@ impl Outcome {
 
     /// Whether it is worth a line in the history after `earlier`.
     pub fn is_news(&self, earlier: &Self) -> bool {
-        self.action.changed_github() || (self.status, &self.summary, &self.error, &self.notes) != (earlier.status, &earlier.summary, &earlier.error, &earlier.notes)
+        self.action.changed_github()
+            || (self.status, &self.summary, &self.error, &self.notes)
+                != (
+                    earlier.status,
+                    &earlier.summary,
+                    &earlier.error,
+                    &earlier.notes,
+                )
     }
 }
 
@@ -167,7 +181,10 @@ mod tests {
     #[test]
     fn the_table_of_statuses_agrees_with_their_order_and_json() {
         for (status, word, _) in Status::ALL {
-            assert_eq!((status.word(), serde_json::json!(status)), (word, word.into()));
+            assert_eq!(
+                (status.word(), serde_json::json!(status)),
+                (word, word.into())
+            );
         }
     }
 }

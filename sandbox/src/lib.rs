@@ -66,6 +66,7 @@ mod calls;
 mod faults;
 mod github;
 mod http;
+mod server;
 mod support;
 #[cfg(test)]
 mod tests;
@@ -84,6 +85,7 @@ pub use github::{
     Annotation, AutoMerge, Change, CheckRun, Comment, Commit, Delivery, DeliveryMode, GitHub,
     GitHubSettings, MergeMethod, PERSON, PullRequest, Repo, RepoSettings, Rules, Webhooks,
 };
+pub use server::{API_TOKEN, Browser, EVENTS_TOKEN, Response, Server};
 pub use traffic::HookId;
 
 pub struct Sandbox {

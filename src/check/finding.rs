@@ -83,10 +83,10 @@ impl Finding {
     }
 
     pub fn in_a_line(&self) -> String {
-    format!("{}[{}]: {}", self.level.word(), self.rule, self.diagnostic)
-}
+        format!("{}[{}]: {}", self.level.word(), self.rule, self.diagnostic)
+    }
 
-/// The file that is deployed.
+    /// The file that is deployed.
     pub fn deployed_file(&self) -> &str {
         self.output.as_ref().unwrap_or(&self.diagnostic.file)
     }

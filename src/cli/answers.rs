@@ -11,6 +11,7 @@ use crate::aws::{Access, Aws, Identity, Reader};
 use crate::config::{Environment, EnvironmentName};
 use crate::diagnostic::Diagnostic;
 use crate::lookup::{Inventory, Need, Read, Source};
+use crate::reconcile::Sources;
 use crate::text;
 
 const VERSION: u32 = 1;
@@ -108,6 +109,12 @@ impl Answers {
                 Ok((inventory.clone(), Box::new(Exhausted)))
             }
         }
+    }
+}
+
+impl Sources for Answers {
+    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + '_>> {
+        Ok(self.of(environment)?.1)
     }
 }
 

@@ -50,7 +50,9 @@ struct Recorder(BTreeSet<Need>);
 impl Source for Recorder {
     fn read(&mut self, needs: &BTreeSet<Need>, inventory: &mut Inventory) -> anyhow::Result<()> {
         for need in needs {
-            inventory.listing_mut(&need.region, need.kind).set_state(need.part.clone(), Read::Done);
+            inventory
+                .listing_mut(&need.region, need.kind)
+                .set_state(need.part.clone(), Read::Done);
             self.0.insert(need.clone());
         }
         Ok(())
@@ -68,41 +70,83 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         for Need { region, kind, part } in needs(&project, environment, args.checks, &mut exit)? {
             let spec = kind.spec();
             match part {
-                Part::Item(name) if kind == Kind::Parameter => drop(parameters.insert(parameter_arn(&name, &format!("arn:{}:ssm:{region}:{}", region.partition(), environment.account)))),
+                Part::Item(name) if kind == Kind::Parameter => {
+                    parameters.extend([parameter_arn(
+                        &name,
+                        &format!(
+                            "arn:{}:ssm:{region}:{}",
+                            region.partition(),
+                            environment.account
+                        ),
+                    )))
+                }
                 Part::Tags => actions.extend(spec.tags_action),
                 // An id that the list no longer shows is asked for by itself, before it counts as dead.
-                Part::List | Part::Item(_) => actions.extend([spec.list_action, spec.item_action].into_iter().flatten()),
+                Part::List | Part::Item(_) => {
+                    actions.extend([spec.list_action, spec.item_action].into_iter().flatten())
+                }
             }
         }
     }
-    let lists = (!actions.is_empty()).then(|| json!({"Sid": "Lookups", "Effect": "Allow", "Action": actions, "Resource": "*"}));
+    let lists = (!actions.is_empty())
+        .then(|| json!({"Sid": "Lookups", "Effect": "Allow", "Action": actions, "Resource": "*"}));
     let items = (!parameters.is_empty()).then(|| json!({"Sid": "Parameters", "Effect": "Allow", "Action": [Kind::Parameter.spec().item_action], "Resource": parameters}));
     if lists.is_none() && items.is_none() {
         output::note("note: there are no lookups yet, so the role needs no permission");
     }
-    let (read, trust) = (document(lists.into_iter().chain(items)), trust(args, &project));
+    let (read, trust) = (
+        document(lists.into_iter().chain(items)),
+        trust(args, &project),
+    );
     match (args.only, args.format) {
         (Some(Policy::Read), _) => output::json(&read)?,
         (Some(Policy::Trust), _) => output::json(&trust)?,
         (None, Format::Json) => output::json(&json!({"readPolicy": read, "trustPolicy": trust}))?,
-        (None, Format::Text) => output::print(format!("{BOLD}What the role may read{BOLD:#}\n{read:#}\n\n{BOLD}Who may assume it{BOLD:#}\n{trust:#}\n"))?,
+        (None, Format::Text) => output::print(format!(
+            "{BOLD}What the role may read{BOLD:#}\n{read:#}\n\n{BOLD}Who may assume it{BOLD:#}\n{trust:#}\n"
+        ))?,
     }
     Ok(exit)
 }
 
-fn needs(project: &Project, environment: &Environment, checks: bool, exit: &mut Exit) -> anyhow::Result<BTreeSet<Need>> {
+fn needs(
+    project: &Project,
+    environment: &Environment,
+    checks: bool,
+    exit: &mut Exit,
+) -> anyhow::Result<BTreeSet<Need>> {
     let (workspace, mut recorder) = (project.workspace(environment)?, Recorder::default());
     let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
     let plan = plan::plan(&workspace, &mut inventory, &mut recorder, clock::today())?;
     if checks {
-        let subject = Subject { config: &project.config, workspace: &workspace, neighbours: &Neighbours::default() };
-        check::revision(subject, None, &mut inventory, &mut Reader::new(&mut recorder), clock::today())?;
+        let subject = Subject {
+            config: &project.config,
+            workspace: &workspace,
+            neighbours: &Neighbours::default(),
+        };
+        check::revision(
+            subject,
+            None,
+            &mut inventory,
+            &mut Reader::new(&mut recorder),
+            clock::today(),
+        )?;
     }
-    for problem in plan.problems().filter(|problem| problem.state == State::Failed) {
-        output::note(problem.diagnostic.render("error") + "\nnote: the policy may lack what this file needs");
+    for problem in plan
+        .problems()
+        .filter(|problem| problem.state == State::Failed)
+    {
+        output::note(
+            problem.diagnostic.render("error") + "\nnote: the policy may lack what this file needs",
+        );
         *exit = Exit::Failed;
     }
-    recorder.0.extend(plan.files.iter().flat_map(|file| &file.uses).flat_map(|used| inventory.needs(&used.query)));
+    recorder.0.extend(
+        plan.files
+            .iter()
+            .flat_map(|file| &file.uses)
+            .flat_map(|used| inventory.needs(&used.query)),
+    );
     Ok(recorder.0)
 }
 
@@ -110,23 +154,45 @@ fn needs(project: &Project, environment: &Environment, checks: bool, exit: &mut 
 fn parameter_arn(name: &str, place: &str) -> String {
     match name.starts_with("arn:") {
         true => name.split(':').take(6).collect::<Vec<_>>().join(":"),
-        false => format!("{place}:parameter/{}", name.split(':').next().unwrap_or_default().trim_start_matches('/')),
+        false => format!(
+            "{place}:parameter/{}",
+            name.split(':')
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches('/')
+        ),
     }
 }
 
 fn trust(args: &Args, project: &Project) -> Value {
     const ISSUER: &str = "token.actions.githubusercontent.com";
     let server = (args.server_role.is_some() || args.actions.is_none()).then(|| {
-        let principal = args.server_role.as_ref().map_or("SERVER-ROLE-ARN (give it with --server-role)", RoleArn::as_str);
-        let mut statement = json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": principal}});
+        let principal = args.server_role.as_ref().map_or(
+            "SERVER-ROLE-ARN (give it with --server-role)",
+            RoleArn::as_str,
+        );
+        let mut statement =
+            json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": principal}});
         if let Some(id) = &args.external_id {
             statement["Condition"] = json!({"StringEquals": {"sts:ExternalId": id}});
         }
         statement
     });
-    let providers: BTreeSet<String> = project.environments.iter().map(|one| format!("arn:{}:iam::{}:oidc-provider/{ISSUER}", one.region.partition(), one.account)).collect();
+    let providers: BTreeSet<String> = project
+        .environments
+        .iter()
+        .map(|one| {
+            format!(
+                "arn:{}:iam::{}:oidc-provider/{ISSUER}",
+                one.region.partition(),
+                one.account
+            )
+        })
+        .collect();
     if args.actions.is_some() && providers.len() > 1 {
-        output::note("note: each account's role trusts only its own account's provider; choose one with -e");
+        output::note(
+            "note: each account's role trusts only its own account's provider; choose one with -e",
+        );
     }
     let jobs = args.actions.as_ref().map(|repository| {
         let claims = json!({format!("{ISSUER}:aud"): "sts.amazonaws.com", format!("{ISSUER}:sub"): format!("repo:{repository}:ref:refs/heads/main")});

@@ -33,8 +33,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-/// Run the GitHub App
-Serve(serve::Args),
+    /// Run the GitHub App
+    Serve(serve::Args),
     /// Show what would change, and write nothing
     Plan(plan::Args),
     /// Write the files, each atomically
@@ -44,20 +44,20 @@ Serve(serve::Args),
     /// Find what would break after a merge: bad bindings and Services, dead ids, hand edits
     Check(check::Args),
     /// Do one run and keep its pull request current, with GITHUB_TOKEN and no server
-Sync(sync::Args),
-/// Ask a server for a run
-Dispatch(dispatch::Args),
-/// Write .arnsync.yaml from the repository's layout and its gomplate workflow
+    Sync(sync::Args),
+    /// Ask a server for a run
+    Dispatch(dispatch::Args),
+    /// Write .arnsync.yaml from the repository's layout and its gomplate workflow
     Init(init::Args),
     /// Find pasted ids, look each up in reverse, and add markers
     Adopt(adopt::Args),
     /// Check a set-up from end to end, and say how to fix it
-Doctor(doctor::Args),
-/// Print the least IAM policy that the lookups need, and the trust policy
-IamPolicy(iam_policy::Args),
-/// Print the JSON Schema of a configuration file, or the API's description
-Schema { of: Described },
-/// Print a completion script for a shell
+    Doctor(doctor::Args),
+    /// Print the least IAM policy that the lookups need, and the trust policy
+    IamPolicy(iam_policy::Args),
+    /// Print the JSON Schema of a configuration file, or the API's description
+    Schema { of: Described },
+    /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
@@ -111,19 +111,19 @@ impl Command {
     fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Serve(args) => serve::run(&args),
-Self::Sync(args) => sync::run(&args),
-Self::Dispatch(args) => dispatch::run(&args),
-Self::Doctor(args) => doctor::run(&args),
-Self::IamPolicy(args) => iam_policy::run(&args),
-Self::Schema { of } => {
-    output::json(&match of {
-        Described::Repository => crate::config::schema::repository(),
-        Described::Server => crate::config::schema::server(),
-        Described::Openapi => crate::server::openapi(),
-    })?;
-    Ok(Exit::Success)
-}
-Self::Plan(args) => plan::plan(&args),
+            Self::Sync(args) => sync::run(&args),
+            Self::Dispatch(args) => dispatch::run(&args),
+            Self::Doctor(args) => doctor::run(&args),
+            Self::IamPolicy(args) => iam_policy::run(&args),
+            Self::Schema { of } => {
+                output::json(&match of {
+                    Described::Repository => crate::config::schema::repository(),
+                    Described::Server => crate::config::schema::server(),
+                    Described::Openapi => crate::server::openapi(),
+                })?;
+                Ok(Exit::Success)
+            }
+            Self::Plan(args) => plan::plan(&args),
             Self::Render(args) => plan::render(&args),
             Self::Inventory(args) => inventory::run(&args),
             Self::Check(args) => check::run(&args),

@@ -11,7 +11,9 @@ use super::answers::IdentityArgs;
 use super::output::{self, BOLD, Format, YELLOW};
 use super::project::ProjectArgs;
 use super::{Exit, plan};
-use crate::config::{CONFIG_FILE, Environment, GitHubUrls, Interval, RepoId, RepoName, Secrets, WebUrl};
+use crate::config::{
+    CONFIG_FILE, Environment, GitHubUrls, Interval, RepoId, RepoName, Secrets, WebUrl,
+};
 use crate::failure::NeedsPerson;
 use crate::git::Caches;
 use crate::github::{Client, Credential, Repository};
@@ -19,7 +21,9 @@ use crate::outcome::Outcome;
 use crate::reconcile::{self, Configs, Force, Memory, Site};
 
 #[derive(clap::Args)]
-#[command(after_help = "It reads the default branch from GitHub, not the local files. The token is GITHUB_TOKEN or GH_TOKEN.")]
+#[command(
+    after_help = "It reads the default branch from GitHub, not the local files. The token is GITHUB_TOKEN or GH_TOKEN."
+)]
 pub struct Args {
     #[command(flatten)]
     project: ProjectArgs,
@@ -38,23 +42,48 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let urls = urls()?;
-    let name = args.repository.clone().map_or_else(|| origin(&args.project.directory, Some(&urls.web)), Ok)?;
-    let no_token = || NeedsPerson::new("there is no GitHub token", "set GITHUB_TOKEN to one that may write contents and pull requests");
-    let token: SecretString = Secrets::one("GITHUB_TOKEN")?.or(Secrets::one("GH_TOKEN")?).ok_or_else(no_token)?;
-    let interval = variable::<Interval>("ARNSYNC_GITHUB_WRITE_INTERVAL")?.map_or(Duration::from_secs(1), |interval| interval.0);
+    let name = args
+        .repository
+        .clone()
+        .map_or_else(|| origin(&args.project.directory, Some(&urls.web)), Ok)?;
+    let no_token = || {
+        NeedsPerson::new(
+            "there is no GitHub token",
+            "set GITHUB_TOKEN to one that may write contents and pull requests",
+        )
+    };
+    let token: SecretString = Secrets::one("GITHUB_TOKEN")?
+        .or(Secrets::one("GH_TOKEN")?)
+        .ok_or_else(no_token)?;
+    let interval = variable::<Interval>("ARNSYNC_GITHUB_WRITE_INTERVAL")?
+        .map_or(Duration::from_secs(1), |interval| interval.0);
 
-    let (runtime, answers, folder) = (tokio::runtime::Runtime::new()?, args.identity.open()?, tempfile::TempDir::with_prefix("arnsync-")?);
+    let (runtime, answers, folder) = (
+        tokio::runtime::Runtime::new()?,
+        args.identity.open()?,
+        tempfile::TempDir::with_prefix("arnsync-")?,
+    );
     let client = Client::new(urls, runtime.handle().clone())?;
     let site = Site {
         id: RepoId(0),
-        github: Repository::new(&client, name.clone(), Credential::Token(token, interval), &|| Ok(())),
+        github: Repository::new(
+            &client,
+            name.clone(),
+            Credential::Token(token, interval),
+            &|| Ok(()),
+        ),
         caches: &Caches::new(folder.path().to_owned()),
         configs: &Configs::default(),
-        aws: &|environment| Ok(answers.of(environment)?.1),
+        aws: &answers,
         writes_checks: false,
         public_url: None,
     };
-    let unconfigured = || NeedsPerson::new(format!("the default branch of {name} has no {CONFIG_FILE}"), "run `arnsync init`, and push what it writes");
+    let unconfigured = || {
+        NeedsPerson::new(
+            format!("the default branch of {name} has no {CONFIG_FILE}"),
+            "run `arnsync init`, and push what it writes",
+        )
+    };
     let scan = reconcile::scan(&site, &mut Memory::default())?.ok_or_else(unconfigured)?;
     let environments = scan.config.chosen(&args.project.environments)?;
 
@@ -63,7 +92,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     for environment in environments {
         let mut memory = Memory::default();
         memory.force = if args.force { Force::Asked } else { Force::No };
-        let synced = reconcile::sync(&site, &environment.name, true, &mut memory).context("the environment was removed during the run")?;
+        let synced = reconcile::sync(&site, &environment.name, true, &mut memory)
+            .context("the environment was removed during the run")?;
         progress.inc(1);
         exit = exit.max(exit_for(&synced.outcome));
         match args.format {
@@ -75,7 +105,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     for (branch, _) in &scan.strays {
         let (outcome, _) = reconcile::tidy(&site, branch)?;
         if outcome.action.changed_github() {
-            output::note(format!("{branch}, which no environment uses: {}", outcome.action.sentence()));
+            output::note(format!(
+                "{branch}, which no environment uses: {}",
+                outcome.action.sentence()
+            ));
         }
     }
     if args.format == Format::Json {
@@ -85,16 +118,33 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
 }
 
 fn show(environment: &Environment, synced: &reconcile::Synced) -> anyhow::Result<()> {
-    let files = synced.report.as_ref().map(|report| plan::describe(report, false)).unwrap_or_default();
-    output::print(plan::heading(environment) + files.strip_suffix('\n').unwrap_or_default() + &describe(&synced.outcome))?;
+    let files = synced
+        .report
+        .as_ref()
+        .map(|report| plan::describe(report, false))
+        .unwrap_or_default();
+    output::print(
+        plan::heading(environment)
+            + files.strip_suffix('\n').unwrap_or_default()
+            + &describe(&synced.outcome),
+    )?;
     synced.error.iter().for_each(output::error);
     Ok(())
 }
 
 fn as_json(environment: &Environment, synced: &reconcile::Synced) -> serde_json::Value {
     let mut result = json!(synced.outcome);
-    (result["name"], result["account"], result["region"]) = (json!(environment.name), json!(environment.account), json!(environment.region));
-    result["files"] = json!(synced.report.as_ref().map_or(&[][..], |report| &report.files));
+    (result["name"], result["account"], result["region"]) = (
+        json!(environment.name),
+        json!(environment.account),
+        json!(environment.region),
+    );
+    result["files"] = json!(
+        synced
+            .report
+            .as_ref()
+            .map_or(&[][..], |report| &report.files)
+    );
     result
 }
 
@@ -109,15 +159,23 @@ pub fn exit_for(outcome: &Outcome) -> Exit {
 /// What was done about the pull request.
 pub fn describe(outcome: &Outcome) -> String {
     let findings = outcome.findings.iter().map(|finding| finding.in_a_line());
-    let notes = findings.chain(outcome.notes.iter().cloned()).map(|note| format!("  {YELLOW}note{YELLOW:#}: {}\n", output::plain(&note)));
-    let url = outcome.pull_request.as_ref().map(|pull| format!(": {}", output::plain(&pull.url))).unwrap_or_default();
-    let deed = (outcome.error.is_none() || outcome.action.changed_github()).then(|| format!("  {BOLD}{}{BOLD:#}{url}\n", outcome.action.sentence()));
+    let notes = findings
+        .chain(outcome.notes.iter().cloned())
+        .map(|note| format!("  {YELLOW}note{YELLOW:#}: {}\n", output::plain(&note)));
+    let url = outcome
+        .pull_request
+        .as_ref()
+        .map(|pull| format!(": {}", output::plain(&pull.url)))
+        .unwrap_or_default();
+    let deed = (outcome.error.is_none() || outcome.action.changed_github())
+        .then(|| format!("  {BOLD}{}{BOLD:#}{url}\n", outcome.action.sentence()));
     notes.chain(deed).chain(["\n".to_owned()]).collect()
 }
 
 /// The server's variables go before those of GitHub Actions, and the two are never mixed.
 fn urls() -> anyhow::Result<GitHubUrls> {
-    let pair = |api: &str, web: &str| anyhow::Ok((variable::<WebUrl>(api)?, variable::<WebUrl>(web)?));
+    let pair =
+        |api: &str, web: &str| anyhow::Ok((variable::<WebUrl>(api)?, variable::<WebUrl>(web)?));
     let (api, web) = match pair("ARNSYNC_GITHUB_API_URL", "ARNSYNC_GITHUB_WEB_URL")? {
         (None, None) => pair("GITHUB_API_URL", "GITHUB_SERVER_URL")?,
         given => given,
@@ -126,22 +184,51 @@ fn urls() -> anyhow::Result<GitHubUrls> {
 }
 
 fn variable<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str) -> anyhow::Result<Option<T>> {
-    let text = std::env::var(name).ok().filter(|text| !text.trim().is_empty());
-    text.map(|text| text.trim().parse().map_err(|error| anyhow::anyhow!("{name}: {error}"))).transpose()
+    let text = std::env::var(name)
+        .ok()
+        .filter(|text| !text.trim().is_empty());
+    text.map(|text| {
+        text.trim()
+            .parse()
+            .map_err(|error| anyhow::anyhow!("{name}: {error}"))
+    })
+    .transpose()
 }
 
 /// The repository that the remote `origin` names. With `web`, it must be on that host, so that a token goes to no other.
 pub fn origin(directory: &Path, web: Option<&str>) -> anyhow::Result<RepoName> {
-    let url = git2::Repository::discover(directory).ok().and_then(|found| Some(found.find_remote("origin").ok()?.url().ok()?.to_owned()));
+    let url = git2::Repository::discover(directory)
+        .ok()
+        .and_then(|found| Some(found.find_remote("origin").ok()?.url().ok()?.to_owned()));
     let parts = |url: &str| {
         // `git@host:owner/name` is no URL.
-        let url = url::Url::parse(&if url.contains("://") { url.to_owned() } else { format!("ssh://{}", url.replacen(':', "/", 1)) }).ok()?;
-        Some((url.host_str()?.to_owned(), url.path().trim_matches('/').trim_end_matches(".git").to_owned()))
+        let url = url::Url::parse(&if url.contains("://") {
+            url.to_owned()
+        } else {
+            format!("ssh://{}", url.replacen(':', "/", 1))
+        })
+        .ok()?;
+        Some((
+            url.host_str()?.to_owned(),
+            url.path()
+                .trim_matches('/')
+                .trim_end_matches(".git")
+                .to_owned(),
+        ))
     };
-    let unknown = || NeedsPerson::new("cannot tell which repository this is", "name it with --repository OWNER/NAME");
+    let unknown = || {
+        NeedsPerson::new(
+            "cannot tell which repository this is",
+            "name it with --repository OWNER/NAME",
+        )
+    };
     let (host, path) = url.as_deref().and_then(parts).ok_or_else(unknown)?;
     if let Some(web) = web.filter(|web| parts(web).is_some_and(|(expected, _)| expected != host)) {
-        return Err(NeedsPerson::new(format!("the remote `origin` is on {host}, not on {web}"), "set GITHUB_SERVER_URL, or name the repository with --repository").into());
+        return Err(NeedsPerson::new(
+            format!("the remote `origin` is on {host}, not on {web}"),
+            "set GITHUB_SERVER_URL, or name the repository with --repository",
+        )
+        .into());
     }
     Ok(path.parse().map_err(|_| unknown())?)
 }

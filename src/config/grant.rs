@@ -21,12 +21,12 @@ pub struct Grant {
     /// Globs over the SSM names that `parameter` may read. Default: none.
     #[serde(default)]
     pub parameters: Vec<Wildcard>,
-/// Globs over other repositories whose GitHub Actions jobs may dispatch these. Default: none.
-#[serde(default)]
-pub dispatchers: Vec<Wildcard>,
-/// Lets checks on a public repository's pull requests tell what AWS has. Default: false.
-#[serde(default)]
-pub public_checks: bool,
+    /// Globs over other repositories whose GitHub Actions jobs may dispatch these. Default: none.
+    #[serde(default)]
+    pub dispatchers: Vec<Wildcard>,
+    /// Lets checks on a public repository's pull requests tell what AWS has. Default: false.
+    #[serde(default)]
+    pub public_checks: bool,
 }
 
 /// A glob over a whole name, in which `*` also crosses `/`, as in IAM.
@@ -55,9 +55,7 @@ impl TryFrom<String> for Wildcard {
 }
 
 impl Wildcard {
-    pub fn as_str(&self) -> &str {
-        self.exact.glob().glob()
-    }
+    
 
     fn matches_repository(&self, name: &RepoName) -> bool {
         self.any_case.is_match(name.as_str())
@@ -65,18 +63,23 @@ impl Wildcard {
 }
 
 impl Grant {
-pub fn names(&self, repository: &RepoName) -> bool {
-    self.repositories.iter().any(|glob| glob.matches_repository(repository))
-}
+    pub fn names(&self, repository: &RepoName) -> bool {
+        self.repositories
+            .iter()
+            .any(|glob| glob.matches_repository(repository))
+    }
 
-pub fn covers(&self, repository: &RepoName, owner_id: i64) -> bool {
-    self.owner_id.is_none_or(|id| i64::try_from(id) == Ok(owner_id)) && self.names(repository)
-}
+    pub fn covers(&self, repository: &RepoName, owner_id: i64) -> bool {
+        self.owner_id
+            .is_none_or(|id| i64::try_from(id) == Ok(owner_id))
+            && self.names(repository)
+    }
 
-pub fn lets_dispatch(&self, caller: &RepoName) -> bool {
-    self.dispatchers.iter().any(|glob| glob.matches_repository(caller))
-}
-
+    pub fn lets_dispatch(&self, caller: &RepoName) -> bool {
+        self.dispatchers
+            .iter()
+            .any(|glob| glob.matches_repository(caller))
+    }
 
     /// `name` is as SSM takes it: it may be an ARN, and may end in `:version` or `:label`.
     pub fn allows_parameter(&self, name: &str) -> bool {
@@ -96,7 +99,9 @@ pub struct Grants(pub Vec<Grant>);
 impl Grants {
     /// The grants that cover a repository, in order.
     pub fn of<'a>(&'a self, name: &RepoName, owner_id: i64) -> impl Iterator<Item = &'a Grant> {
-        self.0.iter().filter(move |grant| grant.covers(name, owner_id))
+        self.0
+            .iter()
+            .filter(move |grant| grant.covers(name, owner_id))
     }
 
     pub fn cover(&self, name: &RepoName, owner_id: i64) -> bool {

@@ -11,12 +11,14 @@ pub mod schema;
 mod server;
 mod setup;
 
-pub use environment::{Environment, Hold, PullRequestSettings, Render};
+pub use environment::{Environment, Hold, PullRequestSettings};
 pub use grant::{Grant, Grants};
-pub use names::{BranchName, CommitId, EnvironmentName, InstallationId, PullNumber, RepoId, RepoName};
+pub use names::{
+    BranchName, CommitId, EnvironmentName, InstallationId, PullNumber, RepoId, RepoName,
+};
 pub use patterns::{Patterns, Reach};
 pub use raw::{AutoMerge, Cause, MergeMethod, SignCommits};
 pub use repository::{CONFIG_FILE, Config};
 pub use rule::{Rule, RuleSetting};
-pub use server::{GitHubSettings, GitHubUrls, Interval, Secrets, ServerSettings, WebUrl};
+pub use server::{GitHubUrls, Interval, Secrets, ServerSettings, WebUrl};
 pub use setup::{Setup, load_server};

@@ -38,7 +38,7 @@ const VARIABLES: [(&str, &[&str]); 16] = [
         &["github", "writeInterval"],
     ),
     ("ARNSYNC_GITHUB_OIDC_ISSUER", &["github", "oidcIssuer"]),
-("ARNSYNC_GRANTS", &["grants"]),
+    ("ARNSYNC_GRANTS", &["grants"]),
 ];
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -86,9 +86,9 @@ pub struct GitHubSettings {
     /// The least time between two API writes for one installation. Default: `1s`, as GitHub asks.
     #[schemars(with = "Option<String>")]
     pub write_interval: Option<Interval>,
-/// Who issues GitHub Actions' OIDC tokens. Default: the one that goes with `webUrl`.
-#[schemars(with = "Option<String>")]
-pub oidc_issuer: Option<WebUrl>,
+    /// Who issues GitHub Actions' OIDC tokens. Default: the one that goes with `webUrl`.
+    #[schemars(with = "Option<String>")]
+    pub oidc_issuer: Option<WebUrl>,
 }
 
 impl Default for ServerSettings {
@@ -296,7 +296,7 @@ pub struct Secrets {
     /// The current one, and during rotation the one before it.
     pub webhook: Vec<SecretString>,
     pub api_token: Option<SecretString>,
-pub aws_events_token: Option<SecretString>,
+    pub aws_events_token: Option<SecretString>,
 }
 
 impl Secrets {
@@ -320,7 +320,7 @@ impl Secrets {
             private_key: private_key.map(|key| text::normalize(&key).replace("\\n", "\n").into()),
             webhook: webhook.into_iter().flatten().collect(),
             api_token: Self::one("ARNSYNC_API_TOKEN")?,
-aws_events_token: Self::one("ARNSYNC_AWS_EVENTS_TOKEN")?,
+            aws_events_token: Self::one("ARNSYNC_AWS_EVENTS_TOKEN")?,
         })
     }
 

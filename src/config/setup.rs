@@ -35,12 +35,20 @@ pub fn load_server(file: Option<&Path>) -> Result<(ServerSettings, Secrets), Dia
     let mut secrets = Secrets::load(&settings.github)?;
     let path = Setup::path(&settings.data_dir);
     if path.exists() {
-        let error = |message: String| Diagnostic::new(path.display(), message).fix("mend it, or remove it and set up again");
+        let error = |message: String| {
+            Diagnostic::new(path.display(), message).fix("mend it, or remove it and set up again")
+        };
         let json = text::read(&path, &path.display().to_string())?;
         // serde's own message may quote a secret.
-        let setup: Setup = serde_json::from_str(text::without_bom(&json)).map_err(|cause| error("this is not what /setup writes".to_owned()).line(cause.line()))?;
+        let setup: Setup = serde_json::from_str(text::without_bom(&json)).map_err(|cause| {
+            error("this is not what /setup writes".to_owned()).line(cause.line())
+        })?;
         if setup.version != Setup::VERSION {
-            return Err(error(format!("this file has format version {}, and this arnsync reads {}", setup.version, Setup::VERSION)));
+            return Err(error(format!(
+                "this file has format version {}, and this arnsync reads {}",
+                setup.version,
+                Setup::VERSION
+            )));
         }
         if *settings.github.app_id.get_or_insert(setup.app_id) == setup.app_id {
             secrets.private_key.get_or_insert(setup.private_key.into());
@@ -50,15 +58,24 @@ pub fn load_server(file: Option<&Path>) -> Result<(ServerSettings, Secrets), Dia
             }
             settings.public_url = settings.public_url.or(setup.public_url.parse().ok());
             if settings.grants.0.is_empty() {
-                settings.grants = serde_json::from_value(setup.grants).map_err(|cause| error(format!("`grants`: {cause}")))?;
+                settings.grants = serde_json::from_value(setup.grants)
+                    .map_err(|cause| error(format!("`grants`: {cause}")))?;
             }
         }
     }
 
-    let name = file.map_or("the server's settings".to_owned(), |file| file.display().to_string());
+    let name = file.map_or("the server's settings".to_owned(), |file| {
+        file.display().to_string()
+    });
     let (message, fix) = match (settings.github.app_id, &secrets.private_key) {
-        (Some(_), None) => ("the App has no private key", "set `github.privateKeyFile` or ARNSYNC_GITHUB_PRIVATE_KEY"),
-        (None, Some(_)) => ("there is a private key, but no App id", "set `github.appId` or ARNSYNC_GITHUB_APP_ID"),
+        (Some(_), None) => (
+            "the App has no private key",
+            "set `github.privateKeyFile` or ARNSYNC_GITHUB_PRIVATE_KEY",
+        ),
+        (None, Some(_)) => (
+            "there is a private key, but no App id",
+            "set `github.appId` or ARNSYNC_GITHUB_APP_ID",
+        ),
         (Some(_), _) if settings.grants.0.is_empty() => (
             "there are no `grants`, so no repository could be served",
             "add one, also as ARNSYNC_GRANTS: [{repositories: [acme/gitops], roles: [\"arn:aws:iam::*:role/arnsync\"]}]",

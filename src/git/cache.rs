@@ -47,21 +47,46 @@ pub struct Cache<'a> {
 impl Caches {
     pub fn new(root: PathBuf) -> Self {
         super::remote::set_timeouts();
-        Self { root, slots: Locked::default() }
+        Self {
+            root,
+            slots: Locked::default(),
+        }
     }
 
     /// If the cache turns out to be damaged, it is rebuilt and `work` runs once more.
-    pub fn with<T>(&self, id: RepoId, remote: &Remote, mut work: impl FnMut(&Cache) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    pub fn with<T>(
+        &self,
+        id: RepoId,
+        remote: &Remote,
+        mut work: impl FnMut(&Cache) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
         let (slot, folder) = (self.slot(id), self.folder(id));
         let mut attempt = || {
-            let generation = slot.generation.read().unwrap_or_else(PoisonError::into_inner);
-            let result = slot.open(&folder).and_then(|repository| work(&Cache { repository, folder: &folder, remote, slot: &slot }));
+            let generation = slot
+                .generation
+                .read()
+                .unwrap_or_else(PoisonError::into_inner);
+            let result = slot.open(&folder).and_then(|repository| {
+                work(&Cache {
+                    repository,
+                    folder: &folder,
+                    remote,
+                    slot: &slot,
+                })
+            });
             (*generation, result)
         };
         let (mut generation, mut result) = attempt();
         // Whatever the network causes has been given another type by now.
-        if let Some(damage) = result.as_ref().err().filter(|error| error.is::<git2::Error>()) {
-            tracing::warn!(error = format!("{damage:#}"), "rebuilding a damaged git cache");
+        if let Some(damage) = result
+            .as_ref()
+            .err()
+            .filter(|error| error.is::<git2::Error>())
+        {
+            tracing::warn!(
+                error = format!("{damage:#}"),
+                "rebuilding a damaged git cache"
+            );
             slot.discard(&folder, Some(generation))?;
             (generation, result) = attempt();
         }
@@ -103,12 +128,20 @@ impl Slot {
         }
         fs::create_dir_all(&path).with_context(|| format!("cannot create {}", path.display()))?;
         *self.listed.lock() = None;
-        Ok(Repository::init_opts(&path, RepositoryInitOptions::new().bare(true).external_template(false))?)
+        Ok(Repository::init_opts(
+            &path,
+            RepositoryInitOptions::new()
+                .bare(true)
+                .external_template(false),
+        )?)
     }
 
     /// Waits for the runs that use it. One that was rebuilt since `seen` is kept.
     fn discard(&self, folder: &Path, seen: Option<u64>) -> anyhow::Result<()> {
-        let mut generation = self.generation.write().unwrap_or_else(PoisonError::into_inner);
+        let mut generation = self
+            .generation
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
         if seen.is_none_or(|seen| seen == *generation) {
             *generation += 1;
             remove(folder)?;
@@ -134,18 +167,27 @@ impl Cache<'_> {
 
 pub(super) fn remove(folder: &Path) -> anyhow::Result<()> {
     match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(error).with_context(|| format!("cannot remove {}", folder.display())),
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            Err(error).with_context(|| format!("cannot remove {}", folder.display()))
+        }
         _ => Ok(()),
     }
 }
 
 fn overgrown(objects: &Path) -> bool {
     let sizes = |folder: &str| -> Vec<u64> {
-        let files = fs::read_dir(objects.join(folder)).into_iter().flatten().flatten();
-        files.filter_map(|file| Some(file.metadata().ok()?.len())).collect()
+        let files = fs::read_dir(objects.join(folder))
+            .into_iter()
+            .flatten()
+            .flatten();
+        files
+            .filter_map(|file| Some(file.metadata().ok()?.len()))
+            .collect()
     };
     // Each pack has an index beside it, and loose objects are spread evenly over 256 folders.
     let (packs, loose) = (sizes("pack"), sizes("17"));
     let largest = packs.iter().copied().max().unwrap_or(0);
-    packs.len() > 2 * MAX_PACKS || loose.len() * 256 > MAX_LOOSE || packs.iter().sum::<u64>() > 2 * largest + MAX_GROWTH
+    packs.len() > 2 * MAX_PACKS
+        || loose.len() * 256 > MAX_LOOSE
+        || packs.iter().sum::<u64>() > 2 * largest + MAX_GROWTH
 }

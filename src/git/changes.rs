@@ -5,7 +5,9 @@ use std::path::Path;
 
 use aws_lc_rs::digest::{Context, SHA256};
 use git2::build::TreeUpdateBuilder;
-use git2::{DiffOptions, ErrorCode, FileFavor, FileMode, MergeFileInput, MergeFileOptions, Oid, Signature};
+use git2::{
+    DiffOptions, ErrorCode, FileFavor, FileMode, MergeFileInput, MergeFileOptions, Oid, Signature,
+};
 
 use super::{Cache, commit_id, oid};
 use crate::config::CommitId;
@@ -50,8 +52,17 @@ impl Cache<'_> {
 
     /// With whether it is executable.
     fn file(&self, commit: &CommitId, path: &str) -> anyhow::Result<Option<(String, bool)>> {
-        let entry = match self.repository.find_tree(self.tree(commit)?.0)?.get_path(Path::new(path)) {
-            Err(error) if error.code() == ErrorCode::NotFound && error.class() == git2::ErrorClass::Tree => return Ok(None),
+        let entry = match self
+            .repository
+            .find_tree(self.tree(commit)?.0)?
+            .get_path(Path::new(path))
+        {
+            Err(error)
+                if error.code() == ErrorCode::NotFound
+                    && error.class() == git2::ErrorClass::Tree =>
+            {
+                return Ok(None);
+            }
             entry => entry?,
         };
         if entry.filemode() & 0o170_000 != 0o100_000 {
@@ -60,23 +71,44 @@ impl Cache<'_> {
         if self.repository.odb()?.read_header(entry.id())?.0 > text::MAX_FILE_BYTES {
             return Err(text::too_large(path).into());
         }
-        let text = text::decode(self.repository.find_blob(entry.id())?.content().to_vec(), path)?;
+        let text = text::decode(
+            self.repository.find_blob(entry.id())?.content().to_vec(),
+            path,
+        )?;
         Ok(Some((text, entry.filemode() & 0o100 != 0)))
     }
 
     pub fn apply(&self, base: &CommitId, edits: &[Edit]) -> anyhow::Result<Tree> {
         let mut update = TreeUpdateBuilder::new();
-        for Edit { path, text, executable } in edits {
-            let mode = if *executable { FileMode::BlobExecutable } else { FileMode::Blob };
+        for Edit {
+            path,
+            text,
+            executable,
+        } in edits
+        {
+            let mode = if *executable {
+                FileMode::BlobExecutable
+            } else {
+                FileMode::Blob
+            };
             match text {
-                Some(text) => update.upsert(path.as_str(), self.repository.blob(text.as_bytes())?, mode),
+                Some(text) => {
+                    update.upsert(path.as_str(), self.repository.blob(text.as_bytes())?, mode)
+                }
                 None => update.remove(path.as_str()),
             };
         }
-        match update.create_updated(&self.repository, &self.repository.find_tree(self.tree(base)?.0)?) {
+        match update.create_updated(
+            &self.repository,
+            &self.repository.find_tree(self.tree(base)?.0)?,
+        ) {
             Err(error) if error.class() == git2::ErrorClass::Tree => {
                 let message = format!("git cannot hold the outputs: {}", error.message());
-                Err(NeedsPerson::new(message, "move what stands in an output's place, or rename the output").into())
+                Err(NeedsPerson::new(
+                    message,
+                    "move what stands in an output's place, or rename the output",
+                )
+                .into())
             }
             tree => Ok(Tree(tree?)),
         }
@@ -86,8 +118,14 @@ impl Cache<'_> {
     pub fn change_set(&self, base: &CommitId, tree: Tree) -> anyhow::Result<Option<ChangeSet>> {
         let [old, new] = [self.tree(base)?, tree].map(|tree| self.repository.find_tree(tree.0));
         let mut options = DiffOptions::new();
-        options.context_lines(0).force_text(true).include_typechange(true).ignore_filemode(false);
-        let diff = self.repository.diff_tree_to_tree(Some(&old?), Some(&new?), Some(&mut options))?;
+        options
+            .context_lines(0)
+            .force_text(true)
+            .include_typechange(true)
+            .ignore_filemode(false);
+        let diff =
+            self.repository
+                .diff_tree_to_tree(Some(&old?), Some(&new?), Some(&mut options))?;
 
         let (mut hash, mut paths) = (Context::new(&SHA256), Vec::new());
         let mut add = |tag: u8, bytes: &[u8]| {
@@ -104,13 +142,18 @@ impl Cache<'_> {
                 add(b'm', &i32::from(new.mode()).to_be_bytes());
             }
             let odb = self.repository.odb()?;
-            let large = |file: &git2::DiffFile| odb.read_header(file.id()).is_ok_and(|(size, _)| size > text::MAX_FILE_BYTES);
+            let large = |file: &git2::DiffFile| {
+                odb.read_header(file.id())
+                    .is_ok_and(|(size, _)| size > text::MAX_FILE_BYTES)
+            };
             // We write no such file, so its id is enough to tell the change from ours.
             if large(&old) || large(&new) || [old.mode(), new.mode()].contains(&FileMode::Commit) {
                 add(b'i', new.id().as_bytes());
                 continue;
             }
-            let Some(patch) = git2::Patch::from_diff(&diff, index)? else { continue };
+            let Some(patch) = git2::Patch::from_diff(&diff, index)? else {
+                continue;
+            };
             // All removed lines come first, so that it does not matter how they fall into hunks.
             for origin in ['-', '+'] {
                 for hunk in 0..patch.num_hunks() {
@@ -123,32 +166,59 @@ impl Cache<'_> {
                 }
             }
         }
-        Ok((!paths.is_empty()).then(|| ChangeSet { digest: Digest::from_hash(hash.finish().as_ref()), paths }))
+        Ok((!paths.is_empty()).then(|| ChangeSet {
+            digest: Digest::from_hash(hash.finish().as_ref()),
+            paths,
+        }))
     }
 
     /// What `head` did to a file since `fork`, laid over `edit` or else over the base's text. Where they
     /// collide, the newer text wins. `None` if nothing of it is left.
-    pub fn carry(&self, path: &RepoPath, [fork, head, base]: [&CommitId; 3], edit: Option<&Edit>) -> anyhow::Result<Option<Edit>> {
-        let [ancestor, proposed, current] = [fork, head, base].map(|commit| self.file(commit, path.as_str()));
+    pub fn carry(
+        &self,
+        path: &RepoPath,
+        [fork, head, base]: [&CommitId; 3],
+        edit: Option<&Edit>,
+    ) -> anyhow::Result<Option<Edit>> {
+        let [ancestor, proposed, current] =
+            [fork, head, base].map(|commit| self.file(commit, path.as_str()));
         // The plan reports a file that can no longer be read.
-        let (ancestor, proposed, Ok(current)) = (ancestor?, proposed?, current) else { return Ok(None) };
-        let newer = edit.and_then(|edit| edit.text.as_ref()).or(current.as_ref().map(|(text, _)| text));
+        let (ancestor, proposed, Ok(current)) = (ancestor?, proposed?, current) else {
+            return Ok(None);
+        };
+        let newer = edit
+            .and_then(|edit| edit.text.as_ref())
+            .or(current.as_ref().map(|(text, _)| text));
         let (text, executable) = match (ancestor, proposed, newer) {
-            (Some((ancestor, _)), Some((proposed, executable)), Some(newer)) => (Some(merge(&ancestor, newer, &proposed, FileFavor::Ours)?.0), executable),
+            (Some((ancestor, _)), Some((proposed, executable)), Some(newer)) => (
+                Some(merge(&ancestor, newer, &proposed, FileFavor::Ours)?.0),
+                executable,
+            ),
             (None, Some((proposed, executable)), None) => (Some(proposed), executable),
             (Some((ancestor, _)), None, Some(newer)) if ancestor == *newer => (None, false),
             _ => return Ok(edit.cloned()),
         };
-        Ok(Some(Edit { path: path.clone(), text, executable }))
+        Ok(Some(Edit {
+            path: path.clone(),
+            text,
+            executable,
+        }))
     }
 
     /// Whether merging `head` into `base` would stop at one of these paths.
-    pub fn conflicts(&self, paths: &[String], [fork, head, base]: [&CommitId; 3]) -> anyhow::Result<bool> {
+    pub fn conflicts(
+        &self,
+        paths: &[String],
+        [fork, head, base]: [&CommitId; 3],
+    ) -> anyhow::Result<bool> {
         for path in paths.iter().filter(|_| fork != base) {
-            let [ancestor, proposed, current] = [fork, head, base].map(|commit| self.read(commit, path));
+            let [ancestor, proposed, current] =
+                [fork, head, base].map(|commit| self.read(commit, path));
             let clean = match (ancestor?, proposed?, current?) {
                 (ancestor, proposed, current) if current == ancestor || current == proposed => true,
-                (Some(ancestor), Some(proposed), Some(current)) => merge(&ancestor, &current, &proposed, FileFavor::Normal)?.1,
+                (Some(ancestor), Some(proposed), Some(current)) => {
+                    merge(&ancestor, &current, &proposed, FileFavor::Normal)?.1
+                }
                 _ => false,
             };
             if !clean {
@@ -158,20 +228,49 @@ impl Cache<'_> {
         Ok(false)
     }
 
-    pub fn commit(&self, parent: &CommitId, tree: Tree, message: &str, author: &Author) -> anyhow::Result<CommitId> {
+    pub fn commit(
+        &self,
+        parent: &CommitId,
+        tree: Tree,
+        message: &str,
+        author: &Author,
+    ) -> anyhow::Result<CommitId> {
         let signature = Signature::now(&author.name, &author.email)?;
-        let (tree, parent) = (self.repository.find_tree(tree.0)?, self.repository.find_commit(oid(parent)?)?);
-        commit_id(self.repository.commit(None, &signature, &signature, message, &tree, &[&parent])?)
+        let (tree, parent) = (
+            self.repository.find_tree(tree.0)?,
+            self.repository.find_commit(oid(parent)?)?,
+        );
+        commit_id(self.repository.commit(
+            None,
+            &signature,
+            &signature,
+            message,
+            &tree,
+            &[&parent],
+        )?)
     }
 }
 
 /// The merged text, and whether it came without a conflict.
-fn merge(ancestor: &str, ours: &str, theirs: &str, favor: FileFavor) -> anyhow::Result<(String, bool)> {
+fn merge(
+    ancestor: &str,
+    ours: &str,
+    theirs: &str,
+    favor: FileFavor,
+) -> anyhow::Result<(String, bool)> {
     let [ancestor, ours, theirs] = [ancestor, ours, theirs].map(|text| {
         let mut input = MergeFileInput::new();
         input.content(text.as_bytes());
         input
     });
-    let merged = git2::merge_file(&ancestor, &ours, &theirs, Some(MergeFileOptions::new().favor(favor)))?;
-    Ok((String::from_utf8_lossy(merged.content()).into_owned(), merged.is_automergeable()))
+    let merged = git2::merge_file(
+        &ancestor,
+        &ours,
+        &theirs,
+        Some(MergeFileOptions::new().favor(favor)),
+    )?;
+    Ok((
+        String::from_utf8_lossy(merged.content()).into_owned(),
+        merged.is_automergeable(),
+    ))
 }

@@ -10,16 +10,31 @@ use crate::config::{BranchName, CommitId};
 
 impl Cache<'_> {
     /// `head` comes with the full name of its ref. `None` if the two do not meet within the deepest fetch.
-    pub fn merge_base(&self, head: (&str, &CommitId), base: (&BranchName, &CommitId)) -> anyhow::Result<Option<CommitId>> {
+    pub fn merge_base(
+        &self,
+        head: (&str, &CommitId),
+        base: (&BranchName, &CommitId),
+    ) -> anyhow::Result<Option<CommitId>> {
         let mut depths = DEPTHS.into_iter();
         loop {
             let (trunk, _) = self.ancestors(oid(base.1)?, &HashSet::new())?;
             let (own, whole) = self.ancestors(oid(head.1)?, &trunk)?;
             let met: Vec<Oid> = own.intersection(&trunk).copied().collect();
-            let held = met.iter().try_fold(true, |all, commit| self.holds(*commit).map(|held| all && held))?;
+            let held = met.iter().try_fold(true, |all, commit| {
+                self.holds(*commit).map(|held| all && held)
+            })?;
             match depths.next() {
-                Some(depth) if !whole || !held || met.is_empty() => self.deepen(&[(head.0.to_owned(), head.1), (base.0.reference(), base.1)], depth)?,
-                _ => return self.newest(&met)?.filter(|_| held).map(commit_id).transpose(),
+                Some(depth) if !whole || !held || met.is_empty() => self.deepen(
+                    &[(head.0.to_owned(), head.1), (base.0.reference(), base.1)],
+                    depth,
+                )?,
+                _ => {
+                    return self
+                        .newest(&met)?
+                        .filter(|_| held)
+                        .map(commit_id)
+                        .transpose();
+                }
             }
         }
     }
@@ -31,7 +46,12 @@ impl Cache<'_> {
             if !limit.contains(&at) {
                 let parents = self.parents(at)?;
                 whole &= parents.is_some();
-                left.extend(parents.into_iter().flatten().filter(|parent| seen.insert(*parent)));
+                left.extend(
+                    parents
+                        .into_iter()
+                        .flatten()
+                        .filter(|parent| seen.insert(*parent)),
+                );
             }
         }
         Ok((seen, whole))
@@ -50,12 +70,19 @@ impl Cache<'_> {
     }
 
     /// A local commit of the merged files; `None` on a conflict.
-    pub fn merged(&self, fork: &CommitId, base: &CommitId, head: &CommitId) -> anyhow::Result<Option<CommitId>> {
+    pub fn merged(
+        &self,
+        fork: &CommitId,
+        base: &CommitId,
+        head: &CommitId,
+    ) -> anyhow::Result<Option<CommitId>> {
         if fork == base {
             return Ok(Some(head.clone()));
         }
         let tree = |commit| anyhow::Ok(self.repository.find_tree(self.tree(commit)?.0)?);
-        let mut index = self.repository.merge_trees(&tree(fork)?, &tree(base)?, &tree(head)?, None)?;
+        let mut index =
+            self.repository
+                .merge_trees(&tree(fork)?, &tree(base)?, &tree(head)?, None)?;
         if index.has_conflicts() {
             return Ok(None);
         }

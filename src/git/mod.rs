@@ -16,7 +16,6 @@ pub use changes::{Author, Edit, Tree};
 pub use history::Ours;
 pub use remote::{Refs, Remote};
 
-
 fn oid(commit: &CommitId) -> Result<Oid, git2::Error> {
     commit.as_str().parse()
 }

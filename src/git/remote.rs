@@ -6,7 +6,10 @@ use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
-use git2::{AutotagOption, Cred, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, PushOptions, RemoteCallbacks, Repository};
+use git2::{
+    AutotagOption, Cred, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions,
+    PushOptions, RemoteCallbacks, Repository,
+};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Cache, commit_id, oid};
@@ -30,8 +33,8 @@ pub struct Refs {
     /// `None` for an empty repository.
     pub default_branch: Option<BranchName>,
     pub branches: BTreeMap<BranchName, CommitId>,
-/// A digest of every pull request's head; empty if there are none.
-pub pulls: String,
+    /// A digest of every pull request's head; empty if there are none.
+    pub pulls: String,
 }
 
 impl Refs {
@@ -56,24 +59,50 @@ impl Cache<'_> {
     pub fn refs(&self, since: Instant) -> anyhow::Result<Arc<Refs>> {
         let token = (self.remote.token)()?;
         let _alone = self.slot.alone();
-        if let Some((_, refs)) = self.slot.listed.lock().as_ref().filter(|(asked, _)| *asked >= since) {
+        if let Some((_, refs)) = self
+            .slot
+            .listed
+            .lock()
+            .as_ref()
+            .filter(|(asked, _)| *asked >= since)
+        {
             return Ok(refs.clone());
         }
         let (asked, repository) = (Instant::now(), self.reopen()?);
         let mut remote = repository.remote_anonymous(&self.remote.url)?;
-        let mut connection = remote.connect_auth(Direction::Fetch, Some(self.callbacks(&token)), Some(proxy())).map_err(network)?;
+        let mut connection = remote
+            .connect_auth(
+                Direction::Fetch,
+                Some(self.callbacks(&token)),
+                Some(proxy()),
+            )
+            .map_err(network)?;
         let mut refs = Refs::default();
         // git2 cannot give the list of an empty repository, which has no default branch either.
         if let Ok(default) = connection.default_branch() {
             refs.default_branch = branch(&String::from_utf8_lossy(&default));
             let mut pulls = Vec::new();
-for head in connection.list()? { if let Some(name) = branch(head.name()) { refs.branches.insert(name, commit_id(head.oid())?); } else if head.name().starts_with("refs/pull/") && head.name().ends_with("/head") { pulls.extend_from_slice(head.oid().as_bytes()); } }
-if !pulls.is_empty() { refs.pulls = text::sha256_hex(pulls); }
+            for head in connection.list()? {
+                if let Some(name) = branch(head.name()) {
+                    refs.branches.insert(name, commit_id(head.oid())?);
+                } else if head.name().starts_with("refs/pull/") && head.name().ends_with("/head") {
+                    pulls.extend_from_slice(head.oid().as_bytes());
+                }
+            }
+            if !pulls.is_empty() {
+                refs.pulls = text::sha256_hex(pulls);
+            }
         }
         if let Some((name, head)) = refs.default_head()
             && !self.holds(oid(head)?)?
         {
-            self.download(&repository, connection.remote(), &token, &[(name.reference(), head)], 1)?;
+            self.download(
+                &repository,
+                connection.remote(),
+                &token,
+                &[(name.reference(), head)],
+                1,
+            )?;
         }
         let refs = Arc::new(refs);
         *self.slot.listed.lock() = Some((asked, refs.clone()));
@@ -88,26 +117,59 @@ if !pulls.is_empty() { refs.pulls = text::sha256_hex(pulls); }
                 missing.push((reference.clone(), *commit));
             }
         }
-        if missing.is_empty() { Ok(()) } else { self.deepen(&missing, 1) }
+        if missing.is_empty() {
+            Ok(())
+        } else {
+            self.deepen(&missing, 1)
+        }
     }
 
     pub(super) fn deepen(&self, wanted: &[(String, &CommitId)], depth: i32) -> anyhow::Result<()> {
         let token = (self.remote.token)()?;
         let _alone = self.slot.alone();
         let repository = self.reopen()?;
-        self.download(&repository, &mut repository.remote_anonymous(&self.remote.url)?, &token, wanted, depth)
+        self.download(
+            &repository,
+            &mut repository.remote_anonymous(&self.remote.url)?,
+            &token,
+            wanted,
+            depth,
+        )
     }
 
-    fn download(&self, repository: &Repository, remote: &mut git2::Remote, token: &SecretString, wanted: &[(String, &CommitId)], depth: i32) -> anyhow::Result<()> {
+    fn download(
+        &self,
+        repository: &Repository,
+        remote: &mut git2::Remote,
+        token: &SecretString,
+        wanted: &[(String, &CommitId)],
+        depth: i32,
+    ) -> anyhow::Result<()> {
         let (start, mut callbacks) = (Instant::now(), self.callbacks(token));
-        callbacks.transfer_progress(move |progress| progress.received_bytes() < MAX_FETCH_BYTES && start.elapsed() < MAX_FETCH_TIME);
+        callbacks.transfer_progress(move |progress| {
+            progress.received_bytes() < MAX_FETCH_BYTES && start.elapsed() < MAX_FETCH_TIME
+        });
         let mut options = FetchOptions::new();
-        options.remote_callbacks(callbacks).proxy_options(proxy()).depth(depth).download_tags(AutotagOption::None);
-        let names: Vec<&str> = wanted.iter().map(|(reference, _)| reference.as_str()).collect();
+        options
+            .remote_callbacks(callbacks)
+            .proxy_options(proxy())
+            .depth(depth)
+            .download_tags(AutotagOption::None);
+        let names: Vec<&str> = wanted
+            .iter()
+            .map(|(reference, _)| reference.as_str())
+            .collect();
         let downloaded = remote.download(&names, Some(&mut options));
         if downloaded.is_err() && remote.stats().received_bytes() >= MAX_FETCH_BYTES {
-            let message = format!("the repository's files are more than {} GiB", MAX_FETCH_BYTES >> 30);
-            return Err(NeedsPerson::new(message, "move large files to Git LFS or another repository").into());
+            let message = format!(
+                "the repository's files are more than {} GiB",
+                MAX_FETCH_BYTES >> 30
+            );
+            return Err(NeedsPerson::new(
+                message,
+                "move large files to Git LFS or another repository",
+            )
+            .into());
         }
         downloaded.map_err(network)?;
         for (reference, commit) in wanted {
@@ -126,18 +188,29 @@ if !pulls.is_empty() { refs.pulls = text::sha256_hex(pulls); }
     }
 
     /// Moves or deletes a branch, but only from `old`. `None` stands for no such branch.
-    pub fn push(&self, branch: &BranchName, old: Option<&CommitId>, new: Option<&CommitId>) -> anyhow::Result<()> {
+    pub fn push(
+        &self,
+        branch: &BranchName,
+        old: Option<&CommitId>,
+        new: Option<&CommitId>,
+    ) -> anyhow::Result<()> {
         let token = (self.remote.token)()?;
         let expected = old.map(oid).transpose()?.unwrap_or(Oid::ZERO_SHA1);
-        let (found, refusal, said) = (RefCell::new(None), RefCell::new(None), RefCell::new(Vec::new()));
+        let (found, refusal, said) = (
+            RefCell::new(None),
+            RefCell::new(None),
+            RefCell::new(Vec::new()),
+        );
         let mut callbacks = self.callbacks(&token);
         // The commit that is checked here also goes to the server as the old value, which closes the race.
-        callbacks.push_negotiation(|updates| match updates.iter().find(|update| update.src() != expected) {
-            Some(update) => {
-                *found.borrow_mut() = Some(update.src());
-                Err(git2::Error::from_str("stale lease"))
+        callbacks.push_negotiation(|updates| {
+            match updates.iter().find(|update| update.src() != expected) {
+                Some(update) => {
+                    *found.borrow_mut() = Some(update.src());
+                    Err(git2::Error::from_str("stale lease"))
+                }
+                None => Ok(()),
             }
-            None => Ok(()),
         });
         // A refused ref is no error to libgit2.
         callbacks.push_update_reference(|_, status| {
@@ -158,11 +231,18 @@ if !pulls.is_empty() { refs.pulls = text::sha256_hex(pulls); }
         };
 
         let _steady = self.slot.steady();
-        let pushed = self.reopen()?.remote_anonymous(&self.remote.url)?.push(&[refspec], Some(&mut options));
+        let pushed = self
+            .reopen()?
+            .remote_anonymous(&self.remote.url)?
+            .push(&[refspec], Some(&mut options));
         match (found.take(), refusal.take()) {
             (Some(found), _) if found.is_zero() && new.is_none() => Ok(()),
             (Some(_), _) => Err(Raced(branch.reference()).into()),
-            (None, Some(status)) => Err(rejection(branch, &status, &String::from_utf8_lossy(&said.borrow()))),
+            (None, Some(status)) => Err(rejection(
+                branch,
+                &status,
+                &String::from_utf8_lossy(&said.borrow()),
+            )),
             (None, None) => pushed.map_err(network),
         }
     }
@@ -174,7 +254,11 @@ if !pulls.is_empty() { refs.pulls = text::sha256_hex(pulls); }
             let origin = |url: &str| url::Url::parse(url).ok().map(|url| url.origin());
             // libgit2 would offer a refused token fifteen times. A redirect costs it one more.
             if asked > 2 || origin(url) != origin(&self.remote.url) {
-                return Err(git2::Error::new(ErrorCode::Auth, ErrorClass::Http, "the token was refused"));
+                return Err(git2::Error::new(
+                    ErrorCode::Auth,
+                    ErrorClass::Http,
+                    "the token was refused",
+                ));
             }
             Cred::userpass_plaintext("x-access-token", token.expose_secret())
         });
@@ -196,13 +280,22 @@ fn branch(reference: &str) -> Option<BranchName> {
 fn network(error: git2::Error) -> anyhow::Error {
     use ErrorClass::{FetchHead, Object, Odb, Reference, Tree, Zlib};
     let message = error.message().to_owned();
-    let status = |codes: &[&str]| error.class() == ErrorClass::Http && codes.iter().any(|code| message.ends_with(code));
-    if matches!(error.class(), FetchHead | Object | Odb | Reference | Tree | Zlib) || error.code() == ErrorCode::Locked {
+    let status = |codes: &[&str]| {
+        error.class() == ErrorClass::Http && codes.iter().any(|code| message.ends_with(code))
+    };
+    if matches!(
+        error.class(),
+        FetchHead | Object | Odb | Reference | Tree | Zlib
+    ) || error.code() == ErrorCode::Locked
+    {
         error.into()
     } else if error.code() == ErrorCode::Auth || status(&["401", "403", "404"]) {
         Unreachable(message).into()
     } else if status(&["429"]) {
-        RateLimited { wait: Duration::from_secs(60) }.into()
+        RateLimited {
+            wait: Duration::from_secs(60),
+        }
+        .into()
     } else if error.class() == ErrorClass::Indexer && message.contains("missing") {
         // The server sent a pack that builds on objects that we claimed to have.
         error.into()
@@ -212,13 +305,33 @@ fn network(error: git2::Error) -> anyhow::Error {
 }
 
 fn rejection(branch: &BranchName, status: &str, said: &str) -> anyhow::Error {
-    let lines = said.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Resolving deltas"));
-    let reason = text::truncate(&[status].into_iter().chain(lines).collect::<Vec<_>>().join("; "), 1000).into_owned();
+    let lines = said
+        .split(['\n', '\r'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with("Resolving deltas"));
+    let reason = text::truncate(
+        &[status]
+            .into_iter()
+            .chain(lines)
+            .collect::<Vec<_>>()
+            .join("; "),
+        1000,
+    )
+    .into_owned();
     let message = format!("the push to `{branch}` was rejected: {reason}");
     let has = |words: &[&str]| words.iter().any(|word| reason.contains(word));
-    let fix = if has(&["exists; cannot create", "directory file conflict", "refname conflict"]) {
+    let fix = if has(&[
+        "exists; cannot create",
+        "directory file conflict",
+        "refname conflict",
+    ]) {
         "delete the branch whose name is in the way, or set `pullRequest.branch`"
-    } else if has(&["cannot lock ref", "failed to update ref", "incorrect old value", "reference already exists"]) {
+    } else if has(&[
+        "cannot lock ref",
+        "failed to update ref",
+        "incorrect old value",
+        "reference already exists",
+    ]) {
         return Raced(branch.reference()).into();
     } else if has(&["workflow"]) {
         "the App may not carry workflow changes; close the pull request and delete its branch, then dispatch with force"

@@ -37,23 +37,46 @@ impl Cache<'_> {
     /// A tree of the environment's inputs alone. Its id changes exactly when one of them does.
     pub fn inputs(&self, commit: &CommitId, environment: &Environment) -> anyhow::Result<Tree> {
         let inputs = Inputs::new(environment, |name| self.read(commit, name))?;
-        let selected = self.select(self.tree(commit)?.0, "", &inputs, &mut (2 * Inputs::MAX_FILES))?;
-        Ok(Tree(selected.map_or_else(|| self.repository.treebuilder(None)?.write(), Ok)?))
+        let selected = self.select(
+            self.tree(commit)?.0,
+            "",
+            &inputs,
+            &mut (2 * Inputs::MAX_FILES),
+        )?;
+        Ok(Tree(selected.map_or_else(
+            || self.repository.treebuilder(None)?.write(),
+            Ok,
+        )?))
     }
 
     /// `budget` counts down folders, since a small pack can name the same ones without end.
-    fn select(&self, tree: Oid, folder: &str, inputs: &Inputs, budget: &mut usize) -> anyhow::Result<Option<Oid>> {
+    fn select(
+        &self,
+        tree: Oid,
+        folder: &str,
+        inputs: &Inputs,
+        budget: &mut usize,
+    ) -> anyhow::Result<Option<Oid>> {
         *budget = budget.checked_sub(1).ok_or_else(|| inputs.too_many())?;
         let tree = self.repository.find_tree(tree)?;
         let (mut kept, mut passed) = (Vec::new(), Vec::new());
         for entry in &tree {
-            let Some(path) = entry.name().ok().and_then(|name| RepoPath::new(&format!("./{folder}/{name}")).ok()) else { continue };
+            let Some(path) = entry
+                .name()
+                .ok()
+                .and_then(|name| RepoPath::new(&format!("./{folder}/{name}")).ok())
+            else {
+                continue;
+            };
             let (name, mode) = (path.file_name().to_owned(), entry.filemode());
             match entry.kind() {
                 Some(ObjectType::Tree) => match inputs.reach(path.as_str()) {
                     Reach::All => kept.push((name, entry.id(), mode)),
                     Reach::Some if path.folders().count() < MAX_DEPTH => {
-                        kept.extend(self.select(entry.id(), path.as_str(), inputs, budget)?.map(|id| (name, id, mode)));
+                        kept.extend(
+                            self.select(entry.id(), path.as_str(), inputs, budget)?
+                                .map(|id| (name, id, mode)),
+                        );
                     }
                     _ => {}
                 },
@@ -71,24 +94,40 @@ impl Cache<'_> {
 
     /// Checks out the environment's inputs at `commit`. One run at a time may use a `name`, which is an
     /// environment's or else starts with `_`.
-    pub fn checkout(&self, name: &str, commit: &CommitId, environment: &Environment) -> anyhow::Result<Worktree<'_>> {
+    pub fn checkout(
+        &self,
+        name: &str,
+        commit: &CommitId,
+        environment: &Environment,
+    ) -> anyhow::Result<Worktree<'_>> {
         let (inputs, root) = (self.inputs(commit, environment)?, self.worktree_root(name));
-        let worktree = match Repository::open_ext(&root, git2::RepositoryOpenFlags::NO_SEARCH, [""; 0]) {
-            Ok(worktree) => worktree,
-            Err(_) => self.add_worktree(name)?,
-        };
-        let (old, new) = (worktree.head()?.peel_to_tree()?, worktree.find_tree(inputs.0)?);
+        let worktree =
+            match Repository::open_ext(&root, git2::RepositoryOpenFlags::NO_SEARCH, [""; 0]) {
+                Ok(worktree) => worktree,
+                Err(_) => self.add_worktree(name)?,
+            };
+        let (old, new) = (
+            worktree.head()?.peel_to_tree()?,
+            worktree.find_tree(inputs.0)?,
+        );
         if old.id() != new.id() {
             self.audit(&old, &new, environment)?;
         }
         // Always in full: a file that went missing here would be taken for a template that was deleted.
         let mut options = CheckoutBuilder::new();
-        options.force().remove_untracked(true).remove_ignored(true).disable_filters(true);
+        options
+            .force()
+            .remove_untracked(true)
+            .remove_ignored(true)
+            .disable_filters(true);
         worktree.checkout_tree(new.as_object(), Some(&mut options))?;
         if old.id() != new.id() {
             worktree.set_head_detached(self.bare_commit(inputs.0)?)?;
         }
-        Ok(Worktree { root, whole: self.repository.find_tree(self.tree(commit)?.0)? })
+        Ok(Worktree {
+            root,
+            whole: self.repository.find_tree(self.tree(commit)?.0)?,
+        })
     }
 
     pub fn remove_worktree(&self, name: &str) -> anyhow::Result<()> {
@@ -106,10 +145,17 @@ impl Cache<'_> {
         self.remove_worktree(name)?;
         let _alone = self.slot.alone();
         let folder = self.worktree_root("");
-        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        std::fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
         let empty = self.bare_commit(self.repository.treebuilder(None)?.write()?)?;
-        let mut branch = self.repository.reference("refs/heads/empty", empty, true, "")?;
-        let added = self.repository.worktree(name, &self.worktree_root(name), Some(WorktreeAddOptions::new().reference(Some(&branch))))?;
+        let mut branch = self
+            .repository
+            .reference("refs/heads/empty", empty, true, "")?;
+        let added = self.repository.worktree(
+            name,
+            &self.worktree_root(name),
+            Some(WorktreeAddOptions::new().reference(Some(&branch))),
+        )?;
         let worktree = Repository::open_from_worktree(&added)?;
         worktree.set_head_detached(empty)?;
         branch.delete()?;
@@ -119,21 +165,38 @@ impl Cache<'_> {
     /// The same tree always gives the same commit.
     pub(super) fn bare_commit(&self, tree: Oid) -> Result<Oid, git2::Error> {
         let signature = Signature::new("arnsync", "arnsync@localhost", &Time::new(0, 0))?;
-        self.repository.commit(None, &signature, &signature, "Inputs", &self.repository.find_tree(tree)?, &[])
+        self.repository.commit(
+            None,
+            &signature,
+            &signature,
+            "Inputs",
+            &self.repository.find_tree(tree)?,
+            &[],
+        )
     }
 
     /// Refuses inputs past the limits before anything is written.
-    fn audit(&self, old: &git2::Tree, new: &git2::Tree, environment: &Environment) -> anyhow::Result<()> {
+    fn audit(
+        &self,
+        old: &git2::Tree,
+        new: &git2::Tree,
+        environment: &Environment,
+    ) -> anyhow::Result<()> {
         let refuse = |what: String| {
             let message = format!("the inputs of `{}` {what}", environment.name);
-            Err(Diagnostic::new(CONFIG_FILE, message).fix("narrow its `path` and `inputs`").into())
+            Err(Diagnostic::new(CONFIG_FILE, message)
+                .fix("narrow its `path` and `inputs`")
+                .into())
         };
         let (odb, mut files, mut folders, mut bytes) = (self.repository.odb()?, 0, 0, 0);
         let mut left = vec![(Some(old.id()), new.id(), 0)];
         while let Some((old, new, depth)) = left.pop() {
             let old = old.and_then(|old| self.repository.find_tree(old).ok());
             for entry in &self.repository.find_tree(new)? {
-                let before = old.as_ref().and_then(|old| old.get_name_bytes(entry.name_bytes())).map(|before| before.id());
+                let before = old
+                    .as_ref()
+                    .and_then(|old| old.get_name_bytes(entry.name_bytes()))
+                    .map(|before| before.id());
                 if entry.kind() == Some(ObjectType::Tree) {
                     folders += 1;
                     left.push((before, entry.id(), depth + 1));

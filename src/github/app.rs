@@ -64,7 +64,14 @@ impl Installation {
     }
 
     pub fn missing_permissions(&self) -> Vec<&'static str> {
-        App::WRITES.into_iter().filter(|name| self.permissions.get(*name).is_none_or(|level| level != "write")).collect()
+        App::WRITES
+            .into_iter()
+            .filter(|name| {
+                self.permissions
+                    .get(*name)
+                    .is_none_or(|level| level != "write")
+            })
+            .collect()
     }
 }
 
@@ -72,12 +79,23 @@ impl App {
     /// The permissions that it needs to write with.
     pub const WRITES: [&str; 3] = ["contents", "pull_requests", "checks"];
 
-    pub fn new(client: Client, id: u64, pem: &SecretString, write_interval: Duration) -> anyhow::Result<Self> {
-        let unusable = || NeedsPerson::new("the App's private key is not an RSA key in PEM form", "use the .pem file that GitHub made, whole");
+    pub fn new(
+        client: Client,
+        id: u64,
+        pem: &SecretString,
+        write_interval: Duration,
+    ) -> anyhow::Result<Self> {
+        let unusable = || {
+            NeedsPerson::new(
+                "the App's private key is not an RSA key in PEM form",
+                "use the .pem file that GitHub made, whole",
+            )
+        };
         let app = Self {
             client,
             id,
-            key: EncodingKey::from_rsa_pem(pem.expose_secret().as_bytes()).map_err(|_| unusable())?,
+            key: EncodingKey::from_rsa_pem(pem.expose_secret().as_bytes())
+                .map_err(|_| unusable())?,
             write_interval,
             slug: OnceLock::new(),
             own_limits: Limits::new(Duration::ZERO),
@@ -96,9 +114,14 @@ impl App {
     }
 
     fn call(&self, method: &Method, path: &str, body: Option<&Value>) -> anyhow::Result<Answer> {
-        let answer = self.own_limits.read(|| self.client.send(method, path, Some(&self.jwt()?), body))?;
+        let answer = self
+            .own_limits
+            .read(|| self.client.send(method, path, Some(&self.jwt()?), body))?;
         if answer.status == 401 {
-            anyhow::bail!("GitHub refused the App's key ({}); check `github.appId`, the key and this machine's clock", answer.refusal().message);
+            anyhow::bail!(
+                "GitHub refused the App's key ({}); check `github.appId`, the key and this machine's clock",
+                answer.refusal().message
+            );
         }
         answer.success()
     }
@@ -109,17 +132,25 @@ impl App {
             return Ok(slug);
         }
         let app: Value = self.call(&Method::GET, "/app", None)?.json()?;
-        let slug = app["slug"].as_str().context("GitHub did not name the App")?;
+        let slug = app["slug"]
+            .as_str()
+            .context("GitHub did not name the App")?;
         Ok(self.slug.get_or_init(|| slug.to_owned()))
     }
 
     /// Never makes a call; false until the slug is known.
     pub fn is_own_account(&self, login: &str) -> bool {
-        self.slug.get().is_some_and(|slug| login.strip_suffix("[bot]") == Some(slug))
+        self.slug
+            .get()
+            .is_some_and(|slug| login.strip_suffix("[bot]") == Some(slug))
     }
 
     pub fn installations(&self) -> anyhow::Result<Vec<Installation>> {
-        let pages: Vec<Vec<Installation>> = self.client.pages("/app/installations?per_page=100", |path| self.call(&Method::GET, path, None))?;
+        let pages: Vec<Vec<Installation>> = self
+            .client
+            .pages("/app/installations?per_page=100", |path| {
+                self.call(&Method::GET, path, None)
+            })?;
         Ok(pages.into_iter().flatten().collect())
     }
 
@@ -129,28 +160,46 @@ impl App {
             repositories: Vec<RepositoryJson>,
         }
         let (scope, limits) = ((installation, None), self.limits(installation));
-        let pages: Vec<Page> = self.client.pages("/installation/repositories?per_page=100", |path| {
-            let token = self.token(scope)?;
-            let answer = limits.read(|| self.client.send(&Method::GET, path, Some(&token), None))?;
-            self.judge_token(scope, answer.status != 401);
-            answer.success()
-        })?;
-        Ok(pages.into_iter().flat_map(|page| page.repositories).map(|found| found.installed(installation)).collect())
+        let pages: Vec<Page> =
+            self.client
+                .pages("/installation/repositories?per_page=100", |path| {
+                    let token = self.token(scope)?;
+                    let answer =
+                        limits.read(|| self.client.send(&Method::GET, path, Some(&token), None))?;
+                    self.judge_token(scope, answer.status != 401);
+                    answer.success()
+                })?;
+        Ok(pages
+            .into_iter()
+            .flat_map(|page| page.repositories)
+            .map(|found| found.installed(installation))
+            .collect())
     }
 
     pub(super) fn limits(&self, installation: InstallationId) -> Arc<Limits> {
-        self.limits.lock().entry(installation).or_insert_with(|| Arc::new(Limits::new(self.write_interval))).clone()
+        self.limits
+            .lock()
+            .entry(installation)
+            .or_insert_with(|| Arc::new(Limits::new(self.write_interval)))
+            .clone()
     }
 
     /// The least that any installation has left of its primary rate limit.
     pub fn headroom(&self) -> Option<i64> {
-        self.limits.lock().values().filter_map(|limits| limits.remaining()).min()
+        self.limits
+            .lock()
+            .values()
+            .filter_map(|limits| limits.remaining())
+            .min()
     }
 
     pub(super) fn token(&self, scope: Scope) -> anyhow::Result<SecretString> {
         let slot = self.tokens.lock().entry(scope).or_default().clone();
         let mut slot = slot.lock();
-        let token = match slot.take().filter(|token| Timestamp::now() + MARGIN < token.expires) {
+        let token = match slot
+            .take()
+            .filter(|token| Timestamp::now() + MARGIN < token.expires)
+        {
             Some(token) => token,
             None => self.mint(scope)?,
         };
@@ -162,7 +211,9 @@ impl App {
     pub(super) fn judge_token(&self, scope: Scope, accepted: bool) -> bool {
         let slot = self.tokens.lock().entry(scope).or_default().clone();
         let mut slot = slot.lock();
-        let lagging = slot.as_ref().is_some_and(|token| !token.proven && token.minted.elapsed() < LAG);
+        let lagging = slot
+            .as_ref()
+            .is_some_and(|token| !token.proven && token.minted.elapsed() < LAG);
         match slot.as_mut() {
             Some(token) if accepted => token.proven = true,
             _ if !lagging => *slot = None,
@@ -184,11 +235,23 @@ impl App {
         let path = format!("/app/installations/{installation}/access_tokens");
         let minted: Minted = match self.call(&Method::POST, &path, Some(&narrowing)) {
             Ok(answer) => answer.json()?,
-            Err(error) => return Err(match error.downcast_ref::<Refusal>() {
-                Some(refusal @ Refusal { status: 403 | 404 | 422, .. }) => Unreachable(refusal.to_string()).into(),
-                _ => error,
-            }),
+            Err(error) => {
+                return Err(match error.downcast_ref::<Refusal>() {
+                    Some(
+                        refusal @ Refusal {
+                            status: 403 | 404 | 422,
+                            ..
+                        },
+                    ) => Unreachable(refusal.to_string()).into(),
+                    _ => error,
+                });
+            }
         };
-        Ok(Token { secret: minted.token.into(), expires: minted.expires_at, minted: Instant::now(), proven: false })
+        Ok(Token {
+            secret: minted.token.into(),
+            expires: minted.expires_at,
+            minted: Instant::now(),
+            proven: false,
+        })
     }
 }

@@ -62,20 +62,29 @@ impl Repository<'_> {
             id: i64,
             external_id: Option<String>,
         }
-        let page: Page = self.get(&format!("/commits/{commit}/check-runs?check_name={}&per_page=100", escape(name)))?;
-        Ok(page.check_runs.into_iter().max_by_key(|run| run.id).map(|run| run.external_id.unwrap_or_default()))
+        let page: Page = self.get(&format!(
+            "/commits/{commit}/check-runs?check_name={}&per_page=100",
+            escape(name)
+        ))?;
+        Ok(page
+            .check_runs
+            .into_iter()
+            .max_by_key(|run| run.id)
+            .map(|run| run.external_id.unwrap_or_default()))
     }
 
     /// The digest goes with the last annotations, so that a run that was cut short does not pass for whole.
     pub fn write_check(&self, commit: &CommitId, check: &CheckRun) -> anyhow::Result<()> {
-        let mut batches: Vec<&[Annotation]> = check.annotations.chunks(ANNOTATIONS_A_REQUEST).collect();
+        let mut batches: Vec<&[Annotation]> =
+            check.annotations.chunks(ANNOTATIONS_A_REQUEST).collect();
         if batches.is_empty() {
             batches.push(&[]);
         }
         let mut id = None;
         for (number, annotations) in (1..).zip(&batches) {
             let output = json!({"title": text::truncate(&check.title, 250), "summary": text::truncate(&check.summary, MAX_SUMMARY_BYTES), "annotations": annotations});
-            let mut body = json!({"name": check.name, "conclusion": check.conclusion, "output": output});
+            let mut body =
+                json!({"name": check.name, "conclusion": check.conclusion, "output": output});
             if number == batches.len() {
                 body["external_id"] = json!(check.digest());
             }

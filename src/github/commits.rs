@@ -36,15 +36,23 @@ struct Made {
 impl Repository<'_> {
     /// From rulesets. Classic protection can be read only by administrators.
     pub fn rules(&self, branch: &BranchName) -> anyhow::Result<Rules> {
-        let pages: Vec<Vec<Value>> = match self.pages(&format!("/rules/branches/{}?per_page=100", escape(branch.as_str()))) {
+        let pages: Vec<Vec<Value>> = match self.pages(&format!(
+            "/rules/branches/{}?per_page=100",
+            escape(branch.as_str())
+        )) {
             // Older servers and some plans have no rulesets.
-            Err(error) if Refusal::of(&error, 404).is_some() || Retry::of(&error) == Retry::OnRequest => return Ok(Rules::default()),
+            Err(error)
+                if Refusal::of(&error, 404).is_some() || Retry::of(&error) == Retry::OnRequest =>
+            {
+                return Ok(Rules::default());
+            }
             pages => pages?,
         };
         let rules = || pages.iter().flatten();
         Ok(Rules {
             signatures: rules().any(|rule| rule["type"] == "required_signatures"),
-            current_branches: rules().any(|rule| rule["parameters"]["strict_required_status_checks_policy"] == true),
+            current_branches: rules()
+                .any(|rule| rule["parameters"]["strict_required_status_checks_policy"] == true),
         })
     }
 
@@ -65,13 +73,27 @@ impl Repository<'_> {
     }
 
     /// Gives the commit, and whether it is verified. GitHub signs only what names no author.
-    pub fn create_commit(&self, parent: &CommitId, tree: &str, message: &str) -> anyhow::Result<(CommitId, bool)> {
-        let made: Made = self.write(Method::POST, "/git/commits", Some(&json!({"message": message, "tree": tree, "parents": [parent]})))?;
+    pub fn create_commit(
+        &self,
+        parent: &CommitId,
+        tree: &str,
+        message: &str,
+    ) -> anyhow::Result<(CommitId, bool)> {
+        let made: Made = self.write(
+            Method::POST,
+            "/git/commits",
+            Some(&json!({"message": message, "tree": tree, "parents": [parent]})),
+        )?;
         Ok((made.sha, made.verification["verified"] == true))
     }
 
     /// Only from `old`. REST has no compare-and-swap.
-    pub fn move_branch(&self, branch: &BranchName, old: Option<&CommitId>, new: &CommitId) -> anyhow::Result<()> {
+    pub fn move_branch(
+        &self,
+        branch: &BranchName,
+        old: Option<&CommitId>,
+        new: &CommitId,
+    ) -> anyhow::Result<()> {
         let repository: Value = self.get("")?;
         let update = json!({"name": branch.reference(), "beforeOid": old.map_or(NO_COMMIT, CommitId::as_str), "afterOid": new, "force": true});
         let input = json!({"repositoryId": repository["node_id"], "refUpdates": [update]});

@@ -33,8 +33,24 @@ struct State {
 impl Limits {
     /// An interval of zero turns pacing off, for a GitHub Enterprise Server without limits.
     pub fn new(write_interval: Duration) -> Self {
-        let reads = Bucket::new(READS.0, if write_interval.is_zero() { Duration::ZERO } else { READS.1 });
-        Self { write_interval, state: Locked::new(State { reads, blocked_until: None, strikes: 0, remaining: None }), writes: Locked::default() }
+        let reads = Bucket::new(
+            READS.0,
+            if write_interval.is_zero() {
+                Duration::ZERO
+            } else {
+                READS.1
+            },
+        );
+        Self {
+            write_interval,
+            state: Locked::new(State {
+                reads,
+                blocked_until: None,
+                strikes: 0,
+                remaining: None,
+            }),
+            writes: Locked::default(),
+        }
     }
 
     /// What is left of the primary limit, as GitHub last said.
@@ -43,18 +59,28 @@ impl Limits {
     }
 
     pub fn check(&self) -> Result<(), RateLimited> {
-        let wait = self.state.lock().blocked_until.and_then(|until| until.checked_duration_since(Instant::now()));
+        let wait = self
+            .state
+            .lock()
+            .blocked_until
+            .and_then(|until| until.checked_duration_since(Instant::now()));
         wait.map_or(Ok(()), |wait| Err(RateLimited { wait }))
     }
 
-    pub(super) fn read(&self, send: impl FnOnce() -> anyhow::Result<Answer>) -> anyhow::Result<Answer> {
+    pub(super) fn read(
+        &self,
+        send: impl FnOnce() -> anyhow::Result<Answer>,
+    ) -> anyhow::Result<Answer> {
         self.check()?;
         let wait = self.state.lock().reads.take(Instant::now());
         std::thread::sleep(wait);
         Ok(self.note(send()?)?)
     }
 
-    pub(super) fn write(&self, send: impl FnOnce() -> anyhow::Result<Answer>) -> anyhow::Result<Answer> {
+    pub(super) fn write(
+        &self,
+        send: impl FnOnce() -> anyhow::Result<Answer>,
+    ) -> anyhow::Result<Answer> {
         if self.write_interval.is_zero() {
             return self.read(send);
         }
@@ -62,9 +88,14 @@ impl Limits {
         self.check()?;
         writes.retain(|write| write.elapsed() < HOUR);
         if let Some(oldest) = writes.front().filter(|_| writes.len() >= WRITES_AN_HOUR) {
-            return Err(RateLimited { wait: HOUR.saturating_sub(oldest.elapsed()) }.into());
+            return Err(RateLimited {
+                wait: HOUR.saturating_sub(oldest.elapsed()),
+            }
+            .into());
         }
-        std::thread::sleep(writes.back().map_or(Duration::ZERO, |last| self.write_interval.saturating_sub(last.elapsed())));
+        std::thread::sleep(writes.back().map_or(Duration::ZERO, |last| {
+            self.write_interval.saturating_sub(last.elapsed())
+        }));
         let answer = send();
         writes.push_back(Instant::now());
         Ok(self.note(answer?)?)
@@ -77,18 +108,37 @@ impl Limits {
         let spent = number("x-ratelimit-remaining") == Some(0);
         let limited = match answer.status {
             429 => true,
-            403 => spent || number("retry-after").is_some() || answer.refusal().message.to_lowercase().contains("rate limit"),
+            403 => {
+                spent
+                    || number("retry-after").is_some()
+                    || answer
+                        .refusal()
+                        .message
+                        .to_lowercase()
+                        .contains("rate limit")
+            }
             // GraphQL says so in the body.
-            200 => answer.body.len() < 2000 && answer.json::<serde_json::Value>().is_ok_and(|body| body["errors"][0]["type"] == "RATE_LIMITED"),
+            200 => {
+                answer.body.len() < 2000
+                    && answer
+                        .json::<serde_json::Value>()
+                        .is_ok_and(|body| body["errors"][0]["type"] == "RATE_LIMITED")
+            }
             _ => false,
         };
         if !limited {
             state.strikes = 0;
             return Ok(answer);
         }
-        let until_reset = number("x-ratelimit-reset").filter(|_| spent).map(|reset| reset.saturating_sub(jiff::Timestamp::now().as_second()));
-        let named = number("retry-after").or(until_reset).map(|seconds| Duration::from_secs(seconds.max(1).unsigned_abs()));
-        let wait = named.unwrap_or(UNNAMED_WAIT * (1 << state.strikes.min(5))).min(HOUR);
+        let until_reset = number("x-ratelimit-reset")
+            .filter(|_| spent)
+            .map(|reset| reset.saturating_sub(jiff::Timestamp::now().as_second()));
+        let named = number("retry-after")
+            .or(until_reset)
+            .map(|seconds| Duration::from_secs(seconds.max(1).unsigned_abs()));
+        let wait = named
+            .unwrap_or(UNNAMED_WAIT * (1 << state.strikes.min(5)))
+            .min(HOUR);
         state.strikes += 1;
         state.blocked_until = Some(Instant::now() + wait);
         Err(RateLimited { wait })
@@ -104,9 +154,20 @@ mod tests {
         let limits = Limits::new(Duration::ZERO);
         let wait = || {
             let body = br#"{"message": "You have exceeded a secondary rate limit."}"#.to_vec();
-            limits.note(Answer { status: 403, headers: Default::default(), body }).err().map(|limited| limited.wait.as_secs())
+            limits
+                .note(Answer {
+                    status: 403,
+                    headers: Default::default(),
+                    body,
+                })
+                .err()
+                .map(|limited| limited.wait.as_secs())
         };
         assert_eq!([wait(), wait(), wait()], [Some(60), Some(120), Some(240)]);
-        assert!(limits.read(|| panic!("no call may be made while the limit lasts")).is_err());
+        assert!(
+            limits
+                .read(|| panic!("no call may be made while the limit lasts"))
+                .is_err()
+        );
     }
 }

@@ -36,7 +36,15 @@ pub fn manifest(name: &str, public_url: &str, webhooks: bool, team_reviewers: bo
     }
     if webhooks {
         manifest["hook_attributes"] = json!({"url": format!("{public_url}/webhooks/github")});
-        manifest["default_events"] = json!(["check_run", "check_suite", "merge_group", "pull_request", "push", "repository", "repository_dispatch"]);
+        manifest["default_events"] = json!([
+            "check_run",
+            "check_suite",
+            "merge_group",
+            "pull_request",
+            "push",
+            "repository",
+            "repository_dispatch"
+        ]);
     }
     manifest
 }
@@ -44,11 +52,22 @@ pub fn manifest(name: &str, public_url: &str, webhooks: bool, team_reviewers: bo
 impl Client {
     /// Where a browser posts the manifest.
     pub fn new_app_url(&self, organisation: &str, state: &str) -> String {
-        let owner = if organisation.is_empty() { String::new() } else { format!("/organizations/{}", escape(organisation)) };
+        let owner = if organisation.is_empty() {
+            String::new()
+        } else {
+            format!("/organizations/{}", escape(organisation))
+        };
         format!("{}{owner}/settings/apps/new?state={state}", self.urls.web)
     }
 
     pub fn finish_app(&self, code: &str) -> anyhow::Result<CreatedApp> {
-        self.send(&Method::POST, &format!("/app-manifests/{}/conversions", escape(code)), None, None)?.success()?.json()
+        self.send(
+            &Method::POST,
+            &format!("/app-manifests/{}/conversions", escape(code)),
+            None,
+            None,
+        )?
+        .success()?
+        .json()
     }
 }

@@ -50,13 +50,24 @@ impl Issuer {
             web if web.ends_with(".ghe.com") => web.replacen("://", "://token.actions.", 1),
             web => format!("{web}/_services/token"),
         });
-        Self { url, client, keys: Locked::default() }
+        Self {
+            url,
+            client,
+            keys: Locked::default(),
+        }
     }
 
     /// The inner error says why the token is refused; the outer one, that the issuer did not answer.
     pub fn verify(&self, token: &str, audience: &str) -> anyhow::Result<Result<Workflow, String>> {
-        let Some(id) = jsonwebtoken::decode_header(token).ok().and_then(|header| header.kid) else { return Ok(Err("it is no signed token".to_owned())) };
-        let Some(key) = self.key(&id)? else { return Ok(Err(format!("{} did not sign it", self.url))) };
+        let Some(id) = jsonwebtoken::decode_header(token)
+            .ok()
+            .and_then(|header| header.kid)
+        else {
+            return Ok(Err("it is no signed token".to_owned()));
+        };
+        let Some(key) = self.key(&id)? else {
+            return Ok(Err(format!("{} did not sign it", self.url)));
+        };
         let mut validation = Validation::new(Algorithm::RS256);
         validation.set_audience(&[audience]);
         validation.set_issuer(&[&self.url]);
@@ -69,31 +80,54 @@ impl Issuer {
                 return Ok(Err(match error.kind() {
                     ErrorKind::InvalidAudience => format!("its audience is not {audience}"),
                     ErrorKind::InvalidIssuer => format!("its issuer is not {}", self.url),
-                    ErrorKind::ExpiredSignature | ErrorKind::ImmatureSignature => "it has expired, or is not valid yet".to_owned(),
+                    ErrorKind::ExpiredSignature | ErrorKind::ImmatureSignature => {
+                        "it has expired, or is not valid yet".to_owned()
+                    }
                     _ => "its signature or claims are wrong".to_owned(),
                 }));
             }
         };
         let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
         let ids = number(&claims.repository_id).zip(number(&claims.repository_owner_id));
-        Ok(ids.map(|(id, owner_id)| Workflow { repository: claims.repository, repository_id: RepoId(id), owner_id, reference: claims.reference }).ok_or_else(|| "it names no repository".to_owned()))
+        Ok(ids
+            .map(|(id, owner_id)| Workflow {
+                repository: claims.repository,
+                repository_id: RepoId(id),
+                owner_id,
+                reference: claims.reference,
+            })
+            .ok_or_else(|| "it names no repository".to_owned()))
     }
 
     fn key(&self, id: &str) -> anyhow::Result<Option<DecodingKey>> {
         let mut keys = self.keys.lock();
-        let fresh = keys.as_ref().is_some_and(|(read, set)| read.elapsed() < if set.find(id).is_some() { KEY_LIFE } else { LEAST_PAUSE });
+        let fresh = keys.as_ref().is_some_and(|(read, set)| {
+            read.elapsed()
+                < if set.find(id).is_some() {
+                    KEY_LIFE
+                } else {
+                    LEAST_PAUSE
+                }
+        });
         if !fresh {
-            let read = self.read_keys().with_context(|| format!("cannot read the keys of {}", self.url));
-            let old = keys.take().map_or(JwkSet { keys: Vec::new() }, |(_, set)| set);
+            let read = self
+                .read_keys()
+                .with_context(|| format!("cannot read the keys of {}", self.url));
+            let old = keys
+                .take()
+                .map_or(JwkSet { keys: Vec::new() }, |(_, set)| set);
             *keys = Some((Instant::now(), read.as_ref().map_or(old, JwkSet::clone)));
             read?;
         }
-        Ok(keys.as_ref().and_then(|(_, set)| DecodingKey::from_jwk(set.find(id)?).ok()))
+        Ok(keys
+            .as_ref()
+            .and_then(|(_, set)| DecodingKey::from_jwk(set.find(id)?).ok()))
     }
 
     fn read_keys(&self) -> anyhow::Result<JwkSet> {
         let get = |url: &str| self.client.send(&Method::GET, url, None, None)?.success();
-        let description: Value = get(&format!("{}/.well-known/openid-configuration", self.url))?.json()?;
+        let description: Value =
+            get(&format!("{}/.well-known/openid-configuration", self.url))?.json()?;
         get(description["jwks_uri"].as_str().context("it names none")?)?.json()
     }
 }

@@ -65,7 +65,13 @@ impl PullJson {
             head: self.head.sha,
             base: self.base.branch.parse().map_err(anyhow::Error::msg)?,
             draft: self.draft,
-            auto_merge: self.auto_merge.map(|armed| if armed["enabled_by"]["type"] == "Bot" { ArmedBy::Bot } else { ArmedBy::Person }),
+            auto_merge: self.auto_merge.map(|armed| {
+                if armed["enabled_by"]["type"] == "Bot" {
+                    ArmedBy::Bot
+                } else {
+                    ArmedBy::Person
+                }
+            }),
             labels: self.labels.into_iter().map(|label| label.name).collect(),
             record: Record::find(&body),
             body,
@@ -124,7 +130,10 @@ impl Repository<'_> {
     /// Whether the base's protection wants the branch brought up to date; `None` until GitHub has worked it out.
     pub fn is_behind(&self, number: PullNumber) -> anyhow::Result<Option<bool>> {
         let pull: Value = self.get(&format!("/pulls/{number}"))?;
-        Ok(pull["mergeable_state"].as_str().filter(|state| *state != "unknown").map(|state| state == "behind"))
+        Ok(pull["mergeable_state"]
+            .as_str()
+            .filter(|state| *state != "unknown")
+            .map(|state| state == "behind"))
     }
 
     pub fn create_pull(&self, new: &NewPull) -> anyhow::Result<Pull> {
@@ -133,7 +142,9 @@ impl Repository<'_> {
             Err(error) => error,
         };
         Err(match Refusal::of(&error, 422) {
-            Some(refusal) if refusal.message.contains("Draft") => NeedsPerson::new(refusal.to_string(), "remove `pullRequest.draft`").into(),
+            Some(refusal) if refusal.message.contains("Draft") => {
+                NeedsPerson::new(refusal.to_string(), "remove `pullRequest.draft`").into()
+            }
             // It exists already, or the branch or base has moved.
             Some(refusal) => Raced(format!("the pull request ({})", refusal.message)).into(),
             None => error,
@@ -141,30 +152,60 @@ impl Repository<'_> {
     }
 
     pub fn update_pull(&self, number: PullNumber, patch: &PullPatch) -> anyhow::Result<Pull> {
-        self.write::<PullJson>(Method::PATCH, &format!("/pulls/{number}"), Some(&json!(patch)))?.into_pull()
+        self.write::<PullJson>(
+            Method::PATCH,
+            &format!("/pulls/{number}"),
+            Some(&json!(patch)),
+        )?
+        .into_pull()
     }
 
     pub fn add_labels(&self, number: PullNumber, labels: &[String]) -> anyhow::Result<()> {
-        self.post(&format!("/issues/{number}/labels"), &json!({"labels": labels}))
+        self.post(
+            &format!("/issues/{number}/labels"),
+            &json!({"labels": labels}),
+        )
     }
 
     pub fn remove_label(&self, number: PullNumber, label: &str) -> anyhow::Result<()> {
-        match self.write::<IgnoredAny>(Method::DELETE, &format!("/issues/{number}/labels/{}", escape(label)), None) {
-            Err(error) if Refusal::of(&error, 404).is_some() => Err(Raced(format!("the label {label}")).into()),
+        match self.write::<IgnoredAny>(
+            Method::DELETE,
+            &format!("/issues/{number}/labels/{}", escape(label)),
+            None,
+        ) {
+            Err(error) if Refusal::of(&error, 404).is_some() => {
+                Err(Raced(format!("the label {label}")).into())
+            }
             result => result.map(drop),
         }
     }
 
     pub fn add_assignees(&self, number: PullNumber, assignees: &[String]) -> anyhow::Result<()> {
-        self.post(&format!("/issues/{number}/assignees"), &json!({"assignees": assignees}))
+        self.post(
+            &format!("/issues/{number}/assignees"),
+            &json!({"assignees": assignees}),
+        )
     }
 
     /// Users, and teams as `organisation/team`.
     pub fn request_reviews(&self, number: PullNumber, reviewers: &[String]) -> anyhow::Result<()> {
-        let users: Vec<&String> = reviewers.iter().filter(|name| !name.contains('/')).collect();
-        let teams: Vec<&str> = reviewers.iter().filter_map(|name| Some(name.split_once('/')?.1)).collect();
-        match self.post(&format!("/pulls/{number}/requested_reviewers"), &json!({"reviewers": users, "team_reviewers": teams})) {
-            Err(error) if Refusal::of(&error, 422).is_some_and(|refusal| refusal.message.contains("Could not resolve to a node")) => {
+        let users: Vec<&String> = reviewers
+            .iter()
+            .filter(|name| !name.contains('/'))
+            .collect();
+        let teams: Vec<&str> = reviewers
+            .iter()
+            .filter_map(|name| Some(name.split_once('/')?.1))
+            .collect();
+        match self.post(
+            &format!("/pulls/{number}/requested_reviewers"),
+            &json!({"reviewers": users, "team_reviewers": teams}),
+        ) {
+            Err(error)
+                if Refusal::of(&error, 422).is_some_and(|refusal| {
+                    refusal.message.contains("Could not resolve to a node")
+                }) =>
+            {
                 Err(Raced(format!("the new pull request #{number}")).into())
             }
             result => result,
@@ -173,9 +214,16 @@ impl Repository<'_> {
 
     /// Comments, unless an earlier comment has the same `key`.
     pub fn comment_once(&self, number: PullNumber, key: &str, text: &str) -> anyhow::Result<()> {
-        let (tag, path) = (format!("<!-- arnsync:said:v1 {key} -->"), format!("/issues/{number}/comments"));
+        let (tag, path) = (
+            format!("<!-- arnsync:said:v1 {key} -->"),
+            format!("/issues/{number}/comments"),
+        );
         let pages: Vec<Vec<Value>> = self.pages(&format!("{path}?per_page=100"))?;
-        if pages.iter().flatten().any(|comment| comment["body"].as_str().is_some_and(|body| body.starts_with(&tag))) {
+        if pages.iter().flatten().any(|comment| {
+            comment["body"]
+                .as_str()
+                .is_some_and(|body| body.starts_with(&tag))
+        }) {
             return Ok(());
         }
         self.post(&path, &json!({"body": format!("{tag}\n{text}")}))
@@ -183,9 +231,16 @@ impl Repository<'_> {
 
     /// Whether the last word on auto-merge was a person's, switching it off.
     pub fn person_disabled_auto_merge(&self, number: PullNumber) -> anyhow::Result<bool> {
-        let pages: Vec<Vec<Value>> = self.pages(&format!("/issues/{number}/events?per_page=100"))?;
-        let last = pages.iter().flatten().rfind(|event| event["event"].as_str().is_some_and(|name| name.starts_with("auto_")));
-        Ok(last.is_some_and(|event| event["event"] == "auto_merge_disabled" && event["actor"]["type"] != "Bot"))
+        let pages: Vec<Vec<Value>> =
+            self.pages(&format!("/issues/{number}/events?per_page=100"))?;
+        let last = pages.iter().flatten().rfind(|event| {
+            event["event"]
+                .as_str()
+                .is_some_and(|name| name.starts_with("auto_"))
+        });
+        Ok(last.is_some_and(|event| {
+            event["event"] == "auto_merge_disabled" && event["actor"]["type"] != "Bot"
+        }))
     }
 
     /// Holds only while the pull request is at `pull.head`.
@@ -196,38 +251,64 @@ impl Repository<'_> {
             MergeMethod::Rebase => "rebase",
         };
         let input = json!({"pullRequestId": pull.node_id, "mergeMethod": method.to_uppercase(), "expectedHeadOid": pull.head});
-        let Err(error) = self.mutate("enablePullRequestAutoMerge", "EnablePullRequestAutoMergeInput", &input) else { return Ok(Arming::Armed) };
-        let Some(Refusal { message, .. }) = Refusal::of(&error, 200) else { return Err(error) };
-        if message.contains("unstable status") || message.contains("ead") && message.contains("modified") {
+        let Err(error) = self.mutate(
+            "enablePullRequestAutoMerge",
+            "EnablePullRequestAutoMergeInput",
+            &input,
+        ) else {
+            return Ok(Arming::Armed);
+        };
+        let Some(Refusal { message, .. }) = Refusal::of(&error, 200) else {
+            return Err(error);
+        };
+        if message.contains("unstable status")
+            || message.contains("ead") && message.contains("modified")
+        {
             return Ok(Arming::NotYet);
         } else if !message.contains("clean status") {
             return Ok(Arming::Refused(message.clone()));
         }
         let merge = json!({"sha": pull.head, "merge_method": method});
-        match self.write::<IgnoredAny>(Method::PUT, &format!("/pulls/{}/merge", pull.number), Some(&merge)) {
+        match self.write::<IgnoredAny>(
+            Method::PUT,
+            &format!("/pulls/{}/merge", pull.number),
+            Some(&merge),
+        ) {
             Ok(_) => Ok(Arming::Merged),
             Err(error) => match error.downcast_ref::<Refusal>() {
                 Some(Refusal { status: 409, .. }) => Ok(Arming::NotYet),
-                Some(Refusal { status: 405 | 422, message }) => Ok(Arming::Refused(message.clone())),
+                Some(Refusal {
+                    status: 405 | 422,
+                    message,
+                }) => Ok(Arming::Refused(message.clone())),
                 _ => Err(error),
             },
         }
     }
 
     pub fn disable_auto_merge(&self, pull: &Pull) -> anyhow::Result<()> {
-        match self.mutate("disablePullRequestAutoMerge", "DisablePullRequestAutoMergeInput", &json!({"pullRequestId": pull.node_id})) {
-            Err(error) if Refusal::of(&error, 200).is_some() => Err(error.context(Raced(format!("the pull request #{}", pull.number)))),
+        match self.mutate(
+            "disablePullRequestAutoMerge",
+            "DisablePullRequestAutoMergeInput",
+            &json!({"pullRequestId": pull.node_id}),
+        ) {
+            Err(error) if Refusal::of(&error, 200).is_some() => {
+                Err(error.context(Raced(format!("the pull request #{}", pull.number))))
+            }
             result => result,
         }
     }
 
     fn post(&self, path: &str, body: &Value) -> anyhow::Result<()> {
-        self.write::<IgnoredAny>(Method::POST, path, Some(body)).map(drop)
+        self.write::<IgnoredAny>(Method::POST, path, Some(body))
+            .map(drop)
     }
 }
 
 /// GitHub drops a filter that it does not understand, and a fork's branch may have the same name.
 fn from_branch(found: Vec<PullJson>, branch: &BranchName) -> anyhow::Result<Vec<Pull>> {
-    let ours = found.into_iter().filter(|pull| pull.head.branch == branch.as_str() && pull.head.repo == pull.base.repo);
+    let ours = found
+        .into_iter()
+        .filter(|pull| pull.head.branch == branch.as_str() && pull.head.repo == pull.base.repo);
     ours.map(PullJson::into_pull).collect()
 }

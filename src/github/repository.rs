@@ -19,7 +19,11 @@ use crate::failure::{NeedsPerson, Unreachable};
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 pub enum Credential<'a> {
-    App { app: &'a App, installation: InstallationId, repository: RepoId },
+    App {
+        app: &'a App,
+        installation: InstallationId,
+        repository: RepoId,
+    },
     /// With the least time between two writes.
     Token(SecretString, Duration),
 }
@@ -34,12 +38,25 @@ pub struct Repository<'a> {
 }
 
 impl<'a> Repository<'a> {
-    pub fn new(client: &'a Client, name: RepoName, credential: Credential<'a>, may_write: &'a dyn Fn() -> anyhow::Result<()>) -> Self {
+    pub fn new(
+        client: &'a Client,
+        name: RepoName,
+        credential: Credential<'a>,
+        may_write: &'a dyn Fn() -> anyhow::Result<()>,
+    ) -> Self {
         let limits = match &credential {
-            Credential::App { app, installation, .. } => app.limits(*installation),
+            Credential::App {
+                app, installation, ..
+            } => app.limits(*installation),
             Credential::Token(_, write_interval) => Arc::new(Limits::new(*write_interval)),
         };
-        Self { name, client, credential, limits, may_write }
+        Self {
+            name,
+            client,
+            credential,
+            limits,
+            may_write,
+        }
     }
 
     pub fn git_url(&self) -> String {
@@ -48,7 +65,11 @@ impl<'a> Repository<'a> {
 
     pub fn token(&self) -> anyhow::Result<SecretString> {
         match &self.credential {
-            Credential::App { app, installation, repository } => app.token((*installation, Some(*repository))),
+            Credential::App {
+                app,
+                installation,
+                repository,
+            } => app.token((*installation, Some(*repository))),
             Credential::Token(token, _) => Ok(token.clone()),
         }
     }
@@ -56,7 +77,11 @@ impl<'a> Repository<'a> {
     /// Notes whether GitHub took the token, and tells whether a refusal may only be a fresh token's lag.
     pub fn judge_token(&self, accepted: bool) -> bool {
         match &self.credential {
-            Credential::App { app, installation, repository } => app.judge_token((*installation, Some(*repository)), accepted),
+            Credential::App {
+                app,
+                installation,
+                repository,
+            } => app.judge_token((*installation, Some(*repository)), accepted),
             Credential::Token(..) => false,
         }
     }
@@ -79,18 +104,33 @@ impl<'a> Repository<'a> {
     }
 
     pub(super) fn pages<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<Vec<T>> {
-        self.client.pages(&self.path(path), |path| self.call(&Method::GET, path, None))
+        self.client
+            .pages(&self.path(path), |path| self.call(&Method::GET, path, None))
     }
 
-    pub(super) fn write<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<&Value>) -> anyhow::Result<T> {
+    pub(super) fn write<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> anyhow::Result<T> {
         self.call(&method, &self.path(path), body)?.json()
     }
 
     /// GraphQL refuses with status 200.
     pub(super) fn mutate(&self, name: &str, input_type: &str, input: &Value) -> anyhow::Result<()> {
-        let query = format!("mutation($input: {input_type}!) {{ {name}(input: $input) {{ clientMutationId }} }}");
-        let answer = self.call(&Method::POST, &self.client.urls.graphql, Some(&json!({"query": query, "variables": {"input": input}})))?;
-        if answer.json::<Value>()?["errors"].as_array().is_some_and(|errors| !errors.is_empty()) {
+        let query = format!(
+            "mutation($input: {input_type}!) {{ {name}(input: $input) {{ clientMutationId }} }}"
+        );
+        let answer = self.call(
+            &Method::POST,
+            &self.client.urls.graphql,
+            Some(&json!({"query": query, "variables": {"input": input}})),
+        )?;
+        if answer.json::<Value>()?["errors"]
+            .as_array()
+            .is_some_and(|errors| !errors.is_empty())
+        {
             return Err(answer.refusal().into());
         }
         Ok(())
@@ -104,7 +144,9 @@ impl<'a> Repository<'a> {
         let send = || self.client.send(method, target, Some(&self.token()?), body);
         let answer = match *method {
             Method::GET => self.limits.read(send)?,
-            _ => self.limits.write(|| self.may_write().and_then(|()| send()))?,
+            _ => self
+                .limits
+                .write(|| self.may_write().and_then(|()| send()))?,
         };
         if answer.status < 300 {
             self.judge_token(true);
@@ -115,14 +157,24 @@ impl<'a> Repository<'a> {
         let refusal = answer.refusal();
         let said = refusal.to_string();
         match refusal {
-            Refusal { status: 301 | 307 | 404, .. } => Err(refusal).context(Unreachable(said)),
-            Refusal { status: 401, .. } => Err(anyhow!("GitHub refused the token: {}", refusal.message)),
+            Refusal {
+                status: 301 | 307 | 404,
+                ..
+            } => Err(refusal).context(Unreachable(said)),
+            Refusal { status: 401, .. } => {
+                Err(anyhow!("GitHub refused the token: {}", refusal.message))
+            }
             Refusal { status: 403, .. } if !lagging => {
-                let needed = answer.header("x-accepted-github-permissions").map(|needed| format!(" ({needed})")).unwrap_or_default();
+                let needed = answer
+                    .header("x-accepted-github-permissions")
+                    .map(|needed| format!(" ({needed})"))
+                    .unwrap_or_default();
                 let fix = if refusal.message.contains("archived") {
                     "unarchive the repository, or take it out of the installation".to_owned()
                 } else {
-                    format!("give the App or token the permission{needed}, and have the installation's owner approve it")
+                    format!(
+                        "give the App or token the permission{needed}, and have the installation's owner approve it"
+                    )
                 };
                 Err(NeedsPerson::new(said, fix).into())
             }

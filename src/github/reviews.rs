@@ -64,15 +64,18 @@ impl Repository<'_> {
 
     /// The hundred open ones that changed last.
     pub fn recent_reviews(&self) -> anyhow::Result<Vec<Review>> {
-        let found: Vec<PullJson> = self.get("/pulls?state=open&sort=updated&direction=desc&per_page=100")?;
+        let found: Vec<PullJson> =
+            self.get("/pulls?state=open&sort=updated&direction=desc&per_page=100")?;
         Ok(found.into_iter().filter_map(PullJson::open).collect())
     }
 
     pub fn default_branch(&self) -> anyhow::Result<BranchName> {
-    Ok(serde_json::from_value(self.get::<Value>("")?["default_branch"].take())?)
-}
+        Ok(serde_json::from_value(
+            self.get::<Value>("")?["default_branch"].take(),
+        )?)
+    }
 
-pub fn is_private(&self) -> anyhow::Result<bool> {
+    pub fn is_private(&self) -> anyhow::Result<bool> {
         Ok(self.get::<Value>("")?["private"] == true)
     }
 }

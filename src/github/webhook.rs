@@ -34,13 +34,27 @@ pub enum Happening {
         unchecked: bool,
     },
     /// "Re-run" was pressed.  It goes by commit, since GitHub names no pull request for a fork's.
-    Rerun { commit: CommitId },
-    MergeGroup { branch: BranchName, base: BranchName },
+    Rerun {
+        commit: CommitId,
+    },
+    MergeGroup {
+        branch: BranchName,
+        base: BranchName,
+    },
 }
 
 pub fn verify(secrets: &[SecretString], signature: &str, body: &[u8]) -> bool {
-    let Some(Ok(tag)) = signature.strip_prefix("sha256=").map(hex::decode) else { return false };
-    secrets.iter().any(|secret| hmac::verify(&hmac::Key::new(hmac::HMAC_SHA256, secret.expose_secret().as_bytes()), body, &tag).is_ok())
+    let Some(Ok(tag)) = signature.strip_prefix("sha256=").map(hex::decode) else {
+        return false;
+    };
+    secrets.iter().any(|secret| {
+        hmac::verify(
+            &hmac::Key::new(hmac::HMAC_SHA256, secret.expose_secret().as_bytes()),
+            body,
+            &tag,
+        )
+        .is_ok()
+    })
 }
 
 #[derive(Deserialize)]
@@ -55,7 +69,13 @@ pub(super) struct RepositoryJson {
 
 impl RepositoryJson {
     pub fn installed(self, installation: InstallationId) -> Installed {
-        Installed { id: self.id, name: self.full_name, owner_id: self.owner.id, installation, archived: self.archived }
+        Installed {
+            id: self.id,
+            name: self.full_name,
+            owner_id: self.owner.id,
+            installation,
+            archived: self.archived,
+        }
     }
 }
 
@@ -114,7 +134,7 @@ struct Head {
 #[derive(Deserialize)]
 struct Check {
     head_sha: CommitId,
-    }
+}
 
 #[derive(Deserialize)]
 struct MergeGroup {
@@ -123,38 +143,87 @@ struct MergeGroup {
 }
 
 /// `None` for an event that calls for nothing, such as the echo of our own push.
-pub fn parse(name: &str, body: &[u8], is_own_account: impl Fn(&str) -> bool) -> serde_json::Result<Option<Event>> {
+pub fn parse(
+    name: &str,
+    body: &[u8],
+    is_own_account: impl Fn(&str) -> bool,
+) -> serde_json::Result<Option<Event>> {
     let payload: Payload = match name {
-        "push" | "pull_request" | "check_run" | "check_suite" | "merge_group" | "repository_dispatch" => serde_json::from_slice(body)?,
+        "push"
+        | "pull_request"
+        | "check_run"
+        | "check_suite"
+        | "merge_group"
+        | "repository_dispatch" => serde_json::from_slice(body)?,
         _ => {
             serde_json::from_slice::<serde::de::IgnoredAny>(body)?;
-            let known = matches!(name, "installation" | "installation_repositories" | "installation_target" | "repository");
+            let known = matches!(
+                name,
+                "installation" | "installation_repositories" | "installation_target" | "repository"
+            );
             return Ok(known.then_some(Event::Installations));
         }
     };
-    let own = payload.sender.as_ref().is_some_and(|sender| is_own_account(&sender.login));
+    let own = payload
+        .sender
+        .as_ref()
+        .is_some_and(|sender| is_own_account(&sender.login));
     let happening = payload.happening(name, own);
-    let installed = payload.installation.map(|installation| payload.repository.installed(InstallationId(installation.id)));
-    Ok(installed.zip(happening).map(|(installed, happening)| Event::Repository(installed, happening)))
+    let installed = payload.installation.map(|installation| {
+        payload
+            .repository
+            .installed(InstallationId(installation.id))
+    });
+    Ok(installed
+        .zip(happening)
+        .map(|(installed, happening)| Event::Repository(installed, happening)))
 }
 
 impl Payload {
     fn happening(&self, event: &str, own: bool) -> Option<Happening> {
-        let branch = |reference: &str| reference.strip_prefix("refs/heads/")?.parse::<BranchName>().ok();
+        let branch = |reference: &str| {
+            reference
+                .strip_prefix("refs/heads/")?
+                .parse::<BranchName>()
+                .ok()
+        };
         match (event, self.action.as_str()) {
             ("push", _) => {
-                let on_default = Some(branch(&self.reference)?.as_str()) == self.repository.default_branch.as_deref();
+                let on_default = Some(branch(&self.reference)?.as_str())
+                    == self.repository.default_branch.as_deref();
                 (on_default || !own).then_some(Happening::Push)
             }
             ("repository_dispatch", "arnsync") => Some(Happening::Dispatch),
             ("pull_request", action) => {
-                let pull = self.pull_request.as_ref().filter(|pull| !own || pull.merged == Some(true))?;
-                let retargeted = action == "edited" && self.changes.as_ref().is_some_and(|changes| changes.base.is_some());
+                let pull = self
+                    .pull_request
+                    .as_ref()
+                    .filter(|pull| !own || pull.merged == Some(true))?;
+                let retargeted = action == "edited"
+                    && self
+                        .changes
+                        .as_ref()
+                        .is_some_and(|changes| changes.base.is_some());
                 let steers = retargeted
-                    || matches!(action, "closed" | "reopened" | "ready_for_review" | "converted_to_draft" | "auto_merge_enabled")
-                    || self.label.as_ref().is_some_and(|label| label.name.to_lowercase().starts_with("arnsync:"));
-                let at_home = pull.head.repo.as_ref().is_some_and(|repo| repo.id == self.repository.id.0);
-                let unchecked = retargeted || matches!(action, "opened" | "reopened" | "synchronize");
+                    || matches!(
+                        action,
+                        "closed"
+                            | "reopened"
+                            | "ready_for_review"
+                            | "converted_to_draft"
+                            | "auto_merge_enabled"
+                    )
+                    || self
+                        .label
+                        .as_ref()
+                        .is_some_and(|label| label.name.to_lowercase().starts_with("arnsync:"));
+                let at_home = pull
+                    .head
+                    .repo
+                    .as_ref()
+                    .is_some_and(|repo| repo.id == self.repository.id.0);
+                let unchecked =
+                    retargeted || matches!(action, "opened" | "reopened" | "synchronize");
                 (steers || unchecked).then(|| Happening::Pull {
                     number: pull.number,
                     branch: pull.head.branch.parse().ok().filter(|_| steers && at_home),
@@ -162,13 +231,17 @@ impl Payload {
                     unchecked,
                 })
             }
-            ("check_run" | "check_suite", "rerequested") => self.check_suite.as_ref().map(|check| Happening::Rerun {
-                commit: check.head_sha.clone(),
-                
-            }),
+            ("check_run" | "check_suite", "rerequested") => {
+                self.check_suite.as_ref().map(|check| Happening::Rerun {
+                    commit: check.head_sha.clone(),
+                })
+            }
             ("merge_group", "checks_requested") => {
                 let group = self.merge_group.as_ref()?;
-                Some(Happening::MergeGroup { branch: branch(&group.head_ref)?, base: branch(&group.base_ref)? })
+                Some(Happening::MergeGroup {
+                    branch: branch(&group.head_ref)?,
+                    base: branch(&group.base_ref)?,
+                })
             }
             _ => None,
         }
@@ -184,6 +257,9 @@ mod tests {
         let secrets = ["another".into(), "It's a Secret to Everybody".into()];
         let signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
         assert!(verify(&secrets, signature, b"Hello, World!"));
-        assert!(!verify(&secrets, signature, b"Hello, World?") && !verify(&secrets, "sha256=", b"Hello, World!"));
+        assert!(
+            !verify(&secrets, signature, b"Hello, World?")
+                && !verify(&secrets, "sha256=", b"Hello, World!")
+        );
     }
 }

@@ -9,7 +9,7 @@ mod shape;
 
 pub use arn::{AccountId, Arn, Region, RoleArn};
 pub use inventory::{Inventory, Listing, Need, Part, Read, Resource, Source};
-pub use kind::{Field, Function, Kind};
+pub use kind::{Function, Kind};
 pub use query::{Pick, Query};
 pub use resolve::{Answer, Miss, Use};
 pub use shape::{Liveness, Shape, Token, arn_hash, tokens};

@@ -105,11 +105,11 @@ impl FilePlan {
     }
 
     /// Its trouble is with what AWS answered, which may change at any moment.
-pub fn may_pass(&self) -> bool {
-    self.in_trouble() && self.uses.iter().any(|used| used.outcome.is_err())
-}
+    pub fn may_pass(&self) -> bool {
+        self.in_trouble() && self.uses.iter().any(|used| used.outcome.is_err())
+    }
 
-pub fn in_trouble(&self) -> bool {
+    pub fn in_trouble(&self) -> bool {
         self.state() >= State::Waiting
     }
 }

@@ -77,20 +77,24 @@ impl Report {
     }
 
     /// What is worth keeping in a history: the files that are not current, up to a size.
-pub fn excerpt(mut self) -> Self {
-    self.files.retain(|file| file.state != State::Current || !file.dead.is_empty());
-    self.files.sort_by_key(|file| std::cmp::Reverse(file.state));
-    self.files.truncate(MAX_EXCERPT_FILES);
-    for file in &mut self.files {
-        file.lookups.clear();
-        file.replacements.truncate(MAX_EXCERPT_FILES);
-        file.problems.truncate(MAX_EXCERPT_FILES);
-        file.diff = file.diff.as_deref().map(|diff| text::truncate(diff, MAX_EXCERPT_DIFF_BYTES).into_owned());
+    pub fn excerpt(mut self) -> Self {
+        self.files
+            .retain(|file| file.state != State::Current || !file.dead.is_empty());
+        self.files.sort_by_key(|file| std::cmp::Reverse(file.state));
+        self.files.truncate(MAX_EXCERPT_FILES);
+        for file in &mut self.files {
+            file.lookups.clear();
+            file.replacements.truncate(MAX_EXCERPT_FILES);
+            file.problems.truncate(MAX_EXCERPT_FILES);
+            file.diff = file
+                .diff
+                .as_deref()
+                .map(|diff| text::truncate(diff, MAX_EXCERPT_DIFF_BYTES).into_owned());
+        }
+        self
     }
-    self
-}
 
-pub fn dead(&self) -> usize {
+    pub fn dead(&self) -> usize {
         self.files.iter().map(|file| file.dead.len()).sum()
     }
 

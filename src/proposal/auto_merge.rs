@@ -15,26 +15,57 @@ pub fn fingerprints(plan: &Plan) -> String {
     let values = plan.proposed().flat_map(|(_, change)| &change.replacements);
     // A port or a scheme comes up again and again; an id does not.
     let ids = values.filter(|value| crate::lookup::Shape::of(&value.new).is_some());
-    let digests: BTreeSet<String> = ids.map(|value| text::sha256_hex(&value.new)[..8].to_owned()).collect();
-    digests.into_iter().take(MAX_FINGERPRINTS).collect::<Vec<_>>().join(" ")
+    let digests: BTreeSet<String> = ids
+        .map(|value| text::sha256_hex(&value.new)[..8].to_owned())
+        .collect();
+    digests
+        .into_iter()
+        .take(MAX_FINGERPRINTS)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Why not, if there is a reason. `earlier` are the branch's closed and merged pull requests.
-pub fn objection(settings: &AutoMerge, plan: &Plan, changes: &ChangeSet, earlier: &[Pull]) -> Option<String> {
-    if let Some(cause) = plan.causes().into_iter().find(|cause| !settings.causes.contains(cause)) {
-        return Some(format!("`autoMerge.causes` does not list `{}`", cause.word()));
+pub fn objection(
+    settings: &AutoMerge,
+    plan: &Plan,
+    changes: &ChangeSet,
+    earlier: &[Pull],
+) -> Option<String> {
+    if let Some(cause) = plan
+        .causes()
+        .into_iter()
+        .find(|cause| !settings.causes.contains(cause))
+    {
+        return Some(format!(
+            "`autoMerge.causes` does not list `{}`",
+            cause.word()
+        ));
     }
     if changes.paths.len() > settings.max_files {
-        return Some(format!("it changes more files than `autoMerge.maxFiles`, {}", settings.max_files));
+        return Some(format!(
+            "it changes more files than `autoMerge.maxFiles`, {}",
+            settings.max_files
+        ));
     }
     let values = fingerprints(plan);
     let values: BTreeSet<&str> = values.split_whitespace().collect();
     earlier.iter().find_map(|pull| {
         let record = pull.record.as_ref()?;
-        let again = record.change == changes.digest || record.values.split_whitespace().any(|value| values.contains(value));
+        let again = record.change == changes.digest
+            || record
+                .values
+                .split_whitespace()
+                .any(|value| values.contains(value));
         match pull.state {
-            PullState::Merged if again => Some(format!("#{} brought the same change, which was then undone", pull.number)),
-            _ if again && pull.closed_by_person() => Some(format!("a person closed the same change in #{}", pull.number)),
+            PullState::Merged if again => Some(format!(
+                "#{} brought the same change, which was then undone",
+                pull.number
+            )),
+            _ if again && pull.closed_by_person() => Some(format!(
+                "a person closed the same change in #{}",
+                pull.number
+            )),
             _ => None,
         }
     })

@@ -19,7 +19,7 @@ const FILES_IN_A_ROW: usize = 5;
 
 /// What a body says beyond the plan.
 pub struct Description<'a> {
-pub findings: &'a Findings,
+    pub findings: &'a Findings,
     /// Files that keep their proposed text because they are now in trouble.
     pub carried: &'a [String],
     /// Markdown.
@@ -41,9 +41,15 @@ fn rows(plan: &Plan) -> Vec<Row<'_>> {
     let mut files: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for (file, change) in plan.proposed() {
         for replacement in &change.replacements {
-            let dead = replacement.old.as_ref().is_some_and(|old| file.dead.contains(old));
+            let dead = replacement
+                .old
+                .as_ref()
+                .is_some_and(|old| file.dead.contains(old));
             let cause = if dead { Cause::Recreated } else { change.cause };
-            files.entry((cause, replacement)).or_default().push(file.path.as_str());
+            files
+                .entry((cause, replacement))
+                .or_default()
+                .push(file.path.as_str());
         }
     }
     files
@@ -51,15 +57,30 @@ fn rows(plan: &Plan) -> Vec<Row<'_>> {
         .map(|((cause, replacement), mut files)| {
             let more_files = files.len().saturating_sub(FILES_IN_A_ROW);
             files.truncate(FILES_IN_A_ROW);
-            Row { lookup: &replacement.lookup, old: replacement.old.as_deref(), new: &replacement.new, cause, files, more_files }
+            Row {
+                lookup: &replacement.lookup,
+                old: replacement.old.as_deref(),
+                new: &replacement.new,
+                cause,
+                files,
+                more_files,
+            }
         })
         .collect()
 }
 
 /// A file's change as plain text.
 pub fn in_a_line((file, change): (&FilePlan, &Change)) -> String {
-    let values = change.replacements.iter().map(|value| format!("; {} becomes {}", value.lookup, value.new));
-    format!("{} ({}){}", file.path, change.cause.word(), values.collect::<String>())
+    let values = change
+        .replacements
+        .iter()
+        .map(|value| format!("; {} becomes {}", value.lookup, value.new));
+    format!(
+        "{} ({}){}",
+        file.path,
+        change.cause.word(),
+        values.collect::<String>()
+    )
 }
 
 /// What `pullRequest.title` and `commitMessage` can use.
@@ -75,18 +96,45 @@ pub fn template_variables(environment: &Environment, plan: &Plan) -> serde_json:
     })
 }
 
-pub fn describe(environment: &Environment, plan: &Plan, description: &Description) -> anyhow::Result<String> {
+pub fn describe(
+    environment: &Environment,
+    plan: &Plan,
+    description: &Description,
+) -> anyhow::Result<String> {
     let rows = rows(plan);
     let others: Vec<_> = plan
         .proposed()
         .filter(|(_, change)| change.replacements.is_empty())
         .map(|(file, change)| json!({"path": file.path, "cause": change.cause}))
         .collect();
-    let problems: Vec<String> = plan.problems().map(|problem| format!("{}: {}", problem.state.word(), problem.diagnostic)).collect();
-    let (immutable, findings): (Vec<&Finding>, Vec<&Finding>) = description.findings.findings.iter().partition(|finding| finding.rule == Rule::TgbImmutableChange);
-let [immutable, findings] = [immutable, findings].map(|findings| findings.into_iter().map(Finding::in_a_line).collect::<Vec<_>>());
-let rebinds = rows.iter().any(|row| row.old.and_then(Shape::of) == Kind::TargetGroup.shape(None));
-    let dead = rows.iter().filter(|row| row.cause == Cause::Recreated && row.old.and_then(Shape::of).is_some_and(|shape| !shape.is_hash())).count();
+    let problems: Vec<String> = plan
+        .problems()
+        .map(|problem| format!("{}: {}", problem.state.word(), problem.diagnostic))
+        .collect();
+    let (immutable, findings): (Vec<&Finding>, Vec<&Finding>) = description
+        .findings
+        .findings
+        .iter()
+        .partition(|finding| finding.rule == Rule::TgbImmutableChange);
+    let [immutable, findings] = [immutable, findings].map(|findings| {
+        findings
+            .into_iter()
+            .map(Finding::in_a_line)
+            .collect::<Vec<_>>()
+    });
+    let rebinds = rows
+        .iter()
+        .any(|row| row.old.and_then(Shape::of) == Kind::TargetGroup.shape(None));
+    let dead = rows
+        .iter()
+        .filter(|row| {
+            row.cause == Cause::Recreated
+                && row
+                    .old
+                    .and_then(Shape::of)
+                    .is_some_and(|shape| !shape.is_hash())
+        })
+        .count();
     markdown::fitted("pull_request.md", MAX_BODY_BYTES, |most| {
         json!({
             "environment": environment.name,

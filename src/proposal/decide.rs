@@ -44,7 +44,9 @@ pub enum Action {
     Nothing,
     /// A person closed this very change set.
     StayQuiet,
-    Open { push: bool },
+    Open {
+        push: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,12 +63,18 @@ impl Situation<'_> {
 
     /// A person has asked for the branch to be built afresh, whatever is on it.
     fn rebuild(&self) -> bool {
-        self.force || self.open().is_some_and(|pull| pull.has_label(REBUILD_LABEL))
+        self.force
+            || self
+                .open()
+                .is_some_and(|pull| pull.has_label(REBUILD_LABEL))
     }
 
     /// The head that a push or deletion would take from a person.
     fn foreign_head(&self) -> Option<&CommitId> {
-        self.branch.as_ref().filter(|branch| branch.ours.is_none()).map(|branch| branch.head)
+        self.branch
+            .as_ref()
+            .filter(|branch| branch.ours.is_none())
+            .map(|branch| branch.head)
     }
 
     /// A person has pointed the pull request at a base that neither we nor the configuration chose.
@@ -79,7 +87,14 @@ impl Situation<'_> {
 }
 
 pub fn decide(situation: &Situation) -> Action {
-    let Situation { base, wanted, trouble, ref branch, pull, force } = *situation;
+    let Situation {
+        base,
+        wanted,
+        trouble,
+        ref branch,
+        pull,
+        force,
+    } = *situation;
     let branch = branch.as_ref();
     let at_its_head = |pull: &Pull| branch.is_some_and(|branch| *branch.head == pull.head);
     let holds_wanted = branch.is_some_and(|branch| branch.ours.is_some() && branch.ours == wanted);
@@ -91,15 +106,29 @@ pub fn decide(situation: &Situation) -> Action {
 
     match (situation.open(), pull) {
         (Some(open), _) if open.has_label(PAUSE_LABEL) => Action::Pause,
-        (None, Some(last)) if last.state == PullState::Merged && last.record.is_some() && at_its_head(last) => Action::DeleteMerged,
-        _ if (situation.foreign_head().is_some() || situation.retargeted()) && !situation.rebuild() => Action::StandBack,
+        (None, Some(last))
+            if last.state == PullState::Merged && last.record.is_some() && at_its_head(last) =>
+        {
+            Action::DeleteMerged
+        }
+        _ if (situation.foreign_head().is_some() || situation.retargeted())
+            && !situation.rebuild() =>
+        {
+            Action::StandBack
+        }
         (Some(_), _) if trouble && wanted.is_none() => Action::Keep,
         (Some(_), _) if base.is_none() => Action::Close(Closing::EnvironmentRemoved),
         (Some(_), _) if wanted.is_none() => Action::Close(Closing::NotNeeded),
-        (Some(open), _) if Some(&open.base) != base && !situation.retargeted() => Action::Close(Closing::BaseChanged),
-        (Some(open), _) if fit && !situation.retargeted() && !open.has_label(REBUILD_LABEL) => Action::Keep,
+        (Some(open), _) if Some(&open.base) != base && !situation.retargeted() => {
+            Action::Close(Closing::BaseChanged)
+        }
+        (Some(open), _) if fit && !situation.retargeted() && !open.has_label(REBUILD_LABEL) => {
+            Action::Keep
+        }
         (Some(_), _) => Action::Update,
-        _ if wanted.is_none() && branch.is_some_and(|branch| branch.ours.is_some()) => Action::DeleteLeftover,
+        _ if wanted.is_none() && branch.is_some_and(|branch| branch.ours.is_some()) => {
+            Action::DeleteLeftover
+        }
         _ if wanted.is_none() => Action::Nothing,
         (None, Some(last)) if declined(last) && !force => Action::StayQuiet,
         _ => Action::Open { push: !fit },
@@ -117,37 +146,64 @@ mod tests {
         let has = |word: &str| facts.split(' ').any(|fact| fact == word);
         let branch_name = |name: &str| name.parse::<BranchName>().unwrap();
         let commit = |digit: &str| digit.repeat(40).parse::<CommitId>().unwrap();
-        let (a, b, main, head) = (Digest::of("a"), Digest::of("b"), branch_name("main"), commit("1"));
-        let states = [("open", PullState::Open), ("closed", PullState::Closed), ("merged", PullState::Merged)];
-        let pull = states.into_iter().find(|(word, _)| has(word)).map(|(_, state)| Pull {
-            number: PullNumber(1),
-            node_id: String::new(),
-            url: String::new(),
-            state,
-            head: commit(if has("moved-on") { "2" } else { "1" }),
-            base: branch_name(if has("retargeted") || has("old-base") { "other" } else { "main" }),
-            draft: false,
-            auto_merge: None,
-            labels: facts.split(' ').map(|fact| format!("arnsync:{fact}")).collect(),
-            body: String::new(),
-            record: (!has("unrecorded")).then(|| Record {
-                environment: "dev".parse().unwrap(),
-                change: if has("recorded-b") { b.clone() } else { a.clone() },
-                base: branch_name(if has("old-base") { "other" } else { "main" }),
-                text: Digest::of(""),
-                closed_by: has("by-us").then(|| "arnsync".into()),
-                pending: false,
-                values: String::new(),
-                remarks: Vec::new(),
-                unverified: None,
-            }),
-        });
+        let (a, b, main, head) = (
+            Digest::of("a"),
+            Digest::of("b"),
+            branch_name("main"),
+            commit("1"),
+        );
+        let states = [
+            ("open", PullState::Open),
+            ("closed", PullState::Closed),
+            ("merged", PullState::Merged),
+        ];
+        let pull = states
+            .into_iter()
+            .find(|(word, _)| has(word))
+            .map(|(_, state)| Pull {
+                number: PullNumber(1),
+                node_id: String::new(),
+                url: String::new(),
+                state,
+                head: commit(if has("moved-on") { "2" } else { "1" }),
+                base: branch_name(if has("retargeted") || has("old-base") {
+                    "other"
+                } else {
+                    "main"
+                }),
+                draft: false,
+                auto_merge: None,
+                labels: facts
+                    .split(' ')
+                    .map(|fact| format!("arnsync:{fact}"))
+                    .collect(),
+                body: String::new(),
+                record: (!has("unrecorded")).then(|| Record {
+                    environment: "dev".parse().unwrap(),
+                    change: if has("recorded-b") {
+                        b.clone()
+                    } else {
+                        a.clone()
+                    },
+                    base: branch_name(if has("old-base") { "other" } else { "main" }),
+                    text: Digest::of(""),
+                    closed_by: has("by-us").then(|| "arnsync".into()),
+                    pending: false,
+                    values: String::new(),
+                    remarks: Vec::new(),
+                    unverified: None,
+                }),
+            });
         let wanted = if has("wants-b") { &b } else { &a };
         decide(&Situation {
             base: (!has("removed")).then_some(&main),
             wanted: (!has("no-changes") && !has("removed")).then_some(wanted),
             trouble: has("trouble"),
-            branch: (has("ours") || has("theirs")).then(|| Branch { head: &head, ours: has("ours").then_some(&a), stale: has("stale") }),
+            branch: (has("ours") || has("theirs")).then(|| Branch {
+                head: &head,
+                ours: has("ours").then_some(&a),
+                stale: has("stale"),
+            }),
             pull: pull.as_ref(),
             force: has("force"),
         })

@@ -47,15 +47,25 @@ pub enum PullState {
 
 /// Who switched auto-merge on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ArmedBy { Bot, Person }
+pub enum ArmedBy {
+    Bot,
+    Person,
+}
 
 impl Pull {
     pub fn has_label(&self, name: &str) -> bool {
-        self.labels.iter().any(|label| label.eq_ignore_ascii_case(name))
+        self.labels
+            .iter()
+            .any(|label| label.eq_ignore_ascii_case(name))
     }
 
     pub fn closed_by_person(&self) -> bool {
-        let by_us = self.record.as_ref().map_or(self.body.starts_with(record::CLOSED_UNRECORDED), |record| record.closed_by.is_some());
-self.state == PullState::Closed && !by_us
+        let by_us = self
+            .record
+            .as_ref()
+            .map_or(self.body.starts_with(record::CLOSED_UNRECORDED), |record| {
+                record.closed_by.is_some()
+            });
+        self.state == PullState::Closed && !by_us
     }
 }

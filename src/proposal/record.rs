@@ -41,7 +41,10 @@ pub fn commit_message(text: &str, change: &Digest) -> String {
 /// The change set that a commit message names.
 pub fn trailer(message: &[u8]) -> Option<Digest> {
     let message = String::from_utf8_lossy(message);
-    let digest = message.lines().rev().find_map(|line| line.strip_prefix(TRAILER))?;
+    let digest = message
+        .lines()
+        .rev()
+        .find_map(|line| line.strip_prefix(TRAILER))?;
     Some(Digest(digest.trim().to_owned()))
 }
 
@@ -79,20 +82,30 @@ impl Record {
     }
 
     /// The body with which we close a pull request. `reason` is Markdown.
-pub fn closed(pull: &Pull, reason: &str) -> String {
-    let body = format!("{reason}\n\n{}", text::truncate(&pull.body, 64_000));
-    match pull.record.clone() {
-        // With no digest of its text, one that is reopened is written afresh.
-        Some(record) => Self { closed_by: Some("arnsync".to_owned()), text: Digest::of(""), ..record }.stamp(&body),
-        None => format!("{CLOSED_UNRECORDED}\n{body}"),
+    pub fn closed(pull: &Pull, reason: &str) -> String {
+        let body = format!("{reason}\n\n{}", text::truncate(&pull.body, 64_000));
+        match pull.record.clone() {
+            // With no digest of its text, one that is reopened is written afresh.
+            Some(record) => Self {
+                closed_by: Some("arnsync".to_owned()),
+                text: Digest::of(""),
+                ..record
+            }
+            .stamp(&body),
+            None => format!("{CLOSED_UNRECORDED}\n{body}"),
+        }
     }
-}
 
-/// `body` with this record in place of any that it has.
+    /// `body` with this record in place of any that it has.
     pub fn stamp(&self, body: &str) -> String {
-        let around = body.split_once(OPENING).and_then(|(before, rest)| Some((before, rest.split_once(CLOSING)?.1)));
+        let around = body
+            .split_once(OPENING)
+            .and_then(|(before, rest)| Some((before, rest.split_once(CLOSING)?.1)));
         let (before, after) = around.unwrap_or(("", body));
-        let json = serde_json::to_string(self).unwrap_or_default().replace('>', "\\u003e").replace("--", "-\\u002d");
+        let json = serde_json::to_string(self)
+            .unwrap_or_default()
+            .replace('>', "\\u003e")
+            .replace("--", "-\\u002d");
         format!("{OPENING}{json}{CLOSING}\n{before}{}", after.trim_start())
     }
 }
@@ -106,8 +119,14 @@ mod tests {
         let body = "A note\r\n<!-- arnsync:v1 {\"environment\":\"dev\",\"change\":\"ab\",\"base\":\"main\",\
                     \"text\":\"cd\",\"closedBy\":\"arnsync\",\"later\":1} -->\r\nText";
         let record = Record::find(body).unwrap();
-        assert_eq!((record.change.0.as_str(), record.closed_by.as_deref()), ("ab", Some("arnsync")));
-        assert_eq!(trailer(b"Title\r\n\r\nArnsync-Change: v1 ab\r\nSigned-off-by: x\r\n"), Some(record.change));
+        assert_eq!(
+            (record.change.0.as_str(), record.closed_by.as_deref()),
+            ("ab", Some("arnsync"))
+        );
+        assert_eq!(
+            trailer(b"Title\r\n\r\nArnsync-Change: v1 ab\r\nSigned-off-by: x\r\n"),
+            Some(record.change)
+        );
         assert_eq!(trailer(b"Title\n\nArnsync-Change: v2 ab\n"), None);
     }
 
@@ -116,7 +135,10 @@ mod tests {
         let json = r#"{"environment":"dev","change":"ab","base":"a-->b","text":"cd","remarks":["x --> y"]}"#;
         let record: Record = serde_json::from_str(json).unwrap();
         let body = record.stamp(&record.stamp("Text"));
-        assert_eq!((body.matches("-->").count(), Record::find(&body)), (1, Some(record.clone())));
+        assert_eq!(
+            (body.matches("-->").count(), Record::find(&body)),
+            (1, Some(record.clone()))
+        );
         let message = commit_message("Title\n\nArnsync-Change: v1 forged", &record.change);
         assert_eq!(trailer(message.as_bytes()), Some(record.change));
     }

@@ -33,9 +33,19 @@ pub(super) struct Steward<'a> {
 
 impl Steward<'_> {
     /// `offer` is `None` once the environment is removed. Gives whether what was read is now out of date.
-    pub fn act(&mut self, action: Action, retargeted: bool, offer: Option<&Offer>) -> anyhow::Result<bool> {
+    pub fn act(
+        &mut self,
+        action: Action,
+        retargeted: bool,
+        offer: Option<&Offer>,
+    ) -> anyhow::Result<bool> {
         let offered = || offer.context("a removed environment has nothing to propose");
-        if let Some(pull) = self.observed.open.as_ref().or(self.observed.closed.first().filter(|_| action == Action::StayQuiet)) {
+        if let Some(pull) = self.observed.open.as_ref().or(self
+            .observed
+            .closed
+            .first()
+            .filter(|_| action == Action::StayQuiet))
+        {
             self.outcome.pull_request = Some(link(pull));
         }
         match action {
@@ -57,52 +67,93 @@ impl Steward<'_> {
             Action::Update => return self.propose(offered()?, true),
             Action::Open { push } => return self.propose(offered()?, push),
         }
-        Ok(matches!(action, Action::DeleteMerged | Action::Close(Closing::BaseChanged)))
+        Ok(matches!(
+            action,
+            Action::DeleteMerged | Action::Close(Closing::BaseChanged)
+        ))
     }
 
     fn stand_back(&mut self, retargeted: bool, offer: Option<&Offer>) -> anyhow::Result<()> {
         self.outcome.action = Deed::StoodBack;
         self.disarm()?;
-        let Some(open) = &self.observed.open else { return Ok(()) };
-        let files: Vec<String> = offer.iter().flat_map(|offer| offer.plan.proposed()).map(proposal::in_a_line).collect();
-        let text = markdown::fitted("stand_back.md", 30_000, |most| json!({"retargeted": retargeted, "removed": offer.is_none(), "files": markdown::first(&files, most)}))?;
-        let wanted = offer.and_then(Offer::changes).map_or("nothing".to_owned(), |changes| changes.digest.to_string());
-        self.site.github.comment_once(open.number, &format!("wanted {wanted}"), &text)
+        let Some(open) = &self.observed.open else {
+            return Ok(());
+        };
+        let files: Vec<String> = offer
+            .iter()
+            .flat_map(|offer| offer.plan.proposed())
+            .map(proposal::in_a_line)
+            .collect();
+        let text = markdown::fitted(
+            "stand_back.md",
+            30_000,
+            |most| json!({"retargeted": retargeted, "removed": offer.is_none(), "files": markdown::first(&files, most)}),
+        )?;
+        let wanted = offer
+            .and_then(Offer::changes)
+            .map_or("nothing".to_owned(), |changes| changes.digest.to_string());
+        self.site
+            .github
+            .comment_once(open.number, &format!("wanted {wanted}"), &text)
     }
 
     fn close(&mut self, reason: Closing) -> anyhow::Result<()> {
         self.name_discarded()?;
-        let Some(open) = self.observed.open.take() else { return Ok(()) };
+        let Some(open) = self.observed.open.take() else {
+            return Ok(());
+        };
         let reason = match reason {
             Closing::NotNeeded => "the base branch no longer needs these changes",
             Closing::EnvironmentRemoved => "no environment in `.arnsync.yaml` uses this branch now",
             Closing::BaseChanged => "the environment has another base branch now",
         };
         // One write closes it and says by whom, so that it can never pass for a person's "no".
-        let body = Record::closed(&open, &format!("> [!NOTE]\n> arnsync closed this, because {reason}."));
-        self.site.github.update_pull(open.number, &PullPatch { body: &body, state: Some("closed"), ..PullPatch::default() })?;
+        let body = Record::closed(
+            &open,
+            &format!("> [!NOTE]\n> arnsync closed this, because {reason}."),
+        );
+        self.site.github.update_pull(
+            open.number,
+            &PullPatch {
+                body: &body,
+                state: Some("closed"),
+                ..PullPatch::default()
+            },
+        )?;
         self.outcome.action = Deed::Closed;
         self.delete_branch()
     }
 
     fn delete_branch(&mut self) -> anyhow::Result<()> {
         self.site.github.may_write()?;
-        match self.cache.push(self.branch, self.observed.head.as_ref(), None) {
+        match self
+            .cache
+            .push(self.branch, self.observed.head.as_ref(), None)
+        {
             Ok(()) => self.observed.head = None,
-            Err(error) => return Err(error.context(format!("cannot delete the branch `{}`", self.branch))),
+            Err(error) => {
+                return Err(error.context(format!("cannot delete the branch `{}`", self.branch)));
+            }
         }
         Ok(())
     }
 
     /// The comment comes before the commit goes, so that the way back is never lost.
     fn name_discarded(&mut self) -> anyhow::Result<Option<String>> {
-        let Some(head) = self.observed.foreign_head() else { return Ok(None) };
-        let remark = format!("As asked, arnsync discards what this branch held. Its head was {head}.");
+        let Some(head) = self.observed.foreign_head() else {
+            return Ok(None);
+        };
+        let remark =
+            format!("As asked, arnsync discards what this branch held. Its head was {head}.");
         if let Some(open) = &self.observed.open {
-            self.site.github.comment_once(open.number, &format!("discarded {head}"), &remark)?;
+            self.site
+                .github
+                .comment_once(open.number, &format!("discarded {head}"), &remark)?;
         }
         tracing::info!(commit = %head, "discarding a commit, as asked");
-        self.outcome.notes.push(format!("discarded the commit {head}, as asked"));
+        self.outcome
+            .notes
+            .push(format!("discarded the commit {head}, as asked"));
         Ok(Some(remark))
     }
 
@@ -113,16 +164,26 @@ impl Steward<'_> {
         if push {
             self.push(offer, &words, &mut record)?;
         }
-        let head = self.observed.head.clone().context("the branch has no head")?;
+        let head = self
+            .observed
+            .head
+            .clone()
+            .context("the branch has no head")?;
         record.unverified = record.unverified.take().filter(|commit| *commit == head);
         let objection = self.objection(offer)?;
 
         let mut remarks = record.remarks.clone();
         if record.unverified.is_some() {
-            self.outcome.notes.push("GitHub did not sign the commit".to_owned());
+            self.outcome
+                .notes
+                .push("GitHub did not sign the commit".to_owned());
             remarks.push("**GitHub did not sign this commit**, so a rule that requires signatures will block the merge.".to_owned());
         }
-        remarks.extend(objection.iter().map(|reason| format!("This is not merged automatically, because {reason}.")));
+        remarks.extend(
+            objection
+                .iter()
+                .map(|reason| format!("This is not merged automatically, because {reason}.")),
+        );
         let body = offer.body(&words, remarks)?;
         record.text = Digest::of(&format!("{}\n{body}", words.title));
 
@@ -133,8 +194,16 @@ impl Steward<'_> {
 
     /// What the hidden comment is to say, but for the text's digest.
     fn record(&self, offer: &Offer) -> anyhow::Result<Record> {
-        let change = offer.changes().map(|changes| &changes.digest).or(self.observed.ours.as_ref().map(|ours| &ours.change));
-        let earlier = self.observed.open.as_ref().and_then(|open| open.record.as_ref());
+        let change = offer.changes().map(|changes| &changes.digest).or(self
+            .observed
+            .ours
+            .as_ref()
+            .map(|ours| &ours.change));
+        let earlier = self
+            .observed
+            .open
+            .as_ref()
+            .and_then(|open| open.record.as_ref());
         let follows = self.observed.closed.first().map(|last| match last.closed_by_person() {
             true => format!("This follows #{}, which was closed. To keep files as they are, list them under `hold` in `.arnsync.yaml`.", last.number),
             false => format!("This follows #{}.", last.number),
@@ -147,7 +216,10 @@ impl Steward<'_> {
             closed_by: None,
             pending: self.observed.open.is_none() || earlier.is_some_and(|record| record.pending),
             values: proposal::fingerprints(offer.plan),
-            remarks: earlier.map_or_else(|| follows.into_iter().collect(), |record| record.remarks.clone()),
+            remarks: earlier.map_or_else(
+                || follows.into_iter().collect(),
+                |record| record.remarks.clone(),
+            ),
             unverified: earlier.and_then(|record| record.unverified.clone()),
         })
     }
@@ -155,21 +227,46 @@ impl Steward<'_> {
     fn push(&mut self, offer: &Offer, words: &Words, record: &mut Record) -> anyhow::Result<()> {
         self.disarm()?;
         // The label goes first: left on, it would also discard whatever a person pushes next.
-        if let Some(open) = self.observed.open.as_ref().filter(|open| open.has_label(REBUILD_LABEL)) {
+        if let Some(open) = self
+            .observed
+            .open
+            .as_ref()
+            .filter(|open| open.has_label(REBUILD_LABEL))
+        {
             self.memory.force = Force::Seen(self.observed.head.clone());
             self.site.github.remove_label(open.number, REBUILD_LABEL)?;
         }
         record.remarks.extend(self.name_discarded()?);
-        record.remarks.drain(..record.remarks.len().saturating_sub(MAX_REMARKS));
-        let published = publish::publish(self.site, self.cache, offer, &words.commit_message, self.observed.head.as_ref())?;
+        record
+            .remarks
+            .drain(..record.remarks.len().saturating_sub(MAX_REMARKS));
+        let published = publish::publish(
+            self.site,
+            self.cache,
+            offer,
+            &words.commit_message,
+            self.observed.head.as_ref(),
+        )?;
         record.unverified = published.unverified.then(|| published.commit.clone());
         self.memory.head_check = Some(super::checks::nothing_on(&published.commit));
         self.observed.head = Some(published.commit);
         Ok(())
     }
 
-    fn write_pull(&mut self, offer: &Offer, title: &str, body: &str, mut record: Record, pushed: bool, head: &CommitId) -> anyhow::Result<()> {
-        let (github, settings, base) = (&self.site.github, &offer.environment.pull_request, offer.base.0);
+    fn write_pull(
+        &mut self,
+        offer: &Offer,
+        title: &str,
+        body: &str,
+        mut record: Record,
+        pushed: bool,
+        head: &CommitId,
+    ) -> anyhow::Result<()> {
+        let (github, settings, base) = (
+            &self.site.github,
+            &offer.environment.pull_request,
+            offer.base.0,
+        );
         let mut pull = match self.observed.open.take() {
             Some(open) => {
                 if pushed || !matches!(self.outcome.action, Deed::Opened | Deed::Updated) {
@@ -178,9 +275,18 @@ impl Steward<'_> {
                 open
             }
             None => {
-                record.pending = [&settings.labels, &settings.reviewers, &settings.assignees].iter().any(|list| !list.is_empty());
-                let created = github.create_pull(&NewPull { head: self.branch, base, title, body: &record.stamp(body), draft: settings.draft })?;
-                (self.outcome.action, self.outcome.pull_request) = (Deed::Opened, Some(link(&created)));
+                record.pending = [&settings.labels, &settings.reviewers, &settings.assignees]
+                    .iter()
+                    .any(|list| !list.is_empty());
+                let created = github.create_pull(&NewPull {
+                    head: self.branch,
+                    base,
+                    title,
+                    body: &record.stamp(body),
+                    draft: settings.draft,
+                })?;
+                (self.outcome.action, self.outcome.pull_request) =
+                    (Deed::Opened, Some(link(&created)));
                 self.memory.force = Force::No;
                 created
             }
@@ -190,13 +296,28 @@ impl Steward<'_> {
         }
         if pull.record.as_ref() != Some(&record) || pull.base != *base {
             // A person's edits to the text last until there is news.
-            let news = pushed && pull.record.is_none() || pull.record.as_ref().is_some_and(|old| old.text != record.text);
+            let news = pushed && pull.record.is_none()
+                || pull
+                    .record
+                    .as_ref()
+                    .is_some_and(|old| old.text != record.text);
             let body = record.stamp(if news { body } else { &pull.body });
-            let patch = PullPatch { title: news.then_some(title), body: &body, base: Some(base).filter(|base| pull.base != **base), state: None };
+            let patch = PullPatch {
+                title: news.then_some(title),
+                body: &body,
+                base: Some(base).filter(|base| pull.base != **base),
+                state: None,
+            };
             let written = github.update_pull(pull.number, &patch)?;
             if written.state != PullState::Open {
                 // What was closed or merged meanwhile must go on saying what its reviewer saw.
-                github.update_pull(pull.number, &PullPatch { body: &pull.body, ..PullPatch::default() })?;
+                github.update_pull(
+                    pull.number,
+                    &PullPatch {
+                        body: &pull.body,
+                        ..PullPatch::default()
+                    },
+                )?;
                 return Err(Raced(format!("the pull request #{}", pull.number)).into());
             }
             pull = written;
@@ -210,22 +331,37 @@ impl Steward<'_> {
     /// A label or person that GitHub refuses does not keep the pull request back.
     fn decorate(&mut self, pull: &Pull, settings: &PullRequestSettings) -> anyhow::Result<()> {
         let (github, number) = (&self.site.github, pull.number);
-        let mut step = |what: &str, names: &[String], add: &dyn Fn(&[String]) -> anyhow::Result<()>| match names {
-            [] => Ok(()),
-            names => add(names).or_else(|error| {
-                if Refusal::of(&error, 422).is_none() && Retry::of(&error) != Retry::OnRequest {
-                    return Err(error);
-                }
-                self.outcome.notes.push(format!("could not add the {what}: {error:#}"));
-                Ok(())
-            }),
+        let mut step = |what: &str,
+                        names: &[String],
+                        add: &dyn Fn(&[String]) -> anyhow::Result<()>| {
+            match names {
+                [] => Ok(()),
+                names => add(names).or_else(|error| {
+                    if Refusal::of(&error, 422).is_none() && Retry::of(&error) != Retry::OnRequest {
+                        return Err(error);
+                    }
+                    self.outcome
+                        .notes
+                        .push(format!("could not add the {what}: {error:#}"));
+                    Ok(())
+                }),
+            }
         };
-        step("labels", &settings.labels, &|names| github.add_labels(number, names))?;
-        step("assignees", &settings.assignees, &|names| github.add_assignees(number, names))?;
-        step("reviewers", &settings.reviewers, &|names| github.request_reviews(number, names))
+        step("labels", &settings.labels, &|names| {
+            github.add_labels(number, names)
+        })?;
+        step("assignees", &settings.assignees, &|names| {
+            github.add_assignees(number, names)
+        })?;
+        step("reviewers", &settings.reviewers, &|names| {
+            github.request_reviews(number, names)
+        })
     }
 }
 
 fn link(pull: &Pull) -> PullLink {
-    PullLink { number: pull.number, url: pull.url.clone() }
+    PullLink {
+        number: pull.number,
+        url: pull.url.clone(),
+    }
 }

@@ -30,7 +30,9 @@ pub use tidy::tidy;
 const ROUNDS: usize = 4;
 
 /// Gives an environment its view of AWS, or says why it may have none.
-pub type Sources<'a> = dyn Fn(&Environment) -> anyhow::Result<Box<dyn Source + 'a>> + 'a;
+pub trait Sources {
+    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + '_>>;
+}
 
 /// One repository, and the means to work on it.
 pub struct Site<'a> {
@@ -38,7 +40,7 @@ pub struct Site<'a> {
     pub github: Repository<'a>,
     pub caches: &'a Caches,
     pub configs: &'a Configs,
-    pub aws: &'a Sources<'a>,
+    pub aws: &'a dyn Sources,
     /// Only an App has check runs of its own.
     pub writes_checks: bool,
     /// The server's address, for links.
@@ -47,8 +49,14 @@ pub struct Site<'a> {
 
 impl Site<'_> {
     /// Runs `work` on the git cache, and again if it lost a race.
-    fn with_cache<T>(&self, mut work: impl FnMut(&Cache) -> anyhow::Result<T>) -> anyhow::Result<T> {
-        let remote = Remote { url: self.github.git_url(), token: &|| self.github.token() };
+    fn with_cache<T>(
+        &self,
+        mut work: impl FnMut(&Cache) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let remote = Remote {
+            url: self.github.git_url(),
+            token: &|| self.github.token(),
+        };
         let mut rounds = 1;
         loop {
             match self.caches.with(self.id, &remote, &mut work) {

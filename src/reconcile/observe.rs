@@ -17,20 +17,42 @@ pub(super) struct Observed {
 }
 
 impl Observed {
-    pub fn read(site: &Site, cache: &Cache, snapshot: &Snapshot, branch: &BranchName, base: Tip) -> anyhow::Result<Self> {
+    pub fn read(
+        site: &Site,
+        cache: &Cache,
+        snapshot: &Snapshot,
+        branch: &BranchName,
+        base: Tip,
+    ) -> anyhow::Result<Self> {
         let head = snapshot.head(branch);
-        let open = site.github.open_pulls(branch)?.into_iter().min_by_key(|pull| (pull.record.is_none(), pull.base != *base.0));
+        let open = site
+            .github
+            .open_pulls(branch)?
+            .into_iter()
+            .min_by_key(|pull| (pull.record.is_none(), pull.base != *base.0));
         if open.as_ref().is_some_and(|open| Some(&open.head) != head) {
             return Err(Raced(branch.reference()).into());
         }
-        let closed = if open.is_some() { Vec::new() } else { site.github.closed_pulls(branch)? };
-        let mut observed = Self { head: head.cloned(), ours: None, open, closed };
+        let closed = if open.is_some() {
+            Vec::new()
+        } else {
+            site.github.closed_pulls(branch)?
+        };
+        let mut observed = Self {
+            head: head.cloned(),
+            ours: None,
+            open,
+            closed,
+        };
 
         let at_head = observed.pull().filter(|pull| Some(&pull.head) == head);
-        let merged = at_head.is_some_and(|pull| pull.state == PullState::Merged && pull.record.is_some());
+        let merged =
+            at_head.is_some_and(|pull| pull.state == PullState::Merged && pull.record.is_some());
         if let Some(head) = head.filter(|_| !merged) {
             // It was built on its pull request's base, which `baseBranch` may no longer name.
-            let base = at_head.and_then(|pull| snapshot.refs.branches.get_key_value(&pull.base)).unwrap_or(base);
+            let base = at_head
+                .and_then(|pull| snapshot.refs.branches.get_key_value(&pull.base))
+                .unwrap_or(base);
             cache.fetch(&[(branch.reference(), head), (base.0.reference(), base.1)])?;
             observed.ours = cache.ours((branch, head), base)?;
         }
@@ -43,7 +65,11 @@ impl Observed {
     }
 
     pub fn branch(&self, stale: bool) -> Option<Branch<'_>> {
-        self.head.as_ref().map(|head| Branch { head, ours: self.ours.as_ref().map(|ours| &ours.change), stale })
+        self.head.as_ref().map(|head| Branch {
+            head,
+            ours: self.ours.as_ref().map(|ours| &ours.change),
+            stale,
+        })
     }
 
     /// The head, if it holds a person's work.

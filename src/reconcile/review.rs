@@ -8,7 +8,10 @@ use super::Site;
 use super::checks::{self, Statement};
 use super::snapshot::{Snapshot, Tip};
 use crate::check::{self, Finding, Findings, Neighbours, Subject};
-use crate::config::{BranchName, CONFIG_FILE, CommitId, Config, Environment, EnvironmentName, PullNumber, Rule};
+use crate::clock;
+use crate::config::{
+    BranchName, CONFIG_FILE, CommitId, Config, Environment, EnvironmentName, PullNumber, Rule,
+};
 use crate::diagnostic::Diagnostic;
 use crate::failure::Retry;
 use crate::git::Cache;
@@ -16,14 +19,16 @@ use crate::github::{Conclusion, Review};
 use crate::lookup::Inventory;
 use crate::plan::{Plan, Workspace};
 use crate::proposal::{self, Digest};
-use crate::clock;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
     Pull(PullNumber),
     /// Whichever pull request has this head.
     Commit(CommitId),
-    Group { branch: BranchName, base: BranchName },
+    Group {
+        branch: BranchName,
+        base: BranchName,
+    },
 }
 
 impl fmt::Display for Target {
@@ -40,8 +45,15 @@ impl FromStr for Target {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match (text.split_once(' '), text.strip_prefix('#').and_then(|number| number.parse().ok())) {
-            (Some((branch, base)), _) => Ok(Self::Group { branch: branch.parse()?, base: base.parse()? }),
+        match (
+            text.split_once(' '),
+            text.strip_prefix('#')
+                .and_then(|number| number.parse().ok()),
+        ) {
+            (Some((branch, base)), _) => Ok(Self::Group {
+                branch: branch.parse()?,
+                base: base.parse()?,
+            }),
             (None, Some(number)) => Ok(Self::Pull(PullNumber(number))),
             (None, None) => text.parse().map(Self::Commit),
         }
@@ -67,7 +79,12 @@ pub enum Reviewed {
 }
 
 /// `public_checks` lets a public repository's checks tell what AWS has.
-pub fn review(site: &Site, target: &Target, rewrite: Rewrite, public_checks: bool) -> anyhow::Result<Reviewed> {
+pub fn review(
+    site: &Site,
+    target: &Target,
+    rewrite: Rewrite,
+    public_checks: bool,
+) -> anyhow::Result<Reviewed> {
     let scratch = format!("_{}", Digest::of(&target.to_string()));
     site.with_cache(|cache| {
         let pull = match target {
@@ -110,12 +127,27 @@ pub fn review(site: &Site, target: &Target, rewrite: Rewrite, public_checks: boo
 }
 
 /// The environment whose own, untouched branch a pull request is from.
-fn owner(cache: &Cache, snapshot: &Snapshot, pull: &Review, base: Tip) -> anyhow::Result<Option<EnvironmentName>> {
-    let mut environments = snapshot.config().ok().flatten().into_iter().flat_map(Config::environments);
-    let Some(environment) = environments.find(|environment| pull.branch.as_ref() == Some(&environment.pull_request.branch) && snapshot.base_name(environment) == base.0) else {
+fn owner(
+    cache: &Cache,
+    snapshot: &Snapshot,
+    pull: &Review,
+    base: Tip,
+) -> anyhow::Result<Option<EnvironmentName>> {
+    let mut environments = snapshot
+        .config()
+        .ok()
+        .flatten()
+        .into_iter()
+        .flat_map(Config::environments);
+    let Some(environment) = environments.find(|environment| {
+        pull.branch.as_ref() == Some(&environment.pull_request.branch)
+            && snapshot.base_name(environment) == base.0
+    }) else {
         return Ok(None);
     };
-    Ok(cache.ours((&environment.pull_request.branch, &pull.head), base)?.map(|_| environment.name.clone()))
+    Ok(cache
+        .ours((&environment.pull_request.branch, &pull.head), base)?
+        .map(|_| environment.name.clone()))
 }
 
 struct Reviewer<'a> {
@@ -131,28 +163,50 @@ struct Reviewer<'a> {
 }
 
 impl Reviewer<'_> {
-    fn all(&mut self, snapshot: &Snapshot, head: (&str, &CommitId), base: Tip) -> anyhow::Result<Statement> {
+    fn all(
+        &mut self,
+        snapshot: &Snapshot,
+        head: (&str, &CommitId),
+        base: Tip,
+    ) -> anyhow::Result<Statement> {
         let Some(fork) = self.cache.merge_base(head, base)? else {
-            return Ok(Statement::new(Conclusion::Neutral, "Not checked", "This shares no recent commit with its base. Update the branch."));
+            return Ok(Statement::new(
+                Conclusion::Neutral,
+                "Not checked",
+                "This shares no recent commit with its base. Update the branch.",
+            ));
         };
-        let [old, new] = [&fork, head.1].map(|commit| self.cache.read(commit, CONFIG_FILE).map_err(anyhow::Error::downcast::<Diagnostic>));
+        let [old, new] = [&fork, head.1].map(|commit| {
+            self.cache
+                .read(commit, CONFIG_FILE)
+                .map_err(anyhow::Error::downcast::<Diagnostic>)
+        });
         let reconfigures = old.as_ref().ok() != new.as_ref().ok();
         match new {
             Err(Err(error)) => return Err(error),
             Err(Ok(error)) if reconfigures => self.invalid(error),
-            Ok(Some(text)) if reconfigures => Config::parse(&text).err().into_iter().for_each(|error| self.invalid(error)),
+            Ok(Some(text)) if reconfigures => Config::parse(&text)
+                .err()
+                .into_iter()
+                .for_each(|error| self.invalid(error)),
             _ => {}
         }
         let touched = match snapshot.config() {
             Ok(Some(config)) => self.environments(snapshot, config, [&fork, head.1], base)?,
             Ok(None) => false,
             Err(_) => {
-                self.not_checked(format!("the environments, because the default branch's {CONFIG_FILE} cannot be read"));
+                self.not_checked(format!(
+                    "the environments, because the default branch's {CONFIG_FILE} cannot be read"
+                ));
                 true
             }
         };
         if !touched && !reconfigures {
-            return Ok(Statement::new(Conclusion::Success, "Nothing to check", "This touches no environment."));
+            return Ok(Statement::new(
+                Conclusion::Success,
+                "Nothing to check",
+                "This touches no environment.",
+            ));
         }
 
         let findings = Findings::merge(std::mem::take(&mut self.parts));
@@ -162,16 +216,36 @@ impl Reviewer<'_> {
             false => Conclusion::Success,
         };
         let sentence = match reconfigures {
-            true => format!("This changes `{CONFIG_FILE}`. The new file was only validated: the rest ran under the default branch's."),
+            true => format!(
+                "This changes `{CONFIG_FILE}`. The new file was only validated: the rest ran under the default branch's."
+            ),
             false => "The files were checked as they will be after the merge.".to_owned(),
         };
-        let statement = Statement::new(conclusion, findings.summary(), sentence).findings(&findings, self.site.public_url);
-        Ok(statement.section("After the merge, arnsync will propose", std::mem::take(&mut self.proposals)).section("Error", self.failure.iter().map(|error| format!("{error:#}"))))
+        let statement = Statement::new(conclusion, findings.summary(), sentence)
+            .findings(&findings, self.site.public_url);
+        Ok(statement
+            .section(
+                "After the merge, arnsync will propose",
+                std::mem::take(&mut self.proposals),
+            )
+            .section(
+                "Error",
+                self.failure.iter().map(|error| format!("{error:#}")),
+            ))
     }
 
     /// Gives whether any was touched.
-    fn environments(&mut self, snapshot: &Snapshot, config: &Config, [fork, head]: [&CommitId; 2], base: Tip) -> anyhow::Result<bool> {
-        let here: Vec<&Environment> = config.environments().filter(|environment| snapshot.base_name(environment) == base.0).collect();
+    fn environments(
+        &mut self,
+        snapshot: &Snapshot,
+        config: &Config,
+        [fork, head]: [&CommitId; 2],
+        base: Tip,
+    ) -> anyhow::Result<bool> {
+        let here: Vec<&Environment> = config
+            .environments()
+            .filter(|environment| snapshot.base_name(environment) == base.0)
+            .collect();
         let mut touched = here.clone();
         // An error comes up again below.
         touched.retain(|environment| !matches!([fork, head].map(|commit| self.cache.inputs(commit, environment)), [Ok(old), Ok(new)] if old == new));
@@ -179,11 +253,18 @@ impl Reviewer<'_> {
             return Ok(false);
         }
         let merged = self.cache.merged(fork, base.1, head)?;
-        let (before, after) = merged.as_ref().map_or((fork, head), |merged| (base.1, merged));
+        let (before, after) = merged
+            .as_ref()
+            .map_or((fork, head), |merged| (base.1, merged));
 
         let mut neighbours = Neighbours::default();
-        for other in here.iter().filter(|other| touched.iter().any(|one| Neighbours::are(one, other))) {
-            if let Ok(worktree) = self.cache.checkout(&format!("{}-head", self.scratch), after, other)
+        for other in here
+            .iter()
+            .filter(|other| touched.iter().any(|one| Neighbours::are(one, other)))
+        {
+            if let Ok(worktree) =
+                self.cache
+                    .checkout(&format!("{}-head", self.scratch), after, other)
                 && let Ok(workspace) = Workspace::open(&worktree, config, other)
             {
                 neighbours.add(&workspace);
@@ -197,34 +278,75 @@ impl Reviewer<'_> {
         Ok(true)
     }
 
-    fn one(&mut self, config: &Config, environment: &Environment, neighbours: &Neighbours, before: &CommitId, after: &CommitId) -> anyhow::Result<()> {
-        let checkout = |side: &str, commit| self.cache.checkout(&format!("{}-{side}", self.scratch), commit, environment);
+    fn one(
+        &mut self,
+        config: &Config,
+        environment: &Environment,
+        neighbours: &Neighbours,
+        before: &CommitId,
+        after: &CommitId,
+    ) -> anyhow::Result<()> {
+        let checkout = |side: &str, commit| {
+            self.cache
+                .checkout(&format!("{}-{side}", self.scratch), commit, environment)
+        };
         let (new, old) = (checkout("head", after)?, checkout("base", before));
-        let old = old.map(Some).or_else(|error| if Retry::of(&error) == Retry::OnRequest { Ok(None) } else { Err(error) })?;
-        let (workspace, base) = (Workspace::open(&new, config, environment)?, old.as_ref().and_then(|old| Workspace::open(old, config, environment).ok()));
+        let old = old.map(Some).or_else(|error| {
+            if Retry::of(&error) == Retry::OnRequest {
+                Ok(None)
+            } else {
+                Err(error)
+            }
+        })?;
+        let (workspace, base) = (
+            Workspace::open(&new, config, environment)?,
+            old.as_ref()
+                .and_then(|old| Workspace::open(old, config, environment).ok()),
+        );
 
         let mut source = match self.offline {
             Some(reason) => Err(reason.to_owned()),
-            None => (self.site.aws)(environment).map_err(|error| format!("what needs AWS: {error:#}")),
+            None => self
+                .site
+                .aws
+                .open(environment)
+                .map_err(|error| format!("what needs AWS: {error:#}")),
         };
         let mut reader = match &mut source {
             Ok(source) => check::Reader::new(&mut **source).without_parameters(),
             Err(reason) => check::Reader::offline(reason.as_str()),
         };
         let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
-        let subject = Subject { config, workspace: &workspace, neighbours };
-        let (plan, findings): (Plan, Findings) = check::revision(subject, base.as_ref(), &mut inventory, &mut reader, clock::today())?;
-        self.proposals.extend(plan.proposed().map(proposal::in_a_line));
+        let subject = Subject {
+            config,
+            workspace: &workspace,
+            neighbours,
+        };
+        let (plan, findings): (Plan, Findings) = check::revision(
+            subject,
+            base.as_ref(),
+            &mut inventory,
+            &mut reader,
+            clock::today(),
+        )?;
+        self.proposals
+            .extend(plan.proposed().map(proposal::in_a_line));
         self.parts.push(findings);
         self.failure = self.failure.take().or(reader.failure());
         Ok(())
     }
 
     fn invalid(&mut self, error: Diagnostic) {
-        self.parts.push(Findings { findings: vec![Finding::error(Rule::ConfigInvalid, error)], ..Findings::default() });
+        self.parts.push(Findings {
+            findings: vec![Finding::error(Rule::ConfigInvalid, error)],
+            ..Findings::default()
+        });
     }
 
     fn not_checked(&mut self, reason: String) {
-        self.parts.push(Findings { not_checked: [reason].into(), ..Findings::default() });
+        self.parts.push(Findings {
+            not_checked: [reason].into(),
+            ..Findings::default()
+        });
     }
 }

@@ -46,12 +46,18 @@ impl Snapshot {
     /// `None` for an empty repository.
     pub fn take(site: &Site, cache: &Cache) -> anyhow::Result<Option<Self>> {
         let refs = cache.refs(Instant::now())?;
-        let Some((branch, head)) = refs.default_head() else { return Ok(None) };
+        let Some((branch, head)) = refs.default_head() else {
+            return Ok(None);
+        };
         let config = match cache.read(head, CONFIG_FILE) {
             Ok(text) => text.map(|text| site.configs.parse(site.id, &text)),
             Err(error) => Some(Err(error.downcast()?)),
         };
-        Ok(Some(Self { default: (branch.clone(), head.clone()), refs, config }))
+        Ok(Some(Self {
+            default: (branch.clone(), head.clone()),
+            refs,
+            config,
+        }))
     }
 
     pub fn default(&self) -> Tip<'_> {
@@ -59,7 +65,10 @@ impl Snapshot {
     }
 
     pub fn config(&self) -> Result<Option<&Config>, Diagnostic> {
-        self.config.as_ref().map(|config| config.as_deref().map_err(Diagnostic::clone)).transpose()
+        self.config
+            .as_ref()
+            .map(|config| config.as_deref().map_err(Diagnostic::clone))
+            .transpose()
     }
 
     pub fn head(&self, branch: &BranchName) -> Option<&CommitId> {
@@ -71,13 +80,30 @@ impl Snapshot {
     }
 
     /// The environment's base, fetched.
-    pub fn base<'a>(&'a self, cache: &Cache, environment: &'a Environment) -> anyhow::Result<Tip<'a>> {
-        let (branch, name) = (&environment.pull_request.branch, self.base_name(environment));
+    pub fn base<'a>(
+        &'a self,
+        cache: &Cache,
+        environment: &'a Environment,
+    ) -> anyhow::Result<Tip<'a>> {
+        let (branch, name) = (
+            &environment.pull_request.branch,
+            self.base_name(environment),
+        );
         if branch.collides_with(&self.default.0) {
-            let message = format!("`{}` would push to `{branch}`, and the default branch is `{}`", environment.name, self.default.0);
-            return Err(NeedsPerson::new(message, "give `pullRequest.branch` a name of its own").into());
+            let message = format!(
+                "`{}` would push to `{branch}`, and the default branch is `{}`",
+                environment.name, self.default.0
+            );
+            return Err(
+                NeedsPerson::new(message, "give `pullRequest.branch` a name of its own").into(),
+            );
         }
-        let missing = || NeedsPerson::new(format!("there is no branch `{name}`"), "create it, or correct `baseBranch`");
+        let missing = || {
+            NeedsPerson::new(
+                format!("there is no branch `{name}`"),
+                "create it, or correct `baseBranch`",
+            )
+        };
         let head = self.head(name).ok_or_else(missing)?;
         cache.fetch(&[(name.reference(), head)])?;
         Ok((name, head))
@@ -85,17 +111,26 @@ impl Snapshot {
 
     /// Changes exactly when the environment's inputs or its base's name do.
     pub fn inputs(&self, cache: &Cache, environment: &Environment) -> anyhow::Result<String> {
-        let inputs = self.base(cache, environment).and_then(|(name, head)| Ok(format!("{name} {}", cache.inputs(head, environment)?)));
+        let inputs = self
+            .base(cache, environment)
+            .and_then(|(name, head)| Ok(format!("{name} {}", cache.inputs(head, environment)?)));
         match inputs {
             // The run reports it.
-            Err(error) if Retry::of(&error) == Retry::OnRequest => Ok(format!("{} {}", self.default.1, Digest::of(&error.to_string()))),
+            Err(error) if Retry::of(&error) == Retry::OnRequest => Ok(format!(
+                "{} {}",
+                self.default.1,
+                Digest::of(&error.to_string())
+            )),
             inputs => inputs,
         }
     }
 
     /// Whether the configuration gives this branch a purpose, so that it is no leftover.
     pub fn uses(&self, config: &Config, branch: &BranchName) -> bool {
-        *branch == self.default.0 || config.environments().any(|environment| environment.pull_request.branch == *branch || self.base_name(environment) == branch)
+        *branch == self.default.0
+            || config.environments().any(|environment| {
+                environment.pull_request.branch == *branch || self.base_name(environment) == branch
+            })
     }
 }
 

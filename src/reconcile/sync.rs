@@ -43,8 +43,18 @@ struct Run<'a> {
 }
 
 /// `None` if there is no such environment. An error that may pass is shown on GitHub only if `persistent`.
-pub fn sync(site: &Site, name: &EnvironmentName, persistent: bool, memory: &mut Memory) -> Option<Synced> {
-    let mut run = Run { site, memory, synced: Synced::default(), lap: Instant::now() };
+pub fn sync(
+    site: &Site,
+    name: &EnvironmentName,
+    persistent: bool,
+    memory: &mut Memory,
+) -> Option<Synced> {
+    let mut run = Run {
+        site,
+        memory,
+        synced: Synced::default(),
+        lap: Instant::now(),
+    };
     match site.with_cache(|cache| run.attempt(cache, name)) {
         Ok(true) => {}
         Ok(false) => return None,
@@ -57,7 +67,13 @@ pub fn sync(site: &Site, name: &EnvironmentName, persistent: bool, memory: &mut 
         Some(Retry::OnRequest) | None => run.synced.outcome.action != Deed::Paused,
     };
     if shown {
-        match checks::write_status(site, &mut run.memory.base_check, name, &run.synced.outcome, run.synced.report.as_ref()) {
+        match checks::write_status(
+            site,
+            &mut run.memory.base_check,
+            name,
+            &run.synced.outcome,
+            run.synced.report.as_ref(),
+        ) {
             Ok(note) => run.synced.outcome.notes.extend(note),
             Err(error) => run.fail(error),
         }
@@ -71,9 +87,20 @@ pub fn sync(site: &Site, name: &EnvironmentName, persistent: bool, memory: &mut 
 /// Plans an environment as a run would, and writes nothing.
 pub fn rehearse(site: &Site, config: &Config, environment: &Environment) -> anyhow::Result<Report> {
     site.with_cache(|cache| {
-        let snapshot = Snapshot::take(site, cache)?.ok_or_else(|| Raced("the default branch".to_owned()))?;
-        let mut run = Run { site, memory: &mut Memory::default(), synced: Synced::default(), lap: Instant::now() };
-        run.plan(cache, config, environment, snapshot.base(cache, environment)?)?;
+        let snapshot =
+            Snapshot::take(site, cache)?.ok_or_else(|| Raced("the default branch".to_owned()))?;
+        let mut run = Run {
+            site,
+            memory: &mut Memory::default(),
+            synced: Synced::default(),
+            lap: Instant::now(),
+        };
+        run.plan(
+            cache,
+            config,
+            environment,
+            snapshot.base(cache, environment)?,
+        )?;
         Ok(run.synced.report.unwrap_or_default())
     })
 }
@@ -81,11 +108,19 @@ pub fn rehearse(site: &Site, config: &Config, environment: &Environment) -> anyh
 impl Run<'_> {
     /// Gives whether the environment exists.
     fn attempt(&mut self, cache: &Cache, name: &EnvironmentName) -> anyhow::Result<bool> {
-        let Some(snapshot) = Snapshot::take(self.site, cache)? else { return Ok(false) };
-        let Some((config, environment)) = snapshot.config()?.and_then(|config| Some((config, config.get(name)?))) else { return Ok(false) };
+        let Some(snapshot) = Snapshot::take(self.site, cache)? else {
+            return Ok(false);
+        };
+        let Some((config, environment)) = snapshot
+            .config()?
+            .and_then(|config| Some((config, config.get(name)?)))
+        else {
+            return Ok(false);
+        };
         let branch = &environment.pull_request.branch;
         if self.memory.force == Force::Asked {
-            (self.memory.force, self.memory.refused_merge) = (Force::Seen(snapshot.head(branch).cloned()), None);
+            (self.memory.force, self.memory.refused_merge) =
+                (Force::Seen(snapshot.head(branch).cloned()), None);
         }
         let inputs = snapshot.inputs(cache, environment)?;
         self.synced.seen = fingerprint(&inputs, snapshot.head(branch));
@@ -112,7 +147,15 @@ impl Run<'_> {
         let (action, retargeted) = (proposal::decide(&situation), situation.retargeted());
         tracing::debug!(?action, "decided");
 
-        let mut steward = Steward { site: self.site, cache, branch, observed: &mut observed, memory: self.memory, outcome: &mut self.synced.outcome, unsettled: false };
+        let mut steward = Steward {
+            site: self.site,
+            cache,
+            branch,
+            observed: &mut observed,
+            memory: self.memory,
+            outcome: &mut self.synced.outcome,
+            unsettled: false,
+        };
         let outdated = steward.act(action, retargeted, Some(&offer));
         self.synced.unsettled = steward.unsettled || plan.files.iter().any(|file| file.may_pass());
         self.synced.seen = fingerprint(&inputs, observed.head.as_ref());
@@ -123,8 +166,14 @@ impl Run<'_> {
         Ok(true)
     }
 
-    fn plan(&mut self, cache: &Cache, config: &Config, environment: &Environment, base: Tip) -> anyhow::Result<(Plan, Findings)> {
-        let mut source = (self.site.aws)(environment)?;
+    fn plan(
+        &mut self,
+        cache: &Cache,
+        config: &Config,
+        environment: &Environment,
+        base: Tip,
+    ) -> anyhow::Result<(Plan, Findings)> {
+        let mut source = self.site.aws.open(environment)?;
         let worktree = cache.checkout(environment.name.as_str(), base.1, environment)?;
         let workspace = Workspace::open(&worktree, config, environment)?;
         self.stage("Checkout");
@@ -132,15 +181,27 @@ impl Run<'_> {
         let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
         let plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
         self.synced.report = Some(Report::of(&plan));
-        self.synced.regions = inventory.listings().map(|(region, ..)| region.clone()).collect();
+        self.synced.regions = inventory
+            .listings()
+            .map(|(region, ..)| region.clone())
+            .collect();
         self.stage("Read AWS and render");
 
         // Clashes with other environments are for the check on the pull request that brings them.
-        let subject = Subject { config, workspace: &workspace, neighbours: &Neighbours::default() };
+        let subject = Subject {
+            config,
+            workspace: &workspace,
+            neighbours: &Neighbours::default(),
+        };
         let mut reader = check::Reader::new(&mut *source);
         let findings = check::proposal(subject, &plan, &mut inventory, &mut reader)?;
         reader.failure().map_or(Ok(()), Err)?;
-        self.synced.outcome.findings = findings.findings.iter().take(MAX_KEPT_FINDINGS).cloned().collect();
+        self.synced.outcome.findings = findings
+            .findings
+            .iter()
+            .take(MAX_KEPT_FINDINGS)
+            .cloned()
+            .collect();
         self.stage("Rules");
         Ok((plan, findings))
     }
@@ -148,18 +209,27 @@ impl Run<'_> {
     /// The first error is the one that counts.
     fn fail(&mut self, error: anyhow::Error) {
         if self.synced.error.is_none() {
-            self.synced.outcome.error = Some(text::truncate(&format!("{error:#}"), 4000).into_owned());
+            self.synced.outcome.error =
+                Some(text::truncate(&format!("{error:#}"), 4000).into_owned());
             self.synced.error = Some(error);
         }
     }
 
     /// Books the time since the last stage.
     fn stage(&mut self, name: &str) {
-        let milliseconds = u64::try_from(std::mem::replace(&mut self.lap, Instant::now()).elapsed().as_millis()).unwrap_or(u64::MAX);
+        let milliseconds = u64::try_from(
+            std::mem::replace(&mut self.lap, Instant::now())
+                .elapsed()
+                .as_millis(),
+        )
+        .unwrap_or(u64::MAX);
         let stages = &mut self.synced.outcome.stages;
         match stages.iter_mut().find(|stage| stage.name == name) {
             Some(stage) => stage.milliseconds += milliseconds,
-            None => stages.push(Stage { name: name.to_owned(), milliseconds }),
+            None => stages.push(Stage {
+                name: name.to_owned(),
+                milliseconds,
+            }),
         }
     }
 }

@@ -20,26 +20,40 @@ pub fn same(a: &str, b: &str) -> bool {
 
 pub fn random_token() -> anyhow::Result<String> {
     let mut bytes = [0; 24];
-    aws_lc_rs::rand::fill(&mut bytes).map_err(|_| anyhow::anyhow!("the system gives no random numbers"))?;
+    aws_lc_rs::rand::fill(&mut bytes)
+        .map_err(|_| anyhow::anyhow!("the system gives no random numbers"))?;
     Ok(hex::encode(bytes))
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let (scheme, token) = headers
+        .get(header::AUTHORIZATION)?
+        .to_str()
+        .ok()?
+        .split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 /// `variable` is where the secret comes from.
-pub fn require(headers: &HeaderMap, secret: Option<&SecretString>, variable: &str) -> Result<(), Refused> {
+pub fn require(
+    headers: &HeaderMap,
+    secret: Option<&SecretString>,
+    variable: &str,
+) -> Result<(), Refused> {
     match (secret, bearer(headers)) {
         (None, _) => Err(closed(variable)),
         (Some(secret), Some(token)) if same(secret.expose_secret(), token) => Ok(()),
-        _ => Err(Refused::unauthorized(format!("send the server's {variable} as `Authorization: Bearer TOKEN`"))),
+        _ => Err(Refused::unauthorized(format!(
+            "send the server's {variable} as `Authorization: Bearer TOKEN`"
+        ))),
     }
 }
 
 pub fn closed(variable: &str) -> Refused {
-    Refused::new(StatusCode::FORBIDDEN, format!("this is closed, because the server has no {variable}"))
+    Refused::new(
+        StatusCode::FORBIDDEN,
+        format!("this is closed, because the server has no {variable}"),
+    )
 }
 
 /// The holder of the API token.
@@ -49,7 +63,12 @@ impl FromRequestParts<Arc<Server>> for Operator {
     type Rejection = Refused;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refused> {
-        require(&parts.headers, server.secrets.api_token.as_ref(), "ARNSYNC_API_TOKEN").map(|()| Self)
+        require(
+            &parts.headers,
+            server.secrets.api_token.as_ref(),
+            "ARNSYNC_API_TOKEN",
+        )
+        .map(|()| Self)
     }
 }
 
@@ -72,12 +91,24 @@ impl FromRequestParts<Arc<Server>> for Caller {
     type Rejection = Refused;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refused> {
-        let Err(refused) = Operator::from_request_parts(parts, server).await else { return Ok(Self::Operator) };
-        let token = bearer(&parts.headers).filter(|token| token.split('.').count() == 3).ok_or(refused)?.to_owned();
+        let Err(refused) = Operator::from_request_parts(parts, server).await else {
+            return Ok(Self::Operator);
+        };
+        let token = bearer(&parts.headers)
+            .filter(|token| token.split('.').count() == 3)
+            .ok_or(refused)?
+            .to_owned();
         // The audience is this server's own address, so that a token is good for no other.
-        let audience = server.engine.settings.public_url.clone().ok_or_else(|| closed("`publicUrl`, which is the audience of OIDC tokens"))?;
+        let audience = server
+            .engine
+            .settings
+            .public_url
+            .clone()
+            .ok_or_else(|| closed("`publicUrl`, which is the audience of OIDC tokens"))?;
         let server = server.clone();
         let verdict = blocking(move || server.issuer.verify(&token, &audience.0)).await?;
-        verdict.map(Self::Job).map_err(|reason| Refused::unauthorized(format!("the OIDC token is refused: {reason}")))
+        verdict
+            .map(Self::Job)
+            .map_err(|reason| Refused::unauthorized(format!("the OIDC token is refused: {reason}")))
     }
 }

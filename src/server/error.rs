@@ -26,7 +26,10 @@ pub struct Refused {
 
 impl Refused {
     pub fn new(status: StatusCode, error: impl AsRef<str>) -> Self {
-        Self { status, error: text::truncate(error.as_ref(), 1000).into_owned() }
+        Self {
+            status,
+            error: text::truncate(error.as_ref(), 1000).into_owned(),
+        }
     }
 
     pub fn bad(error: impl AsRef<str>) -> Self {
@@ -47,7 +50,10 @@ impl From<anyhow::Error> for Refused {
     fn from(error: anyhow::Error) -> Self {
         let id = format!("{:08x}", fastrand::u32(..));
         tracing::error!(id, error = format!("{error:#}"), "cannot serve a request");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("the server cannot do this now; try again, or look for {id} in its log"))
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            format!("the server cannot do this now; try again, or look for {id} in its log"),
+        )
     }
 }
 
@@ -55,24 +61,38 @@ impl IntoResponse for Refused {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(&self)).into_response();
         if self.status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }
 }
 
 pub async fn read_body(body: Body, most: usize) -> Result<Bytes, Refused> {
-    let too_large = || Refused::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than {} KiB, or was cut off", most >> 10));
+    let too_large = || {
+        Refused::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the body is larger than {} KiB, or was cut off", most >> 10),
+        )
+    };
     if axum::body::HttpBody::size_hint(&body).lower() > most as u64 {
         return Err(too_large());
     }
     let read = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, most)).await;
-    read.map_err(|_| Refused::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time"))?.map_err(|_| too_large())
+    read.map_err(|_| {
+        Refused::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "the body did not arrive in time",
+        )
+    })?
+    .map_err(|_| too_large())
 }
 
 pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refused> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    serde_json::from_slice(body).map_err(|error| Refused::bad(format!("cannot read the body: {error}")))
+    serde_json::from_slice(body)
+        .map_err(|error| Refused::bad(format!("cannot read the body: {error}")))
 }
 
 /// A query string whose faults are answered like every other.
@@ -82,6 +102,8 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Asked<T> {
     type Rejection = Refused;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refused> {
-        Query::try_from_uri(&parts.uri).map(|Query(query)| Self(query)).map_err(|error| Refused::bad(error.body_text()))
+        Query::try_from_uri(&parts.uri)
+            .map(|Query(query)| Self(query))
+            .map_err(|error| Refused::bad(error.body_text()))
     }
 }

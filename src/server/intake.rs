@@ -33,10 +33,14 @@ impl Intake {
                 // Once more for a connection that had died, or a deadlock with another replica.
                 let stored = match store(&engine, &demands).await {
                     Ok(()) => Ok(()),
-                    Err(_) => store(&engine, &demands).await.map_err(|error| format!("{error:#}")),
+                    Err(_) => store(&engine, &demands)
+                        .await
+                        .map_err(|error| format!("{error:#}")),
                 };
                 engine.wake.notify_one();
-                replies.into_iter().for_each(|reply| drop(reply.send(stored.clone())));
+                replies
+                    .into_iter()
+                    .for_each(|reply| drop(reply.send(stored.clone())));
             }
         });
         Self(sender)
@@ -45,7 +49,10 @@ impl Intake {
     /// Returns once it is durable.
     pub async fn store(&self, demand: Demand) -> anyhow::Result<()> {
         let (reply, stored) = oneshot::channel();
-        self.0.send((demand, reply)).await.map_err(|_| anyhow!("the server is stopping"))?;
+        self.0
+            .send((demand, reply))
+            .await
+            .map_err(|_| anyhow!("the server is stopping"))?;
         stored.await?.map_err(anyhow::Error::msg)
     }
 }
@@ -55,8 +62,16 @@ async fn store(engine: &Engine, demands: &[Demand]) -> anyhow::Result<()> {
     for (at, demand) in demands.iter().enumerate() {
         match demand {
             _ if demands[..at].contains(demand) => {}
-            Demand::Aws(account, region) => requests.extend(batch.syncs_reading(account, region).await?.into_iter().map(|job| job.because(Reason::Aws))),
-            Demand::GitHub(Event::Installations) => requests.push(Job::DISCOVER.because(Reason::Installation)),
+            Demand::Aws(account, region) => requests.extend(
+                batch
+                    .syncs_reading(account, region)
+                    .await?
+                    .into_iter()
+                    .map(|job| job.because(Reason::Aws)),
+            ),
+            Demand::GitHub(Event::Installations) => {
+                requests.push(Job::DISCOVER.because(Reason::Installation))
+            }
             Demand::GitHub(Event::Repository(installed, happening)) => {
                 if admit(engine, &mut batch, installed, &mut requests).await? {
                     follow(&mut batch, installed.id, happening, &mut requests).await?;
@@ -74,10 +89,29 @@ async fn store(engine: &Engine, demands: &[Demand]) -> anyhow::Result<()> {
 }
 
 /// Whether the repository has a grant. A payload may be old, so it never changes a repository that is stored.
-async fn admit(engine: &Engine, batch: &mut Batch, installed: &Installed, requests: &mut Vec<Request>) -> anyhow::Result<bool> {
-    let (granted, told) = (engine.settings.grants.cover(&installed.name, installed.owner_id), worker::stored_from(installed));
+async fn admit(
+    engine: &Engine,
+    batch: &mut Batch,
+    installed: &Installed,
+    requests: &mut Vec<Request>,
+) -> anyhow::Result<bool> {
+    let (granted, told) = (
+        engine
+            .settings
+            .grants
+            .cover(&installed.name, installed.owner_id),
+        worker::stored_from(installed),
+    );
     match batch.repository(installed.id).await? {
-        Some(stored) if told != (StoredRepository { problem: None, ..stored.clone() }) => requests.push(Job::DISCOVER.because(Reason::Installation)),
+        Some(stored)
+            if told
+                != (StoredRepository {
+                    problem: None,
+                    ..stored.clone()
+                }) =>
+        {
+            requests.push(Job::DISCOVER.because(Reason::Installation))
+        }
         None if granted => {
             batch.put_repository(&told).await?;
             requests.push(Job::scan(installed.id).because(Reason::Installation));
@@ -87,18 +121,44 @@ async fn admit(engine: &Engine, batch: &mut Batch, installed: &Installed, reques
     Ok(granted)
 }
 
-async fn follow(batch: &mut Batch, repository: RepoId, happening: &Happening, requests: &mut Vec<Request>) -> anyhow::Result<()> {
+async fn follow(
+    batch: &mut Batch,
+    repository: RepoId,
+    happening: &Happening,
+    requests: &mut Vec<Request>,
+) -> anyhow::Result<()> {
     let check = |target: Target| Job::check(repository, target).because(Reason::PullRequest);
     match happening {
         Happening::Push => requests.push(Job::scan(repository).because(Reason::Push)),
-        Happening::Dispatch => batch.dispatch(repository, &NewDispatch::new(None, false), "webhook").await?,
-        Happening::MergeGroup { branch, base } => requests.push(check(Target::Group { branch: branch.clone(), base: base.clone() })),
-        Happening::Rerun { commit } => requests.push(Request { force: true, ..check(Target::Commit(commit.clone())) }),
-        Happening::Pull { number, branch, recorded, unchecked } => {
+        Happening::Dispatch => {
+            batch
+                .dispatch(repository, &NewDispatch::new(None, false), "webhook")
+                .await?
+        }
+        Happening::MergeGroup { branch, base } => requests.push(check(Target::Group {
+            branch: branch.clone(),
+            base: base.clone(),
+        })),
+        Happening::Rerun { commit } => requests.push(Request {
+            force: true,
+            ..check(Target::Commit(commit.clone()))
+        }),
+        Happening::Pull {
+            number,
+            branch,
+            recorded,
+            unchecked,
+        } => {
             requests.extend(unchecked.then(|| check(Target::Pull(*number))));
             let Some(branch) = branch else { return Ok(()) };
-            let owner = batch.sightings(repository).await?.into_iter().find(|environment| environment.branch == *branch);
-            let job = owner.map(|owner| Job::sync(repository, &owner.name)).or_else(|| recorded.then(|| Job::tidy(repository, branch)));
+            let owner = batch
+                .sightings(repository)
+                .await?
+                .into_iter()
+                .find(|environment| environment.branch == *branch);
+            let job = owner
+                .map(|owner| Job::sync(repository, &owner.name))
+                .or_else(|| recorded.then(|| Job::tidy(repository, branch)));
             requests.extend(job.map(|job| job.because(Reason::PullRequest)));
         }
     }

@@ -13,7 +13,9 @@ use crate::outcome::Outcome;
 checked_text!(DispatchId, check_id);
 
 fn check_id(text: &str) -> Result<(), String> {
-    (text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(()).ok_or_else(|| "not a dispatch's id".to_owned())
+    (text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        .then_some(())
+        .ok_or_else(|| "not a dispatch's id".to_owned())
 }
 
 #[derive(Clone, Debug)]
@@ -25,7 +27,11 @@ pub struct NewDispatch {
 
 impl NewDispatch {
     pub fn new(environment: Option<EnvironmentName>, force: bool) -> Self {
-        Self { id: DispatchId(format!("{:032x}", fastrand::u128(..))), environment, force }
+        Self {
+            id: DispatchId(format!("{:032x}", fastrand::u128(..))),
+            environment,
+            force,
+        }
     }
 }
 
@@ -61,34 +67,77 @@ pub struct Dispatched {
 }
 
 impl Batch {
-    pub async fn dispatch(&mut self, repository: RepoId, dispatch: &NewDispatch, caller: &str) -> anyhow::Result<()> {
+    pub async fn dispatch(
+        &mut self,
+        repository: RepoId,
+        dispatch: &NewDispatch,
+        caller: &str,
+    ) -> anyhow::Result<()> {
         let query = sql!(
             "INSERT INTO dispatches (id, repository, environment, forced, caller, created_at) VALUES ($1, $2, $3, $4, $5, $6)",
-            dispatch.id.as_str(), repository.0, dispatch.environment.as_ref().map_or("", EnvironmentName::as_str), i64::from(dispatch.force), storable(caller), now(),
+            dispatch.id.as_str(),
+            repository.0,
+            dispatch
+                .environment
+                .as_ref()
+                .map_or("", EnvironmentName::as_str),
+            i64::from(dispatch.force),
+            storable(caller),
+            now(),
         );
         query.execute(&mut *self.0).await?;
-        self.request(&Job::scan(repository).because(Reason::Dispatch)).await.map(drop)
+        self.request(&Job::scan(repository).because(Reason::Dispatch))
+            .await
+            .map(drop)
     }
 
     /// Requests its runs, or fails it with the error.
-    pub async fn open_dispatch(&mut self, repository: RepoId, dispatch: &NewDispatch, targets: Result<&[EnvironmentName], &str>) -> anyhow::Result<()> {
-        let query = sql!("UPDATE dispatches SET opened = 1, error = $2 WHERE id = $1 AND opened = 0", dispatch.id.as_str(), storable(targets.err().unwrap_or_default()));
+    pub async fn open_dispatch(
+        &mut self,
+        repository: RepoId,
+        dispatch: &NewDispatch,
+        targets: Result<&[EnvironmentName], &str>,
+    ) -> anyhow::Result<()> {
+        let query = sql!(
+            "UPDATE dispatches SET opened = 1, error = $2 WHERE id = $1 AND opened = 0",
+            dispatch.id.as_str(),
+            storable(targets.err().unwrap_or_default())
+        );
         if query.execute(&mut *self.0).await?.rows_affected() == 0 {
             return Ok(());
         }
         for name in targets.unwrap_or_default() {
-            let ticket = self.request(&Request { job: Job::sync(repository, name), reason: Reason::Dispatch, force: dispatch.force }).await?;
-            let query = sql!("INSERT INTO dispatch_targets (dispatch, repository, environment, ticket) VALUES ($1, $2, $3, $4)", dispatch.id.as_str(), repository.0, name.as_str(), ticket);
+            let ticket = self
+                .request(&Request {
+                    job: Job::sync(repository, name),
+                    reason: Reason::Dispatch,
+                    force: dispatch.force,
+                })
+                .await?;
+            let query = sql!(
+                "INSERT INTO dispatch_targets (dispatch, repository, environment, ticket) VALUES ($1, $2, $3, $4)",
+                dispatch.id.as_str(),
+                repository.0,
+                name.as_str(),
+                ticket
+            );
             query.execute(&mut *self.0).await?;
         }
         Ok(())
     }
 
     /// Gives a sync's result to the dispatches that it served.
-    pub async fn answer_dispatches(&mut self, claim: &Claim, outcome: &Outcome) -> anyhow::Result<()> {
+    pub async fn answer_dispatches(
+        &mut self,
+        claim: &Claim,
+        outcome: &Outcome,
+    ) -> anyhow::Result<()> {
         let query = sql!(
             "UPDATE dispatch_targets SET outcome = $4 WHERE repository = $1 AND environment = $2 AND ticket <= $3 AND outcome = ''",
-            claim.job.repository.0, &claim.job.subject, claim.requested, serde_json::to_string(outcome)?,
+            claim.job.repository.0,
+            &claim.job.subject,
+            claim.requested,
+            serde_json::to_string(outcome)?,
         );
         query.execute(&mut *self.0).await?;
         Ok(())
@@ -96,24 +145,59 @@ impl Batch {
 }
 
 impl Store {
-    pub async fn unopened_dispatches(&self, repository: RepoId) -> anyhow::Result<Vec<NewDispatch>> {
-        let rows = sql!("SELECT id, environment, forced FROM dispatches WHERE repository = $1 AND opened = 0", repository.0).fetch_all(&self.reader).await?;
-        let each = rows.iter().map(|row| Ok(NewDispatch { id: parsed(row, "id")?, environment: parsed(row, "environment").ok(), force: row.try_get::<i64, _>("forced")? != 0 }));
+    pub async fn unopened_dispatches(
+        &self,
+        repository: RepoId,
+    ) -> anyhow::Result<Vec<NewDispatch>> {
+        let rows = sql!(
+            "SELECT id, environment, forced FROM dispatches WHERE repository = $1 AND opened = 0",
+            repository.0
+        )
+        .fetch_all(&self.reader)
+        .await?;
+        let each = rows.iter().map(|row| {
+            Ok(NewDispatch {
+                id: parsed(row, "id")?,
+                environment: parsed(row, "environment").ok(),
+                force: row.try_get::<i64, _>("forced")? != 0,
+            })
+        });
         each.collect()
     }
 
     pub async fn dispatch(&self, id: &DispatchId) -> anyhow::Result<Option<Dispatch>> {
-        let query = sql!("SELECT d.caller, d.opened, d.error, r.name FROM dispatches d JOIN repositories r ON r.id = d.repository WHERE d.id = $1", id.as_str());
-        let Some(row) = query.fetch_optional(&self.reader).await? else { return Ok(None) };
+        let query = sql!(
+            "SELECT d.caller, d.opened, d.error, r.name FROM dispatches d JOIN repositories r ON r.id = d.repository WHERE d.id = $1",
+            id.as_str()
+        );
+        let Some(row) = query.fetch_optional(&self.reader).await? else {
+            return Ok(None);
+        };
         let targets = sql!("SELECT environment, outcome FROM dispatch_targets WHERE dispatch = $1 ORDER BY environment", id.as_str()).fetch_all(&self.reader).await?;
-        let targets = targets.iter().map(|row| Ok(Dispatched { environment: parsed(row, "environment")?, result: optional(row, "outcome")?.map(|json| serde_json::from_str(&json).unwrap_or_default()) }));
-        let (environments, error) = (targets.collect::<anyhow::Result<Vec<_>>>()?, optional(&row, "error")?);
+        let targets = targets.iter().map(|row| {
+            Ok(Dispatched {
+                environment: parsed(row, "environment")?,
+                result: optional(row, "outcome")?
+                    .map(|json| serde_json::from_str(&json).unwrap_or_default()),
+            })
+        });
+        let (environments, error) = (
+            targets.collect::<anyhow::Result<Vec<_>>>()?,
+            optional(&row, "error")?,
+        );
         let state = match row.try_get::<i64, _>("opened")? {
             0 => DispatchState::Queued,
             _ if error.is_some() => DispatchState::Failed,
             _ if environments.iter().all(|target| target.result.is_some()) => DispatchState::Done,
             _ => DispatchState::Running,
         };
-        Ok(Some(Dispatch { id: id.clone(), repository: parsed(&row, "name")?, state, error, environments, caller: row.try_get("caller")? }))
+        Ok(Some(Dispatch {
+            id: id.clone(),
+            repository: parsed(&row, "name")?,
+            state,
+            error,
+            environments,
+            caller: row.try_get("caller")?,
+        }))
     }
 }

@@ -67,12 +67,33 @@ pub struct Tally {
 
 impl Batch {
     pub async fn sightings(&mut self, repository: RepoId) -> anyhow::Result<Vec<Sighting>> {
-        let rows = sql!("SELECT name, account, region, branch FROM environments WHERE repository = $1", repository.0).fetch_all(&mut *self.0).await?;
-        let each = rows.iter().map(|row| Ok(Sighting { name: parsed(row, "name")?, account: parsed(row, "account")?, region: parsed(row, "region")?, branch: parsed(row, "branch")? }));
+        let rows = sql!(
+            "SELECT name, account, region, branch FROM environments WHERE repository = $1",
+            repository.0
+        )
+        .fetch_all(&mut *self.0)
+        .await?;
+        let each = rows.iter().map(|row| {
+            Ok(Sighting {
+                name: parsed(row, "name")?,
+                account: parsed(row, "account")?,
+                region: parsed(row, "region")?,
+                branch: parsed(row, "branch")?,
+            })
+        });
         each.collect()
     }
 
-    pub async fn put_environment(&mut self, repository: RepoId, Sighting { name, account, region, branch }: &Sighting) -> anyhow::Result<()> {
+    pub async fn put_environment(
+        &mut self,
+        repository: RepoId,
+        Sighting {
+            name,
+            account,
+            region,
+            branch,
+        }: &Sighting,
+    ) -> anyhow::Result<()> {
         let query = sql!(
             "INSERT INTO environments (repository, name, account, region, branch) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (repository, name) DO UPDATE SET account = excluded.account, region = excluded.region, branch = excluded.branch",
@@ -83,36 +104,91 @@ impl Batch {
     }
 
     /// Its history stays until it is pruned.
-    pub async fn remove_environment(&mut self, repository: RepoId, name: &EnvironmentName) -> anyhow::Result<()> {
-        for statement in ["DELETE FROM environments WHERE repository = $1 AND name = $2", "DELETE FROM reports WHERE repository = $1 AND environment = $2"] {
-            sql!(statement, repository.0, name.as_str()).execute(&mut *self.0).await?;
+    pub async fn remove_environment(
+        &mut self,
+        repository: RepoId,
+        name: &EnvironmentName,
+    ) -> anyhow::Result<()> {
+        for statement in [
+            "DELETE FROM environments WHERE repository = $1 AND name = $2",
+            "DELETE FROM reports WHERE repository = $1 AND environment = $2",
+        ] {
+            sql!(statement, repository.0, name.as_str())
+                .execute(&mut *self.0)
+                .await?;
         }
         Ok(())
     }
 
     /// The syncs of the environments that read this account and region.
-    pub async fn syncs_reading(&mut self, account: &AccountId, region: &Region) -> anyhow::Result<Vec<Job>> {
-        let query = sql!("SELECT repository, name FROM environments WHERE account = $1 AND (region = $2 OR regions LIKE '% ' || $2 || ' %')", account.as_str(), region.as_str());
-        query.fetch_all(&mut *self.0).await?.iter().map(|row| Ok(Job::sync(RepoId(row.try_get("repository")?), &parsed(row, "name")?))).collect()
+    pub async fn syncs_reading(
+        &mut self,
+        account: &AccountId,
+        region: &Region,
+    ) -> anyhow::Result<Vec<Job>> {
+        let query = sql!(
+            "SELECT repository, name FROM environments WHERE account = $1 AND (region = $2 OR regions LIKE '% ' || $2 || ' %')",
+            account.as_str(),
+            region.as_str()
+        );
+        query
+            .fetch_all(&mut *self.0)
+            .await?
+            .iter()
+            .map(|row| {
+                Ok(Job::sync(
+                    RepoId(row.try_get("repository")?),
+                    &parsed(row, "name")?,
+                ))
+            })
+            .collect()
     }
 
     /// Keeps a run's result, and gives the one before it. `plan` is its report and the regions that it read;
     /// without one, the last report stays.
-    pub async fn put_outcome(&mut self, repository: RepoId, name: &EnvironmentName, outcome: &Outcome, plan: Option<(&str, &BTreeSet<Region>)>) -> anyhow::Result<Option<Outcome>> {
-        let query = sql!("SELECT outcome, report_digest FROM environments WHERE repository = $1 AND name = $2", repository.0, name.as_str());
-        let Some(earlier) = query.fetch_optional(&mut *self.0).await? else { return Ok(None) };
+    pub async fn put_outcome(
+        &mut self,
+        repository: RepoId,
+        name: &EnvironmentName,
+        outcome: &Outcome,
+        plan: Option<(&str, &BTreeSet<Region>)>,
+    ) -> anyhow::Result<Option<Outcome>> {
+        let query = sql!(
+            "SELECT outcome, report_digest FROM environments WHERE repository = $1 AND name = $2",
+            repository.0,
+            name.as_str()
+        );
+        let Some(earlier) = query.fetch_optional(&mut *self.0).await? else {
+            return Ok(None);
+        };
         let query = sql!(
             "UPDATE environments SET status = $3, dead_ids = $4, checked_at = $5, outcome = $6 WHERE repository = $1 AND name = $2",
-            repository.0, name.as_str(), outcome.status.word(), i64::try_from(outcome.dead_ids)?, now(), serde_json::to_string(outcome)?,
+            repository.0,
+            name.as_str(),
+            outcome.status.word(),
+            i64::try_from(outcome.dead_ids)?,
+            now(),
+            serde_json::to_string(outcome)?,
         );
         query.execute(&mut *self.0).await?;
         if let Some((report, regions)) = plan {
             let regions: String = regions.iter().map(|region| format!(" {region} ")).collect();
             let digest = text::sha256_hex(report) + &regions;
             if digest != earlier.try_get::<String, _>("report_digest")? {
-                let query = sql!("UPDATE environments SET regions = $3, report_digest = $4 WHERE repository = $1 AND name = $2", repository.0, name.as_str(), regions, digest);
+                let query = sql!(
+                    "UPDATE environments SET regions = $3, report_digest = $4 WHERE repository = $1 AND name = $2",
+                    repository.0,
+                    name.as_str(),
+                    regions,
+                    digest
+                );
                 query.execute(&mut *self.0).await?;
-                let query = sql!("INSERT INTO reports VALUES ($1, $2, $3) ON CONFLICT (repository, environment) DO UPDATE SET report = excluded.report", repository.0, name.as_str(), report);
+                let query = sql!(
+                    "INSERT INTO reports VALUES ($1, $2, $3) ON CONFLICT (repository, environment) DO UPDATE SET report = excluded.report",
+                    repository.0,
+                    name.as_str(),
+                    report
+                );
                 query.execute(&mut *self.0).await?;
             }
         }
@@ -122,7 +198,12 @@ impl Batch {
 
 impl Store {
     /// Worst first.
-    pub async fn environments(&self, filter: &EnvironmentFilter, offset: u32, limit: u32) -> anyhow::Result<Vec<EnvironmentRow>> {
+    pub async fn environments(
+        &self,
+        filter: &EnvironmentFilter,
+        offset: u32,
+        limit: u32,
+    ) -> anyhow::Result<Vec<EnvironmentRow>> {
         let query = sql!(
             "SELECT r.name AS repository_name, e.repository, e.name, e.account, e.region, e.checked_at, e.outcome,
                     COALESCE(j.due_at, $5 + 1) AS due_at
@@ -149,17 +230,44 @@ impl Store {
                 outcome: json(row, "outcome")?,
             })
         };
-        query.fetch_all(&self.reader).await?.iter().map(read).collect()
+        query
+            .fetch_all(&self.reader)
+            .await?
+            .iter()
+            .map(read)
+            .collect()
     }
 
-    pub async fn environment(&self, repository: RepoId, name: &EnvironmentName) -> anyhow::Result<Option<EnvironmentRow>> {
-        let filter = EnvironmentFilter { repository: Some(repository), environment: Some(name.clone()), ..EnvironmentFilter::default() };
-        Ok(self.environments(&filter, 0, 1).await?.pop().filter(|row| row.repository_id == repository))
+    pub async fn environment(
+        &self,
+        repository: RepoId,
+        name: &EnvironmentName,
+    ) -> anyhow::Result<Option<EnvironmentRow>> {
+        let filter = EnvironmentFilter {
+            repository: Some(repository),
+            environment: Some(name.clone()),
+            ..EnvironmentFilter::default()
+        };
+        Ok(self
+            .environments(&filter, 0, 1)
+            .await?
+            .pop()
+            .filter(|row| row.repository_id == repository))
     }
 
     /// Of the last run that had a plan.
-    pub async fn report(&self, repository: RepoId, name: &EnvironmentName) -> anyhow::Result<Report> {
-        let row = sql!("SELECT report FROM reports WHERE repository = $1 AND environment = $2", repository.0, name.as_str()).fetch_optional(&self.reader).await?;
+    pub async fn report(
+        &self,
+        repository: RepoId,
+        name: &EnvironmentName,
+    ) -> anyhow::Result<Report> {
+        let row = sql!(
+            "SELECT report FROM reports WHERE repository = $1 AND environment = $2",
+            repository.0,
+            name.as_str()
+        )
+        .fetch_optional(&self.reader)
+        .await?;
         row.map_or_else(|| Ok(Report::default()), |row| json(&row, "report"))
     }
 
@@ -171,8 +279,20 @@ impl Store {
              WHERE LOWER(p.report) LIKE $1 ESCAPE '!'  ORDER BY p.repository, p.environment LIMIT $2",
             containing(&quoted[1..quoted.len() - 1]), i64::from(limit),
         );
-        let read = |row: &AnyRow| Ok(Hit { repository: parsed(row, "name")?, repository_id: RepoId(row.try_get("repository")?), environment: parsed(row, "environment")?, report: json(row, "report")? });
-        query.fetch_all(&self.reader).await?.iter().map(read).collect()
+        let read = |row: &AnyRow| {
+            Ok(Hit {
+                repository: parsed(row, "name")?,
+                repository_id: RepoId(row.try_get("repository")?),
+                environment: parsed(row, "environment")?,
+                report: json(row, "report")?,
+            })
+        };
+        query
+            .fetch_all(&self.reader)
+            .await?
+            .iter()
+            .map(read)
+            .collect()
     }
 
     pub async fn tally(&self) -> anyhow::Result<Tally> {

@@ -13,26 +13,50 @@ pub struct Job {
 }
 
 impl Job {
-    pub const DISCOVER: Self = Self { repository: RepoId(0), kind: Kind::Discover, subject: String::new() };
+    pub const DISCOVER: Self = Self {
+        repository: RepoId(0),
+        kind: Kind::Discover,
+        subject: String::new(),
+    };
 
     pub fn scan(repository: RepoId) -> Self {
-        Self { repository, kind: Kind::Scan, subject: String::new() }
+        Self {
+            repository,
+            kind: Kind::Scan,
+            subject: String::new(),
+        }
     }
 
     pub fn sync(repository: RepoId, environment: &EnvironmentName) -> Self {
-        Self { repository, kind: Kind::Sync, subject: environment.to_string() }
+        Self {
+            repository,
+            kind: Kind::Sync,
+            subject: environment.to_string(),
+        }
     }
 
     pub fn tidy(repository: RepoId, branch: &BranchName) -> Self {
-        Self { repository, kind: Kind::Tidy, subject: branch.to_string() }
+        Self {
+            repository,
+            kind: Kind::Tidy,
+            subject: branch.to_string(),
+        }
     }
 
     pub fn check(repository: RepoId, target: impl ToString) -> Self {
-        Self { repository, kind: Kind::Check, subject: target.to_string() }
+        Self {
+            repository,
+            kind: Kind::Check,
+            subject: target.to_string(),
+        }
     }
 
     pub fn because(self, reason: Reason) -> Request {
-        Request { job: self, reason, force: false }
+        Request {
+            job: self,
+            reason,
+            force: false,
+        }
     }
 }
 

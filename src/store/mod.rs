@@ -18,7 +18,7 @@ use sqlx::any::AnyRow;
 use sqlx::{Any, AnyPool, Row, Transaction};
 
 pub use dispatches::{Dispatch, DispatchId, DispatchState, NewDispatch};
-pub use environments::{EnvironmentFilter, EnvironmentRow, Hit, Sighting, Tally};
+pub use environments::{EnvironmentFilter, EnvironmentRow, Sighting};
 pub use job::{Claim, Ending, Job, Kind, Next, Reason, Request};
 pub use repositories::StoredRepository;
 pub use runs::{RunFilter, RunRow};
@@ -49,7 +49,9 @@ impl Store {
     }
 
     pub async fn ping(&self) -> anyhow::Result<()> {
-        sql!("SELECT 1 FROM jobs LIMIT 1").fetch_optional(&self.reader).await?;
+        sql!("SELECT 1 FROM jobs LIMIT 1")
+            .fetch_optional(&self.reader)
+            .await?;
         Ok(())
     }
 
@@ -74,11 +76,15 @@ fn millis(duration: std::time::Duration) -> i64 {
 
 fn time(row: &AnyRow, column: &str) -> anyhow::Result<Option<jiff::Timestamp>> {
     let millisecond: i64 = row.try_get(column)?;
-    Ok((millisecond != 0).then(|| jiff::Timestamp::from_millisecond(millisecond)).transpose()?)
+    Ok((millisecond != 0)
+        .then(|| jiff::Timestamp::from_millisecond(millisecond))
+        .transpose()?)
 }
 
 fn parsed<T: std::str::FromStr<Err = String>>(row: &AnyRow, column: &str) -> anyhow::Result<T> {
-    row.try_get::<String, _>(column)?.parse().map_err(anyhow::Error::msg)
+    row.try_get::<String, _>(column)?
+        .parse()
+        .map_err(anyhow::Error::msg)
 }
 
 fn optional(row: &AnyRow, column: &str) -> anyhow::Result<Option<String>> {
@@ -97,5 +103,12 @@ fn storable(text: &str) -> String {
 
 /// A pattern for `LOWER(column) LIKE … ESCAPE '!'` that finds the text anywhere.
 fn containing(text: &str) -> String {
-    format!("%{}%", storable(text).to_ascii_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+    format!(
+        "%{}%",
+        storable(text)
+            .to_ascii_lowercase()
+            .replace('!', "!!")
+            .replace('%', "!%")
+            .replace('_', "!_")
+    )
 }

@@ -13,7 +13,10 @@ const NOT_DUE: i64 = i64::MAX / 2;
 
 impl Batch {
     /// Gives the job's ticket: the first run that claims at least this number serves the request.
-    pub async fn request(&mut self, Request { job, reason, force }: &Request) -> anyhow::Result<i64> {
+    pub async fn request(
+        &mut self,
+        Request { job, reason, force }: &Request,
+    ) -> anyhow::Result<i64> {
         let query = sql!(
             "INSERT INTO jobs (repository, kind, subject, reason, due_at, lead_time, forced) VALUES ($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (repository, kind, subject) DO UPDATE SET
@@ -35,7 +38,11 @@ impl Batch {
             Next::Refresh(pause) => (now() + millis(pause), Reason::Refresh, 0),
             Next::OnRequest | Next::Never => (NOT_DUE, Reason::Refresh, 0),
         };
-        let Job { repository, kind, subject } = &claim.job;
+        let Job {
+            repository,
+            kind,
+            subject,
+        } = &claim.job;
         // A job that was requested meanwhile goes to the back of its line, so that a busy one starves no other.
         let query = sql!(
             "UPDATE jobs SET completed = $5, attempts = $6, seen = $7, memory = $8, starts = 0, lease = '', lease_until = 0,
@@ -47,7 +54,12 @@ impl Batch {
         );
         let held = query.execute(&mut *self.0).await?.rows_affected() == 1;
         if held && ending.next == Next::Never {
-            let query = sql!("DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND requested = completed", repository.0, kind.word(), subject);
+            let query = sql!(
+                "DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND requested = completed",
+                repository.0,
+                kind.word(),
+                subject
+            );
             query.execute(&mut *self.0).await?;
         }
         Ok(held)
@@ -56,17 +68,35 @@ impl Batch {
     /// Each of a repository's jobs, with what its last run saw. That is `None` while a run is under way,
     /// since it may have read something older.
     pub async fn seen(&mut self, repository: RepoId) -> anyhow::Result<Vec<(Job, Option<String>)>> {
-        let rows = sql!("SELECT kind, subject, seen, lease FROM jobs WHERE repository = $1", repository.0).fetch_all(&mut *self.0).await?;
+        let rows = sql!(
+            "SELECT kind, subject, seen, lease FROM jobs WHERE repository = $1",
+            repository.0
+        )
+        .fetch_all(&mut *self.0)
+        .await?;
         let each = rows.iter().map(|row| {
             let idle = row.try_get::<String, _>("lease")?.is_empty();
-            Ok((Job { repository, kind: parsed(row, "kind")?, subject: row.try_get("subject")? }, idle.then(|| row.try_get("seen")).transpose()?))
+            Ok((
+                Job {
+                    repository,
+                    kind: parsed(row, "kind")?,
+                    subject: row.try_get("subject")?,
+                },
+                idle.then(|| row.try_get("seen")).transpose()?,
+            ))
         });
         each.collect()
     }
 
     /// Deletes a job that is neither running nor requested.
     pub async fn forget(&mut self, job: &Job) -> anyhow::Result<()> {
-        let query = sql!("DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = '' AND due_at = $4", job.repository.0, job.kind.word(), &job.subject, NOT_DUE);
+        let query = sql!(
+            "DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = '' AND due_at = $4",
+            job.repository.0,
+            job.kind.word(),
+            &job.subject,
+            NOT_DUE
+        );
         query.execute(&mut *self.0).await?;
         Ok(())
     }
@@ -81,9 +111,16 @@ impl Store {
 
     /// Makes everything that recurs due, since webhooks may have been lost while no server ran.
     pub async fn wake_all(&self) -> anyhow::Result<()> {
-        let query = sql!("UPDATE jobs SET due_at = $1, reason = $2 WHERE due_at > $1 AND due_at < $3", now(), Reason::Startup.word(), NOT_DUE);
+        let query = sql!(
+            "UPDATE jobs SET due_at = $1, reason = $2 WHERE due_at > $1 AND due_at < $3",
+            now(),
+            Reason::Startup.word(),
+            NOT_DUE
+        );
         query.execute(&self.writer).await?;
-        self.request(&Job::DISCOVER.because(Reason::Startup)).await.map(drop)
+        self.request(&Job::DISCOVER.because(Reason::Startup))
+            .await
+            .map(drop)
     }
 
     /// Takes the job that is first in line, passing over the `busy` repositories.
@@ -96,8 +133,14 @@ impl Store {
                  ORDER BY due_at - lead_time, kind LIMIT 1",
                 now(), &busy,
             );
-            let Some(row) = first.fetch_optional(&self.reader).await? else { return Ok(None) };
-            let job = Job { repository: RepoId(row.try_get("repository")?), kind: parsed(&row, "kind")?, subject: row.try_get("subject")? };
+            let Some(row) = first.fetch_optional(&self.reader).await? else {
+                return Ok(None);
+            };
+            let job = Job {
+                repository: RepoId(row.try_get("repository")?),
+                kind: parsed(&row, "kind")?,
+                subject: row.try_get("subject")?,
+            };
             let (token, now) = (format!("{:032x}", fastrand::u128(..)), now());
             // The conditions are repeated, so that of several replicas one wins.
             let take = sql!(
@@ -124,16 +167,32 @@ impl Store {
         }
     }
 
-    /// False if the lease was lost. 
+    /// False if the lease was lost.
     pub async fn renew(&self, claim: &Claim, lease: Duration) -> anyhow::Result<bool> {
-        let Job { repository, kind, subject } = &claim.job;
-        let query = sql!("UPDATE jobs SET lease_until = $5 WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = $4", repository.0, kind.word(), subject, &claim.lease, now() + millis(lease));
+        let Job {
+            repository,
+            kind,
+            subject,
+        } = &claim.job;
+        let query = sql!(
+            "UPDATE jobs SET lease_until = $5 WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = $4",
+            repository.0,
+            kind.word(),
+            subject,
+            &claim.lease,
+            now() + millis(lease)
+        );
         Ok(query.execute(&self.writer).await?.rows_affected() == 1)
     }
 
     /// Lets another replica take the job at once.
     pub async fn hand_back(&self, claim: &Claim) -> anyhow::Result<()> {
-        sql!("UPDATE jobs SET lease = '', lease_until = 0 WHERE lease = $1", &claim.lease).execute(&self.writer).await?;
+        sql!(
+            "UPDATE jobs SET lease = '', lease_until = 0 WHERE lease = $1",
+            &claim.lease
+        )
+        .execute(&self.writer)
+        .await?;
         Ok(())
     }
 
@@ -147,12 +206,22 @@ impl Store {
         );
         let row = query.fetch_one(&self.reader).await?;
         let age = Duration::from_millis((now - row.try_get::<i64, _>("oldest")?).unsigned_abs());
-        Ok(Backlog { due: row.try_get("due")?, running: row.try_get("running")?, age })
+        Ok(Backlog {
+            due: row.try_get("due")?,
+            running: row.try_get("running")?,
+            age,
+        })
     }
 
     /// Whether a run has ended that served this ticket.
     pub async fn has_served(&self, job: &Job, ticket: i64) -> anyhow::Result<bool> {
-        let query = sql!("SELECT 1 FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND completed < $4", job.repository.0, job.kind.word(), &job.subject, ticket);
+        let query = sql!(
+            "SELECT 1 FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND completed < $4",
+            job.repository.0,
+            job.kind.word(),
+            &job.subject,
+            ticket
+        );
         Ok(query.fetch_optional(&self.reader).await?.is_none())
     }
 }

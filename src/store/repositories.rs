@@ -33,7 +33,9 @@ impl StoredRepository {
 
 impl Batch {
     pub async fn repository(&mut self, id: RepoId) -> anyhow::Result<Option<StoredRepository>> {
-        let row = sql!("SELECT * FROM repositories WHERE id = $1", id.0).fetch_optional(&mut *self.0).await?;
+        let row = sql!("SELECT * FROM repositories WHERE id = $1", id.0)
+            .fetch_optional(&mut *self.0)
+            .await?;
         row.as_ref().map(StoredRepository::read).transpose()
     }
 
@@ -49,7 +51,13 @@ impl Batch {
     }
 
     pub async fn set_problem(&mut self, id: RepoId, problem: Option<&str>) -> anyhow::Result<()> {
-        sql!("UPDATE repositories SET problem = $2 WHERE id = $1 AND problem <> $2", id.0, storable(problem.unwrap_or_default())).execute(&mut *self.0).await?;
+        sql!(
+            "UPDATE repositories SET problem = $2 WHERE id = $1 AND problem <> $2",
+            id.0,
+            storable(problem.unwrap_or_default())
+        )
+        .execute(&mut *self.0)
+        .await?;
         Ok(())
     }
 
@@ -72,16 +80,31 @@ impl Batch {
 
 impl Store {
     pub async fn repositories(&self) -> anyhow::Result<Vec<StoredRepository>> {
-        sql!("SELECT * FROM repositories ORDER BY name").fetch_all(&self.reader).await?.iter().map(StoredRepository::read).collect()
+        sql!("SELECT * FROM repositories ORDER BY name")
+            .fetch_all(&self.reader)
+            .await?
+            .iter()
+            .map(StoredRepository::read)
+            .collect()
     }
 
     pub async fn repository(&self, id: RepoId) -> anyhow::Result<Option<StoredRepository>> {
-        let row = sql!("SELECT * FROM repositories WHERE id = $1", id.0).fetch_optional(&self.reader).await?;
+        let row = sql!("SELECT * FROM repositories WHERE id = $1", id.0)
+            .fetch_optional(&self.reader)
+            .await?;
         row.as_ref().map(StoredRepository::read).transpose()
     }
 
-    pub async fn repository_named(&self, name: &RepoName) -> anyhow::Result<Option<StoredRepository>> {
-        let row = sql!("SELECT * FROM repositories WHERE LOWER(name) = LOWER($1) ORDER BY id DESC", name.as_str()).fetch_optional(&self.reader).await?;
+    pub async fn repository_named(
+        &self,
+        name: &RepoName,
+    ) -> anyhow::Result<Option<StoredRepository>> {
+        let row = sql!(
+            "SELECT * FROM repositories WHERE LOWER(name) = LOWER($1) ORDER BY id DESC",
+            name.as_str()
+        )
+        .fetch_optional(&self.reader)
+        .await?;
         row.as_ref().map(StoredRepository::read).transpose()
     }
 }

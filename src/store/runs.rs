@@ -56,10 +56,22 @@ impl RunRow {
 }
 
 impl Batch {
-    pub async fn add_run(&mut self, repository: RepoId, name: &EnvironmentName, reason: Reason, outcome: &Outcome, report: &Report) -> anyhow::Result<()> {
+    pub async fn add_run(
+        &mut self,
+        repository: RepoId,
+        name: &EnvironmentName,
+        reason: Reason,
+        outcome: &Outcome,
+        report: &Report,
+    ) -> anyhow::Result<()> {
         let query = sql!(
             "INSERT INTO runs (repository, environment, reason, ended_at, outcome, report) VALUES ($1, $2, $3, $4, $5, $6)",
-            repository.0, name.as_str(), reason.word(), now(), serde_json::to_string(outcome)?, serde_json::to_string(report)?,
+            repository.0,
+            name.as_str(),
+            reason.word(),
+            now(),
+            serde_json::to_string(outcome)?,
+            serde_json::to_string(report)?,
         );
         query.execute(&mut *self.0).await?;
         let query = sql!(
@@ -74,10 +86,15 @@ impl Batch {
     pub async fn prune(&mut self) -> anyhow::Result<()> {
         for (statement, age) in [
             ("DELETE FROM runs WHERE ended_at < $1", DAY * KEPT_DAYS),
-            ("DELETE FROM dispatch_targets WHERE dispatch IN (SELECT id FROM dispatches WHERE created_at < $1)", DAY),
+            (
+                "DELETE FROM dispatch_targets WHERE dispatch IN (SELECT id FROM dispatches WHERE created_at < $1)",
+                DAY,
+            ),
             ("DELETE FROM dispatches WHERE created_at < $1", DAY),
         ] {
-            sql!(statement, now() - millis(age)).execute(&mut *self.0).await?;
+            sql!(statement, now() - millis(age))
+                .execute(&mut *self.0)
+                .await?;
         }
         Ok(())
     }
@@ -91,11 +108,23 @@ impl Store {
              WHERE ($1 = 0 OR runs.repository = $1) AND ($2 = '' OR environment = $2) AND runs.id < $3 ORDER BY runs.id DESC LIMIT $4",
             filter.repository.map_or(0, |id| id.0), filter.environment.as_ref().map_or("", EnvironmentName::as_str), filter.before.unwrap_or(i64::MAX), i64::from(limit),
         );
-        query.fetch_all(&self.reader).await?.iter().map(RunRow::read).collect()
+        query
+            .fetch_all(&self.reader)
+            .await?
+            .iter()
+            .map(RunRow::read)
+            .collect()
     }
 
     pub async fn run(&self, id: i64) -> anyhow::Result<Option<(RunRow, Report)>> {
-        let query = sql!("SELECT runs.*, r.name FROM runs JOIN repositories r ON r.id = runs.repository WHERE runs.id = $1", id);
-        query.fetch_optional(&self.reader).await?.map(|row| Ok((RunRow::read(&row)?, json(&row, "report")?))).transpose()
+        let query = sql!(
+            "SELECT runs.*, r.name FROM runs JOIN repositories r ON r.id = runs.repository WHERE runs.id = $1",
+            id
+        );
+        query
+            .fetch_optional(&self.reader)
+            .await?
+            .map(|row| Ok((RunRow::read(&row)?, json(&row, "report")?)))
+            .transpose()
     }
 }

@@ -8,7 +8,10 @@ use crate::store::Claim;
 impl Engine {
     /// Asked before each outside write.
     pub(super) async fn confirm_lease(&self, claim: &Claim) -> anyhow::Result<()> {
-        anyhow::ensure!(self.store.renew(claim, self.settings.lease.0).await?, "another replica has taken over this run");
+        anyhow::ensure!(
+            self.store.renew(claim, self.settings.lease.0).await?,
+            "another replica has taken over this run"
+        );
         Ok(())
     }
 

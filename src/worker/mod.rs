@@ -1,28 +1,28 @@
 //! Takes due jobs from the queue, and runs them.
 
 mod discover;
+mod granted;
 mod lease;
 mod pool;
 mod review;
 mod scan;
 mod sync;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
-use crate::aws::{self, Access, Aws};
-use crate::config::{BranchName, Environment, ServerSettings};
-use crate::failure::{self, NeedsPerson, Retry, Unreachable};
+use crate::aws::Aws;
+use crate::config::{BranchName, ServerSettings};
+use crate::failure::{self, Retry, Unreachable};
 use crate::git::Caches;
 use crate::github::{App, Credential, Repository};
-use crate::lookup::Source;
 use crate::metrics::Metrics;
 use crate::reconcile::{Configs, Memory, Site};
 use crate::store::{Batch, Claim, Ending, Job, Kind, Next, Reason, Store, StoredRepository};
 pub use discover::stored_from;
+pub use granted::Granted;
 pub use pool::work;
 
 /// After this many attempts an error is shown on GitHub, and given to whoever waits for the run.
@@ -65,11 +65,20 @@ enum News {
 
 impl Done {
     fn new(next: Next, news: News) -> Self {
-        Self { error: None, next, seen: String::new(), memory: Memory::default(), news }
+        Self {
+            error: None,
+            next,
+            seen: String::new(),
+            memory: Memory::default(),
+            news,
+        }
     }
 
     fn failed(error: anyhow::Error) -> Self {
-        Self { error: Some(error), ..Self::new(Next::Never, News::None) }
+        Self {
+            error: Some(error),
+            ..Self::new(Next::Never, News::None)
+        }
     }
 }
 
@@ -91,23 +100,47 @@ impl Engine {
     /// The repository, or why it may not be touched. Grants are judged afresh, since they may have changed
     /// since it was stored.
     fn repository(&self, claim: &Claim) -> anyhow::Result<Result<StoredRepository, String>> {
-        let stored = self.runtime.block_on(self.store.repository(claim.job.repository))?;
-        Ok(match stored.filter(|stored| self.settings.grants.cover(&stored.name, stored.owner)) {
-            Some(StoredRepository { dormant: Some(reason), .. }) => Err(reason),
-            stored => stored.ok_or_else(|| "the repository is not installed, or has no grant".to_owned()),
-        })
+        let stored = self
+            .runtime
+            .block_on(self.store.repository(claim.job.repository))?;
+        Ok(
+            match stored.filter(|stored| self.settings.grants.cover(&stored.name, stored.owner)) {
+                Some(StoredRepository {
+                    dormant: Some(reason),
+                    ..
+                }) => Err(reason),
+                stored => stored
+                    .ok_or_else(|| "the repository is not installed, or has no grant".to_owned()),
+            },
+        )
     }
 
-    fn at_site<T>(&self, claim: &Claim, repository: &StoredRepository, work: impl FnOnce(&Site) -> T) -> T {
+    fn at_site<T>(
+        &self,
+        claim: &Claim,
+        repository: &StoredRepository,
+        work: impl FnOnce(&Site) -> T,
+    ) -> T {
         let may_write = || self.runtime.block_on(self.confirm_lease(claim));
-        let credential = Credential::App { app: &self.app, installation: repository.installation, repository: repository.id };
-        let aws = |environment: &Environment| {
-            let reader = aws::Reader::new(&self.aws, access(&self.settings, repository, environment)?, self.runtime.clone());
-            Ok(Box::new(reader) as Box<dyn Source>)
+        let credential = Credential::App {
+            app: &self.app,
+            installation: repository.installation,
+            repository: repository.id,
+        };
+        let aws = Granted {
+            aws: &self.aws,
+            grants: &self.settings.grants,
+            repository,
+            runtime: &self.runtime,
         };
         work(&Site {
             id: repository.id,
-            github: Repository::new(&self.app.client, repository.name.clone(), credential, &may_write),
+            github: Repository::new(
+                &self.app.client,
+                repository.name.clone(),
+                credential,
+                &may_write,
+            ),
             caches: &self.caches,
             configs: &self.configs,
             aws: &aws,
@@ -117,25 +150,45 @@ impl Engine {
     }
 
     /// Blocks.
-pub fn default_branch(&self, repository: &StoredRepository) -> anyhow::Result<BranchName> {
-    let credential = Credential::App { app: &self.app, installation: repository.installation, repository: repository.id };
-    Repository::new(&self.app.client, repository.name.clone(), credential, &|| Ok(())).default_branch()
-}
+    pub fn default_branch(&self, repository: &StoredRepository) -> anyhow::Result<BranchName> {
+        let credential = Credential::App {
+            app: &self.app,
+            installation: repository.installation,
+            repository: repository.id,
+        };
+        Repository::new(
+            &self.app.client,
+            repository.name.clone(),
+            credential,
+            &|| Ok(()),
+        )
+        .default_branch()
+    }
 
-/// Jittered, so that a fleet spreads out, and never later than `refreshEvery` says.
+    /// Jittered, so that a fleet spreads out, and never later than `refreshEvery` says.
     fn refresh(&self, periods: u32) -> Next {
-        Next::Refresh((self.settings.refresh_every.0 * periods).mul_f64(0.85 + 0.15 * fastrand::f64()))
+        Next::Refresh(
+            (self.settings.refresh_every.0 * periods).mul_f64(0.85 + 0.15 * fastrand::f64()),
+        )
     }
 
     fn soon(&self, claim: &Claim) -> Next {
-        Next::Retry(failure::backoff(self.settings.retry_after.0, claim.attempts, self.settings.refresh_every.0))
+        Next::Retry(failure::backoff(
+            self.settings.retry_after.0,
+            claim.attempts,
+            self.settings.refresh_every.0,
+        ))
     }
 
     fn next(&self, claim: &Claim, done: &Done) -> Next {
         match done.error.as_ref().map(Retry::of) {
             None => done.next,
-            Some(Retry::After(wait)) => Next::Retry(wait + Duration::from_millis(fastrand::u64(..500))),
-            Some(Retry::Soon) if claim.job.kind.recurs() || claim.attempts < 3 * PERSISTENT => self.soon(claim),
+            Some(Retry::After(wait)) => {
+                Next::Retry(wait + Duration::from_millis(fastrand::u64(..500)))
+            }
+            Some(Retry::Soon) if claim.job.kind.recurs() || claim.attempts < 3 * PERSISTENT => {
+                self.soon(claim)
+            }
             Some(_) if claim.job.kind == Kind::Sync => self.refresh(SELDOM),
             Some(_) if claim.job.kind.recurs() => self.refresh(1),
             Some(_) => Next::OnRequest,
@@ -144,17 +197,24 @@ pub fn default_branch(&self, repository: &StoredRepository) -> anyhow::Result<Br
 
     /// Keeps nothing if the lease was lost.
     async fn store_done(&self, claim: &Claim, done: &Done) -> anyhow::Result<()> {
-        let ending = Ending { next: self.next(claim, done), seen: done.seen.clone(), memory: serde_json::to_string(&done.memory)? };
+        let ending = Ending {
+            next: self.next(claim, done),
+            seen: done.seen.clone(),
+            memory: serde_json::to_string(&done.memory)?,
+        };
         let mut batch: Batch = self.store.begin().await?;
         if !batch.finish(claim, &ending).await? {
             tracing::warn!("the lease was lost, so another run has the last word");
             return Ok(());
         }
         // Whoever waits is not given an error that the next attempt may not have.
-        let settled = done.error.as_ref().is_none_or(|error| match Retry::of(error) {
-            Retry::Soon => claim.attempts + 1 >= PERSISTENT,
-            retry => retry == Retry::OnRequest,
-        });
+        let settled = done
+            .error
+            .as_ref()
+            .is_none_or(|error| match Retry::of(error) {
+                Retry::Soon => claim.attempts + 1 >= PERSISTENT,
+                retry => retry == Retry::OnRequest,
+            });
         match &done.news {
             News::None => {}
             News::Discovered(found) => found.store(&mut batch, claim).await?,
@@ -162,7 +222,13 @@ pub fn default_branch(&self, repository: &StoredRepository) -> anyhow::Result<Br
             News::Synced(ran) => ran.store(&mut batch, claim, settled).await?,
             News::Reviewed(follow) => follow.store(&mut batch, claim).await?,
         }
-        if done.error.as_ref().is_some_and(|error| error.is::<Unreachable>()) && claim.job != Job::DISCOVER && claim.attempts < PERSISTENT {
+        if done
+            .error
+            .as_ref()
+            .is_some_and(|error| error.is::<Unreachable>())
+            && claim.job != Job::DISCOVER
+            && claim.attempts < PERSISTENT
+        {
             batch.request(&Job::DISCOVER.because(Reason::Retry)).await?;
         }
         batch.commit().await
@@ -175,14 +241,4 @@ fn memory(claim: &Claim) -> Memory {
         memory.doubt();
     }
     memory
-}
-
-/// The role that an environment may use. None ever gets the server's own credentials.
-pub fn access(settings: &ServerSettings, repository: &StoredRepository, environment: &Environment) -> Result<Access, NeedsPerson> {
-    let no_role = || NeedsPerson::new(format!("the environment `{}` has no `role`", environment.name), "add one to .arnsync.yaml, since the server lends no repository its own identity");
-    let role = environment.role.clone().ok_or_else(no_role)?;
-    let refused = || NeedsPerson::new(format!("no grant lets {} use the role {role}", repository.name), "correct `role`, or have the server's operator list it under `roles` in the repository's grant");
-    let grant = Arc::new(settings.grants.for_role(&repository.name, repository.owner, &role).ok_or_else(refused)?.clone());
-    let identity = aws::Identity::Granted { role, grant, session_name: format!("arnsync-{}", repository.id) };
-    Ok(Access { account: environment.account.clone(), region: environment.region.clone(), identity })
 }

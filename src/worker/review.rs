@@ -12,28 +12,50 @@ pub(super) enum Follow {
     All,
 }
 
-pub(super) fn run(engine: &Engine, claim: &Claim, repository: Result<StoredRepository, String>) -> anyhow::Result<Done> {
+pub(super) fn run(
+    engine: &Engine,
+    claim: &Claim,
+    repository: Result<StoredRepository, String>,
+) -> anyhow::Result<Done> {
     let done = |news| Done::new(Next::Never, news);
-    let (Ok(repository), Ok(target)) = (repository, claim.job.subject.parse::<Target>()) else { return Ok(done(News::None)) };
+    let (Ok(repository), Ok(target)) = (repository, claim.job.subject.parse::<Target>()) else {
+        return Ok(done(News::None));
+    };
     let rewrite = match claim.reason {
         _ if claim.force => Rewrite::Always,
-        Reason::Refresh | Reason::Startup if claim.attempts == 0 && !claim.interrupted => Rewrite::Never,
+        Reason::Refresh | Reason::Startup if claim.attempts == 0 && !claim.interrupted => {
+            Rewrite::Never
+        }
         _ => Rewrite::IfChanged,
     };
-    let public_checks = engine.settings.grants.of(&repository.name, repository.owner).any(|grant| grant.public_checks);
-    Ok(match engine.at_site(claim, &repository, |site| reconcile::review(site, &target, rewrite, public_checks))? {
-        Reviewed::Partly(error) => Done::failed(error),
-        Reviewed::Own(name) if claim.force => done(News::Reviewed(Follow::One(name))),
-        Reviewed::Gone if matches!(target, Target::Commit(_)) => done(News::Reviewed(Follow::All)),
-        _ => done(News::None),
-    })
+    let public_checks = engine
+        .settings
+        .grants
+        .of(&repository.name, repository.owner)
+        .any(|grant| grant.public_checks);
+    Ok(
+        match engine.at_site(claim, &repository, |site| {
+            reconcile::review(site, &target, rewrite, public_checks)
+        })? {
+            Reviewed::Partly(error) => Done::failed(error),
+            Reviewed::Own(name) if claim.force => done(News::Reviewed(Follow::One(name))),
+            Reviewed::Gone if matches!(target, Target::Commit(_)) => {
+                done(News::Reviewed(Follow::All))
+            }
+            _ => done(News::None),
+        },
+    )
 }
 
 impl Follow {
     pub async fn store(&self, batch: &mut Batch, claim: &Claim) -> anyhow::Result<()> {
         for environment in batch.sightings(claim.job.repository).await? {
             if !matches!(self, Self::One(name) if *name != environment.name) {
-                batch.request(&Job::sync(claim.job.repository, &environment.name).because(claim.reason)).await?;
+                batch
+                    .request(
+                        &Job::sync(claim.job.repository, &environment.name).because(claim.reason),
+                    )
+                    .await?;
             }
         }
         Ok(())

@@ -21,9 +21,15 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/api/v1/dispatches/{id}", get(dispatch::follow))
         .route("/api/v1/repositories", get(read::repositories))
         .route("/api/v1/environments", get(read::environments))
-        .route("/api/v1/environments/{repositoryId}/{environment}", get(read::environment))
+        .route(
+            "/api/v1/environments/{repositoryId}/{environment}",
+            get(read::environment),
+        )
         .route("/api/v1/runs", get(read::runs))
         .route("/api/v1/runs/{id}", get(read::run))
-        .route("/api/v1/openapi.json", get(async |_: Operator| Json(openapi())))
+        .route(
+            "/api/v1/openapi.json",
+            get(async |_: Operator| Json(openapi())),
+        )
         .route("/api/{*rest}", any(async || Refused::missing("route")))
 }

@@ -10,18 +10,35 @@ use crate::server::error::Refused;
 use crate::store::{Dispatch, EnvironmentRow, RunRow};
 
 pub fn openapi() -> Value {
-    let mut types = SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into()).into_generator();
+    let mut types = SchemaSettings::draft2020_12()
+        .with(|settings| settings.definitions_path = "/components/schemas".into())
+        .into_generator();
     let types = &mut types;
     let listing = ListQuery::json_schema(types).to_value();
     let query = |without: &str| {
-        let properties = listing["properties"].as_object().into_iter().flatten().filter(|(name, _)| *name != without);
-        properties.map(|(name, schema)| json!({"name": name, "in": "query", "schema": schema})).collect::<Value>()
+        let properties = listing["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| *name != without);
+        properties
+            .map(|(name, schema)| json!({"name": name, "in": "query", "schema": schema}))
+            .collect::<Value>()
     };
-    let path = |names: &[&str]| names.iter().map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}})).collect::<Value>();
+    let path = |names: &[&str]| {
+        names.iter().map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}})).collect::<Value>()
+    };
 
     let mut dispatch = operation::<Accepted>(types, "dispatch", "Ask for a run", "202", json!([]));
-    dispatch["requestBody"] = json!({"required": true, "content": content::<DispatchRequest>(types)});
-    let mut follow = operation::<Dispatch>(types, "getDispatch", "Follow a dispatch, for a day", "200", path(&["id"]));
+    dispatch["requestBody"] =
+        json!({"required": true, "content": content::<DispatchRequest>(types)});
+    let mut follow = operation::<Dispatch>(
+        types,
+        "getDispatch",
+        "Follow a dispatch, for a day",
+        "200",
+        path(&["id"]),
+    );
     for open_to_jobs in [&mut dispatch, &mut follow] {
         open_to_jobs["security"] = json!([{"apiToken": []}, {"githubActions": []}]);
     }
@@ -49,7 +66,13 @@ pub fn openapi() -> Value {
     })
 }
 
-fn operation<T: JsonSchema>(types: &mut SchemaGenerator, id: &str, summary: &str, status: &str, parameters: Value) -> Value {
+fn operation<T: JsonSchema>(
+    types: &mut SchemaGenerator,
+    id: &str,
+    summary: &str,
+    status: &str,
+    parameters: Value,
+) -> Value {
     let responses = json!({
         status: {"description": summary, "content": content::<T>(types)},
         "default": {"description": "The request is not served", "content": content::<Refused>(types)},

@@ -18,17 +18,47 @@ macro_rules! pages {
 }
 
 pub(super) const ASSETS: [(&str, &str, &str); 3] = [
-    ("style.css", "text/css; charset=utf-8", include_str!("../../../templates/assets/style.css")),
-    ("live.js", "text/javascript; charset=utf-8", include_str!("../../../templates/assets/live.js")),
-    ("icon.svg", "image/svg+xml", include_str!("../../../templates/assets/icon.svg")),
+    (
+        "style.css",
+        "text/css; charset=utf-8",
+        include_str!("../../../templates/assets/style.css"),
+    ),
+    (
+        "live.js",
+        "text/javascript; charset=utf-8",
+        include_str!("../../../templates/assets/live.js"),
+    ),
+    (
+        "icon.svg",
+        "image/svg+xml",
+        include_str!("../../../templates/assets/icon.svg"),
+    ),
 ];
 
-static ASSETS_DIGEST: LazyLock<String> = LazyLock::new(|| text::sha256_hex(ASSETS.map(|(_, _, text)| text).concat())[..8].to_owned());
+static ASSETS_DIGEST: LazyLock<String> =
+    LazyLock::new(|| text::sha256_hex(ASSETS.map(|(_, _, text)| text).concat())[..8].to_owned());
 
 static TERA: LazyLock<Result<Tera, String>> = LazyLock::new(|| {
     let mut tera = Tera::new();
-    let pages = pages!("layout.html", "overview.html", "environment.html", "run.html", "runs.html", "search.html", "sign_in.html", "error.html", "rules.html", "setup.html", "setup_confirm.html", "setup_done.html", "_lookups.html", "_result.html", "_runs.html");
-    tera.add_raw_templates(pages).map_err(|error| error.to_string())?;
+    let pages = pages!(
+        "layout.html",
+        "overview.html",
+        "environment.html",
+        "run.html",
+        "runs.html",
+        "search.html",
+        "sign_in.html",
+        "error.html",
+        "rules.html",
+        "setup.html",
+        "setup_confirm.html",
+        "setup_done.html",
+        "_lookups.html",
+        "_result.html",
+        "_runs.html"
+    );
+    tera.add_raw_templates(pages)
+        .map_err(|error| error.to_string())?;
     Ok(tera)
 });
 
@@ -58,13 +88,22 @@ pub fn render(template: &str, variables: Value) -> Result<Shown, Shown> {
 
 fn fill(template: &str, mut variables: Value) -> anyhow::Result<String> {
     variables["assets"] = ASSETS_DIGEST.as_str().into();
-    Ok(TERA.as_ref().map_err(|error| anyhow!("{error}"))?.render(template, &Context::from_serialize(&variables)?)?)
+    Ok(TERA
+        .as_ref()
+        .map_err(|error| anyhow!("{error}"))?
+        .render(template, &Context::from_serialize(&variables)?)?)
 }
 
 impl From<Refused> for Shown {
     fn from(refused: Refused) -> Self {
-        let page = fill("error.html", json!({"title": refused.status.canonical_reason(), "error": refused.error}));
-        page.map_or_else(|_| Self::of((refused.status, refused.error)), |page| Self::of((refused.status, Html(page))))
+        let page = fill(
+            "error.html",
+            json!({"title": refused.status.canonical_reason(), "error": refused.error}),
+        );
+        page.map_or_else(
+            |_| Self::of((refused.status, refused.error)),
+            |page| Self::of((refused.status, Html(page))),
+        )
     }
 }
 

@@ -21,7 +21,10 @@ pub use html::{Shown, render};
 pub fn routes() -> Router<Arc<Server>> {
     Router::new()
         .route("/", get(dashboard::overview))
-        .route("/environments/{repository}/{environment}", get(dashboard::environment))
+        .route(
+            "/environments/{repository}/{environment}",
+            get(dashboard::environment),
+        )
         .route("/runs", get(dashboard::runs))
         .route("/runs/{id}", get(dashboard::run))
         .route("/refresh", post(dashboard::refresh))
@@ -33,8 +36,21 @@ pub fn routes() -> Router<Arc<Server>> {
 }
 
 pub fn assets<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    html::ASSETS.into_iter().fold(Router::new(), |routes, (name, kind, text)| {
-        // A page names its assets by their digest, so they may be kept.
-        routes.route(&format!("/assets/{name}"), get(async move || ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "public, max-age=86400")], text)))
-    })
+    html::ASSETS
+        .into_iter()
+        .fold(Router::new(), |routes, (name, kind, text)| {
+            // A page names its assets by their digest, so they may be kept.
+            routes.route(
+                &format!("/assets/{name}"),
+                get(async move || {
+                    (
+                        [
+                            (header::CONTENT_TYPE, kind),
+                            (header::CACHE_CONTROL, "public, max-age=86400"),
+                        ],
+                        text,
+                    )
+                }),
+            )
+        })
 }

@@ -7,14 +7,20 @@ use super::{Shown, render};
 use crate::check::manual;
 
 pub async fn page() -> Result<Shown, Shown> {
-    let anchored = manual::PAGE.lines().map(|line| match line.strip_prefix("### ") {
-        Some(rule) => format!("{line} {{#{rule}}}\n"),
-        None => format!("{line}\n"),
-    });
+    let anchored = manual::PAGE
+        .lines()
+        .map(|line| match line.strip_prefix("### ") {
+            Some(rule) => format!("{line} {{#{rule}}}\n"),
+            None => format!("{line}\n"),
+        });
     let markdown: String = anchored.collect();
     // The manual's other pages are not served, so a link to one becomes its text.
     let mut elsewhere = false;
-    let events = Parser::new_ext(&markdown, Options::ENABLE_TABLES | Options::ENABLE_HEADING_ATTRIBUTES).filter(|event| match event {
+    let events = Parser::new_ext(
+        &markdown,
+        Options::ENABLE_TABLES | Options::ENABLE_HEADING_ATTRIBUTES,
+    )
+    .filter(|event| match event {
         Event::Start(Tag::Link { dest_url, .. }) => {
             elsewhere = dest_url.contains(".md") && !dest_url.starts_with("http");
             !elsewhere

@@ -19,11 +19,27 @@ pub struct Search {
     q: String,
 }
 
-pub async fn search(State(server): Shared, session: Session, Query(search): Query<Search>) -> Result<Shown, Shown> {
+pub async fn search(
+    State(server): Shared,
+    session: Session,
+    Query(search): Query<Search>,
+) -> Result<Shown, Shown> {
     let (store, wanted) = (&server.engine.store, text::truncate(search.q.trim(), 500));
     let (hits, environments) = match wanted.as_ref() {
         "" => Default::default(),
-        wanted => (store.search(wanted, MAX_ENVIRONMENTS).await?, store.environments(&EnvironmentFilter { text: wanted.to_owned(), ..EnvironmentFilter::default() }, 0, MAX_ENVIRONMENTS).await?),
+        wanted => (
+            store.search(wanted, MAX_ENVIRONMENTS).await?,
+            store
+                .environments(
+                    &EnvironmentFilter {
+                        text: wanted.to_owned(),
+                        ..EnvironmentFilter::default()
+                    },
+                    0,
+                    MAX_ENVIRONMENTS,
+                )
+                .await?,
+        ),
     };
     let groups = hits.iter().filter_map(|hit| {
         let rows = views::lookups(&hit.report, &wanted);

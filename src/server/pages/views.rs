@@ -38,7 +38,10 @@ fn result(outcome: &Outcome) -> Value {
     let total: u64 = outcome.stages.iter().map(|stage| stage.milliseconds).sum();
     let stages = outcome.stages.iter().map(|stage| json!({"name": stage.name, "milliseconds": stage.milliseconds, "took": duration(stage.milliseconds)}));
     // A link from GitHub's answer must not be able to run a script.
-    let pull = outcome.pull_request.as_ref().filter(|pull| pull.url.starts_with("https://") || pull.url.starts_with("http://"));
+    let pull = outcome
+        .pull_request
+        .as_ref()
+        .filter(|pull| pull.url.starts_with("https://") || pull.url.starts_with("http://"));
     json!({
         "status": outcome.status, "label": outcome.status.label(), "summary": outcome.summary, "error": outcome.error, "notes": outcome.notes,
         "brief": outcome.error.as_deref().map_or(outcome.summary.as_str().into(), |error| text::truncate(error, 140)),
@@ -50,7 +53,11 @@ fn result(outcome: &Outcome) -> Value {
 
 /// Those that need a look, worst first.
 pub fn files(report: &Report) -> Value {
-    let mut files: Vec<&FileReport> = report.files.iter().filter(|file| file.state != State::Current || !file.dead.is_empty()).collect();
+    let mut files: Vec<&FileReport> = report
+        .files
+        .iter()
+        .filter(|file| file.state != State::Current || !file.dead.is_empty())
+        .collect();
     files.sort_by_key(|file| std::cmp::Reverse((!file.dead.is_empty(), file.state)));
     let shown = files.iter().take(MAX_FILES).map(|file| {
         let lines = file.diff.iter().flat_map(|diff| diff.lines().skip(2)).map(|line| {
@@ -78,13 +85,33 @@ pub fn lookups(report: &Report, wanted: &str) -> Vec<Value> {
     let (mut dead, mut live) = (Vec::new(), Vec::new());
     for file in &report.files {
         let whole = holds(file.path.as_str());
-        let replaced = file.replacements.iter().filter_map(|change| change.old.as_ref()).filter(|old| !wanted.is_empty() && !file.dead.contains(old));
-        for (id, note) in file.dead.iter().map(|id| (id, "dead")).chain(replaced.map(|id| (id, "outdated"))).filter(|(id, _)| whole || holds(id)) {
-            let lookup = file.replacements.iter().find(|change| change.old.as_ref() == Some(id)).map_or("", |change| &change.lookup);
+        let replaced = file
+            .replacements
+            .iter()
+            .filter_map(|change| change.old.as_ref())
+            .filter(|old| !wanted.is_empty() && !file.dead.contains(old));
+        for (id, note) in file
+            .dead
+            .iter()
+            .map(|id| (id, "dead"))
+            .chain(replaced.map(|id| (id, "outdated")))
+            .filter(|(id, _)| whole || holds(id))
+        {
+            let lookup = file
+                .replacements
+                .iter()
+                .find(|change| change.old.as_ref() == Some(id))
+                .map_or("", |change| &change.lookup);
             dead.push(json!({"lookup": lookup, "values": [id], "file": file.path, "place": null, "note": note}));
         }
-        for used in file.lookups.iter().filter(|used| whole || holds(&used.lookup) || used.values.iter().any(|value| holds(value))) {
-            let place = format!("{}:{}", file.template.as_ref().unwrap_or(&file.path).file_name(), used.line);
+        for used in file.lookups.iter().filter(|used| {
+            whole || holds(&used.lookup) || used.values.iter().any(|value| holds(value))
+        }) {
+            let place = format!(
+                "{}:{}",
+                file.template.as_ref().unwrap_or(&file.path).file_name(),
+                used.line
+            );
             live.push(json!({"lookup": used.lookup, "values": used.values, "file": file.path, "place": place, "note": null}));
         }
     }
@@ -97,7 +124,9 @@ fn diagnostic(diagnostic: &Diagnostic, level: &str, rule: Option<&str>) -> Value
 }
 
 fn when(time: Option<Timestamp>) -> Value {
-    let Some(time) = time else { return json!({"exact": "", "ago": "never"}) };
+    let Some(time) = time else {
+        return json!({"exact": "", "ago": "never"});
+    };
     let ago = match usize::try_from(Timestamp::now().as_second() - time.as_second()).unwrap_or(0) {
         0..60 => "just now".to_owned(),
         seconds @ 60..3600 => format!("{} min ago", seconds / 60),

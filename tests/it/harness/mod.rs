@@ -2,9 +2,11 @@
 
 mod batch;
 mod project;
+mod world;
 
 pub use batch::{GO, Rendition, TERA};
 pub use project::{Outcome, Project, arnsync};
+pub use world::*;
 
 pub const REGION: &str = "eu-central-1";
 pub const STAGING: &str = "111111111111";
