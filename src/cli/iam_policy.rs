@@ -70,16 +70,14 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         for Need { region, kind, part } in needs(&project, environment, args.checks, &mut exit)? {
             let spec = kind.spec();
             match part {
-                Part::Item(name) if kind == Kind::Parameter => {
-                    parameters.extend([parameter_arn(
-                        &name,
-                        &format!(
-                            "arn:{}:ssm:{region}:{}",
-                            region.partition(),
-                            environment.account
-                        ),
-                    )))
-                }
+                Part::Item(name) if kind == Kind::Parameter => parameters.extend([parameter_arn(
+                    &name,
+                    &format!(
+                        "arn:{}:ssm:{region}:{}",
+                        region.partition(),
+                        environment.account
+                    ),
+                )]),
                 Part::Tags => actions.extend(spec.tags_action),
                 // An id that the list no longer shows is asked for by itself, before it counts as dead.
                 Part::List | Part::Item(_) => {

@@ -55,8 +55,6 @@ impl TryFrom<String> for Wildcard {
 }
 
 impl Wildcard {
-    
-
     fn matches_repository(&self, name: &RepoName) -> bool {
         self.any_case.is_match(name.as_str())
     }

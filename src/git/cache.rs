@@ -8,7 +8,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Instant;
 
 use anyhow::Context;
-use git2::{Repository, RepositoryInitOptions};
+use git2::{Repository, RepositoryInitOptions, RepositoryOpenFlags};
 
 use super::{Refs, Remote};
 use crate::config::RepoId;
@@ -159,9 +159,11 @@ impl Slot {
 }
 
 impl Cache<'_> {
-    /// A handle reads the shallow boundary once, so whatever walks history needs a new one.
+    /// A handle reads the shallow boundary once, and one from `open_bare` never does, so whatever walks
+    /// history needs a new one.
     pub(super) fn reopen(&self) -> Result<Repository, git2::Error> {
-        Repository::open_bare(self.repository.path())
+        let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE;
+        Repository::open_ext(self.repository.path(), flags, [""; 0])
     }
 }
 

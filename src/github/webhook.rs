@@ -154,16 +154,20 @@ pub fn parse(
         | "check_run"
         | "check_suite"
         | "merge_group"
-        | "repository_dispatch" => serde_json::from_slice(body)?,
+        | "repository_dispatch"
+        | "repository" => serde_json::from_slice(body)?,
         _ => {
             serde_json::from_slice::<serde::de::IgnoredAny>(body)?;
             let known = matches!(
                 name,
-                "installation" | "installation_repositories" | "installation_target" | "repository"
+                "installation" | "installation_repositories" | "installation_target"
             );
             return Ok(known.then_some(Event::Installations));
         }
     };
+    if name == "repository" && payload.action != "edited" {
+        return Ok(Some(Event::Installations));
+    }
     let own = payload
         .sender
         .as_ref()
@@ -193,6 +197,8 @@ impl Payload {
                     == self.repository.default_branch.as_deref();
                 (on_default || !own).then_some(Happening::Push)
             }
+            // Its default branch may be another now.
+            ("repository", _) => Some(Happening::Push),
             ("repository_dispatch", "arnsync") => Some(Happening::Dispatch),
             ("pull_request", action) => {
                 let pull = self

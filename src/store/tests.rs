@@ -1,1 +1,387 @@
+//! On SQLite, or on the PostgreSQL that ARNSYNC_TEST_POSTGRES names.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use secrecy::SecretString;
+use tempfile::TempDir;
+
+use super::open::MIGRATIONS;
+use super::*;
+use crate::config::{EnvironmentName, InstallationId, RepoId};
+use crate::outcome::{Deed, Outcome, Status};
+use crate::plan::Report;
+
+const LONG: Duration = Duration::from_secs(3600);
+const REPOSITORY: RepoId = RepoId(7);
+/// The rows to insert after each migration.
+const SAMPLES: [&str; MIGRATIONS.len()] =
+    [include_str!("../../tests/formats/rows-20261225000000.sql")];
+
+struct Database {
+    folder: TempDir,
+    url: Option<SecretString>,
+}
+
+impl Database {
+    async fn new() -> Self {
+        let mut database = Self {
+            folder: TempDir::new().unwrap(),
+            url: None,
+        };
+        if let Ok(url) = std::env::var("ARNSYNC_TEST_POSTGRES") {
+            println!("on PostgreSQL");
+            let (name, server) = (
+                format!("t{}", fastrand::u64(..)),
+                Store::connect(database.folder.path(), Some(&url.as_str().into()))
+                    .await
+                    .unwrap(),
+            );
+            sqlx::raw_sql(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}")))
+                .execute(&server.writer)
+                .await
+                .unwrap();
+            database.url = Some(format!("{}/{name}", url.rsplit_once('/').unwrap().0).into());
+        }
+        database
+    }
+
+    async fn open(&self) -> anyhow::Result<Store> {
+        Store::open(self.folder.path(), self.url.as_ref()).await
+    }
+}
+
+fn dev() -> EnvironmentName {
+    "dev".parse().unwrap()
+}
+
+/// Holds one repository with one environment.
+async fn store() -> (Store, Database) {
+    let database = Database::new().await;
+    let store = database.open().await.unwrap();
+    let mut batch = store.begin().await.unwrap();
+    let repository = StoredRepository {
+        id: REPOSITORY,
+        name: "Acme/GitOps".parse().unwrap(),
+        owner: 1,
+        installation: InstallationId(2),
+        dormant: None,
+        problem: None,
+    };
+    batch.put_repository(&repository).await.unwrap();
+    let sighting = Sighting {
+        name: dev(),
+        account: "111111111111".parse().unwrap(),
+        region: "eu-west-1".parse().unwrap(),
+        branch: "b".parse().unwrap(),
+    };
+    batch.put_environment(REPOSITORY, &sighting).await.unwrap();
+    batch.commit().await.unwrap();
+    (store, database)
+}
+
+async fn finish(store: &Store, claim: &Claim, next: Next) -> bool {
+    let mut batch = store.begin().await.unwrap();
+    let held = batch
+        .finish(
+            claim,
+            &Ending {
+                next,
+                seen: "seen".into(),
+                memory: "kept".into(),
+            },
+        )
+        .await
+        .unwrap();
+    batch.commit().await.unwrap();
+    held
+}
+
+async fn claim(store: &Store) -> Option<Claim> {
+    store.claim(LONG, &[]).await.unwrap()
+}
+
+#[tokio::test]
+async fn a_burst_merges_and_a_request_during_a_run_causes_one_more() {
+    let (store, _database) = store().await;
+    let request = Job::scan(REPOSITORY).because(Reason::Push);
+    for force in [false, true, false] {
+        store
+            .request(&Request {
+                force,
+                ..request.clone()
+            })
+            .await
+            .unwrap();
+    }
+    let first = claim(&store).await.unwrap();
+    let ticket = store.request(&request).await.unwrap();
+    assert!(first.force && claim(&store).await.is_none());
+
+    finish(&store, &first, Next::Never).await;
+    assert!(!store.has_served(&request.job, ticket).await.unwrap());
+    let second = claim(&store).await.unwrap();
+    assert_eq!(
+        (second.force, second.reason, second.memory.as_str()),
+        (false, Reason::Push, "kept")
+    );
+    finish(&store, &second, Next::Refresh(LONG)).await;
+    assert!(store.has_served(&request.job, ticket).await.unwrap() && claim(&store).await.is_none());
+
+    store.wake_all().await.unwrap();
+    assert_eq!(store.backlog().await.unwrap().due, 2);
+}
+
+#[tokio::test]
+async fn a_lease_that_ran_out_passes_the_job_on_and_shuts_its_holder_out() {
+    let (store, _database) = store().await;
+    store
+        .request(&Request {
+            force: true,
+            ..Job::DISCOVER.because(Reason::Dispatch)
+        })
+        .await
+        .unwrap();
+    let dead = store.claim(Duration::ZERO, &[]).await.unwrap().unwrap();
+    let heir = claim(&store).await.unwrap();
+    assert!(heir.interrupted && heir.force && !dead.interrupted);
+    assert!(!store.renew(&dead, LONG).await.unwrap() && !finish(&store, &dead, Next::Never).await);
+    assert!(
+        store.renew(&heir, LONG).await.unwrap()
+            && finish(&store, &heir, Next::Retry(Duration::ZERO)).await
+    );
+    assert_eq!(claim(&store).await.unwrap().attempts, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn of_racing_claimers_one_wins_each_job() {
+    let (store, _database) = store().await;
+    for number in 1..=20 {
+        store
+            .request(&Job::scan(RepoId(number)).because(Reason::Refresh))
+            .await
+            .unwrap();
+    }
+    let claims = futures::future::join_all((0..30).map(|_| claim(&store))).await;
+    let jobs: Vec<Job> = claims
+        .into_iter()
+        .flatten()
+        .map(|claim| claim.job)
+        .collect();
+    assert_eq!((jobs.len(), BTreeSet::from_iter(&jobs).len()), (20, 20));
+}
+
+#[tokio::test]
+async fn a_push_goes_before_a_refresh_and_a_busy_repository_is_passed_over() {
+    let (store, _database) = store().await;
+    for (id, reason) in [
+        (1, Reason::Refresh),
+        (11, Reason::Refresh),
+        (2, Reason::Push),
+    ] {
+        store
+            .request(&Job::scan(RepoId(id)).because(reason))
+            .await
+            .unwrap();
+    }
+    let next = async || {
+        store
+            .claim(LONG, &[RepoId(1)])
+            .await
+            .unwrap()
+            .map(|claim| claim.job.repository.0)
+    };
+    assert_eq!(
+        [next().await, next().await, next().await],
+        [Some(2), Some(11), None]
+    );
+}
+
+#[tokio::test]
+async fn a_dispatch_is_answered_only_by_a_run_that_began_after_it() {
+    let (store, _database) = store().await;
+    store
+        .request(&Job::sync(REPOSITORY, &dev()).because(Reason::Push))
+        .await
+        .unwrap();
+    let (earlier, dispatch) = (claim(&store).await.unwrap(), NewDispatch::new(None, false));
+    let mut batch = store.begin().await.unwrap();
+    batch.dispatch(REPOSITORY, &dispatch, "me").await.unwrap();
+    batch
+        .open_dispatch(REPOSITORY, &dispatch, Ok(&[dev()]))
+        .await
+        .unwrap();
+    batch.commit().await.unwrap();
+    finish(&store, &earlier, Next::Never).await;
+    let later = [claim(&store).await.unwrap(), claim(&store).await.unwrap()]
+        .into_iter()
+        .find(|claim| claim.job.kind == Kind::Sync)
+        .unwrap();
+
+    for (run, state) in [
+        (earlier, DispatchState::Running),
+        (later, DispatchState::Done),
+    ] {
+        let mut batch = store.begin().await.unwrap();
+        batch
+            .answer_dispatches(&run, &Outcome::default())
+            .await
+            .unwrap();
+        batch.commit().await.unwrap();
+        assert_eq!(
+            store.dispatch(&dispatch.id).await.unwrap().unwrap().state,
+            state
+        );
+    }
+}
+
+#[tokio::test]
+async fn any_text_is_kept_and_found_as_text() {
+    let (store, _database) = store().await;
+    let report =
+        serde_json::json!({"files": [{"path": "A_b%'\"; DROP TABLE jobs", "state": "current"}]})
+            .to_string();
+    let outcome = Outcome {
+        status: Status::Dead,
+        dead_ids: 2,
+        error: Some("nul \0".into()),
+        ..Outcome::default()
+    };
+    let mut batch = store.begin().await.unwrap();
+    batch.set_problem(REPOSITORY, Some("nul \0")).await.unwrap();
+    batch
+        .put_outcome(
+            REPOSITORY,
+            &dev(),
+            &outcome,
+            Some((&report, &["us-east-1".parse().unwrap()].into())),
+        )
+        .await
+        .unwrap();
+    for (region, readers) in [("eu-west-1", 1), ("us-east-1", 1), ("us-east-2", 0)] {
+        assert_eq!(
+            batch
+                .syncs_reading(&"111111111111".parse().unwrap(), &region.parse().unwrap())
+                .await
+                .unwrap()
+                .len(),
+            readers
+        );
+    }
+    batch.commit().await.unwrap();
+
+    for (text, hits) in [("a_B%'\"; drop", 1), ("a%drop", 0), ("a__", 0), ("\0", 0)] {
+        assert_eq!(store.search(text, 10).await.unwrap().len(), hits, "{text}");
+    }
+    let filter = EnvironmentFilter {
+        text: "gitops".into(),
+        status: Some(Status::Dead),
+        ..EnvironmentFilter::default()
+    };
+    assert_eq!(
+        store.environments(&filter, 0, 10).await.unwrap()[0]
+            .outcome
+            .error,
+        outcome.error
+    );
+    assert_eq!(store.tally().await.unwrap().dead_ids, 2);
+}
+
+#[tokio::test]
+async fn history_is_pruned_by_count_and_by_age() {
+    let (store, _database) = store().await;
+    let mut batch = store.begin().await.unwrap();
+    for _ in 0..105 {
+        batch
+            .add_run(
+                REPOSITORY,
+                &dev(),
+                Reason::Push,
+                &Outcome::default(),
+                &Report::default(),
+            )
+            .await
+            .unwrap();
+    }
+    sql!("UPDATE runs SET ended_at = 1 WHERE id > 103")
+        .execute(&mut *batch.0)
+        .await
+        .unwrap();
+    batch.prune().await.unwrap();
+    batch.commit().await.unwrap();
+    let ids: Vec<i64> = store
+        .runs(&RunFilter::default(), 200)
+        .await
+        .unwrap()
+        .iter()
+        .map(|run| run.id)
+        .collect();
+    assert_eq!(ids, Vec::from_iter((6..=103).rev()));
+}
+
+#[tokio::test]
+async fn every_migration_meets_rows_and_they_are_still_read_whole() {
+    let database = Database::new().await;
+    let old = Store::connect(database.folder.path(), database.url.as_ref())
+        .await
+        .unwrap();
+    for (count, rows) in (1..).zip(SAMPLES) {
+        old.migrate(database.url.is_some(), count).await.unwrap();
+        sqlx::raw_sql(rows).execute(&old.writer).await.unwrap();
+    }
+    let store = database.open().await.unwrap();
+    let environment = store
+        .environment(REPOSITORY, &dev())
+        .await
+        .unwrap()
+        .unwrap();
+    assert_eq!(
+        (
+            environment.outcome.action,
+            environment.outcome.pull_request.unwrap().number.0
+        ),
+        (Deed::Opened, 3)
+    );
+    assert_eq!(
+        store.report(REPOSITORY, &dev()).await.unwrap().files[0].lookups[0].values,
+        ["vpc-0123abcd"]
+    );
+    let (run, report) = store
+        .run(store.runs(&RunFilter::default(), 1).await.unwrap()[0].id)
+        .await
+        .unwrap()
+        .unwrap();
+    assert_eq!(
+        (
+            run.outcome.status,
+            run.outcome.stages[0].milliseconds,
+            report.dead()
+        ),
+        (Status::Dead, 12, 1)
+    );
+    assert_eq!(
+        store
+            .dispatch(&"a".repeat(32).parse().unwrap())
+            .await
+            .unwrap()
+            .unwrap()
+            .state,
+        DispatchState::Running
+    );
+    assert!(claim(&store).await.unwrap().force);
+
+    sql!("UPDATE _sqlx_migrations SET version = version + 1")
+        .execute(&store.writer)
+        .await
+        .unwrap();
+    drop(store);
+    assert!(
+        database
+            .open()
+            .await
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("a newer arnsync")
+    );
+}

@@ -154,7 +154,10 @@ fn run(engine: &Engine, claim: &Claim) -> Done {
 
 /// Gives the outcome's name for the metrics.
 fn log(claim: &Claim, done: &Done, took: Duration) -> &'static str {
-    let (trigger, milliseconds) = (claim.reason.word(), took.as_millis());
+    let (trigger, milliseconds) = (
+        claim.reason.word(),
+        u64::try_from(took.as_millis()).unwrap_or(u64::MAX),
+    );
     match (&done.error, &done.news) {
         (Some(error), _) => {
             tracing::warn!(

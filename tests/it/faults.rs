@@ -207,7 +207,8 @@ fn a_rename_or_transfer_whose_webhook_is_lost_heals() {
 
 #[test]
 fn an_archived_or_suspended_repository_rests_and_comes_back() {
-    let switches: [(fn(&World, bool), &str); 2] = [
+    type Switch = fn(&World, bool);
+    let switches: [(Switch, &str); 2] = [
         (|world, off| world.repo.set_archived(off), "archived"),
         (
             |world, off| {

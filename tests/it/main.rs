@@ -1,9 +1,11 @@
 //! Stories that run the real binary against the sandbox. Those in `peers` need other programs.
 
 mod adopt;
+mod api;
 mod check;
 mod commands;
 mod crashes;
+mod dashboard;
 mod examples;
 mod faults;
 mod harness;
@@ -13,9 +15,12 @@ mod lookups;
 mod manners;
 mod markers;
 mod merging;
+mod operating;
 mod peers;
 mod refusals;
+mod reviews;
 mod serve;
 mod simulation;
 mod status;
+mod sync;
 mod templates;

@@ -151,14 +151,11 @@ impl Simulation {
                 ))
             }
             (54..58, Some(pull)) => repo.close(pull.number),
-            (58..72, Some(pull)) => {
-                // A merge keeps the person's commit, and lets the branch go.
-                if repo.try_merge(pull.number, MergeMethod::Merge).is_some() {
-                    let kept = self.mine[environment]
-                        .take()
-                        .map(|mine| repo.log("main").iter().any(|commit| commit.sha == mine));
-                    assert_ne!(kept, Some(false), "a person's commit was lost");
-                }
+            (58..72, Some(pull)) if repo.try_merge(pull.number, MergeMethod::Merge).is_some() => {
+                let kept = self.mine[environment]
+                    .take()
+                    .map(|mine| repo.log("main").iter().any(|commit| commit.sha == mine));
+                assert_ne!(kept, Some(false), "a person's commit was lost");
             }
             (72..76, Some(pull)) => drop(repo.update_branch(pull.number)),
             (76..82, None) => self.hand_back(environment),

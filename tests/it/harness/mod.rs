@@ -34,3 +34,12 @@ pub fn assert_has(text: &str, pieces: &[&str]) {
         assert!(text.contains(piece), "expected {piece:?} in:\n{text}");
     }
 }
+
+/// For a program that cannot be told to choose one.
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
+}

@@ -69,6 +69,20 @@ impl Stage {
         self
     }
 
+    /// As before set-up.
+    pub fn without_app(self) -> Self {
+        let variables = [
+            "ARNSYNC_GITHUB_APP_ID",
+            "ARNSYNC_GITHUB_PRIVATE_KEY",
+            "ARNSYNC_WEBHOOK_SECRET",
+            "ARNSYNC_API_TOKEN",
+            "ARNSYNC_GRANTS",
+        ];
+        variables
+            .into_iter()
+            .fold(self, |stage, name| stage.set(name, ""))
+    }
+
     /// The binary, with the server's variables.
     pub fn command(&self) -> Command {
         let mut command = arnsync();
@@ -76,6 +90,22 @@ impl Stage {
             .current_dir(self.data.path())
             .envs(self.sandbox.server_env(self.data.path()))
             .envs(self.variables.clone());
+        command
+    }
+
+    /// The binary, as a GitHub Actions job has it.
+    pub fn job(&self) -> Command {
+        let (mut command, github) = (arnsync(), &self.sandbox.github);
+        command
+            .current_dir(self.data.path())
+            .env_remove("ARNSYNC_GITHUB_WEB_URL")
+            .envs(self.sandbox.aws.env());
+        command.envs([
+            ("GITHUB_SERVER_URL", github.web_url()),
+            ("GITHUB_API_URL", github.api_url()),
+            ("GITHUB_TOKEN", github.token()),
+            ("ARNSYNC_GITHUB_WRITE_INTERVAL", "0".into()),
+        ]);
         command
     }
 
@@ -169,11 +199,11 @@ impl World {
     }
 
     pub fn dispatch(&self, force: bool) -> Value {
-        let mut dispatch = self.server.dispatch(
+        let dispatch = self.server.dispatch(
             &json!({"repository": self.repo.name(), "environment": "staging", "force": force}),
         );
         self.settle();
-        dispatch["environments"][0]["result"].take()
+        dispatch["environments"][0]["result"].clone()
     }
 
     /// Staging, as the API has it.

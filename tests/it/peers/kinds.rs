@@ -1,108 +1,11 @@
 //! Every kind and field against moto, whose wire formats are not the sandbox's work.
 
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
-
 use arnsync_sandbox::wait_for;
-use serde_json::{Value, json};
-use tokio::runtime::Runtime;
+use serde_json::json;
 
+use super::programs::Moto;
 use crate::harness::*;
 use crate::lookups::{assert_answers, assert_misses, hash};
-
-struct Moto {
-    url: String,
-    child: Child,
-    runtime: Runtime,
-}
-
-impl Drop for Moto {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
-impl Moto {
-    fn start() -> Self {
-        let address = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap();
-        let mut command = Command::new("moto_server");
-        command.args(["--host", "127.0.0.1", "--port", &address.port().to_string()]);
-        command.envs([
-            ("MOTO_EC2_LOAD_DEFAULT_AMIS", "false"),
-            ("MOTO_ACM_VALIDATION_WAIT", "0"),
-        ]);
-        let child = command
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .expect("moto_server");
-        let moto = Self {
-            url: format!("http://{address}"),
-            child,
-            runtime: Runtime::new().unwrap(),
-        };
-        wait_for("moto to listen", || TcpStream::connect(address).ok());
-        moto
-    }
-
-    fn post(&self, service: &str, headers: &[(&str, &str)], body: String) -> String {
-        let scope = format!("Credential=dummy/20260101/{REGION}/{service}/aws4_request");
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .build()
-            .unwrap();
-        let request = client
-            .post(&self.url)
-            .header(
-                "authorization",
-                format!("AWS4-HMAC-SHA256 {scope}, SignedHeaders=host, Signature=0"),
-            )
-            .header("x-moto-account-id", STAGING);
-        let request = headers.iter().fold(request, |request, (name, value)| {
-            request.header(*name, *value)
-        });
-        self.runtime.block_on(async {
-            let response = request.body(body).send().await.unwrap();
-            let (status, text) = (response.status(), response.text().await.unwrap());
-            assert!(status.is_success(), "{text}");
-            text
-        })
-    }
-
-    /// `call` is an action and its parameters, as a query string.
-    fn query(&self, service: &str, call: &str) -> Xml {
-        let version = if service == "ec2" {
-            "2016-11-15"
-        } else {
-            "2015-12-01"
-        };
-        let form = [("content-type", "application/x-www-form-urlencoded")];
-        Xml(self.post(service, &form, format!("Version={version}&Action={call}")))
-    }
-
-    fn json(&self, service: &str, target: &str, body: Value) -> Value {
-        let headers = [
-            ("content-type", "application/x-amz-json-1.1"),
-            ("x-amz-target", target),
-        ];
-        serde_json::from_str(&self.post(service, &headers, body.to_string())).unwrap()
-    }
-}
-
-struct Xml(String);
-
-impl Xml {
-    #[track_caller]
-    fn get(&self, element: &str) -> String {
-        let (_, rest) = self.0.split_once(&format!("<{element}>")).expect(&self.0);
-        rest.split('<').next().unwrap().to_owned()
-    }
-}
 
 #[test]
 #[ignore = "needs moto"]

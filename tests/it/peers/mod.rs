@@ -1,11 +1,17 @@
 //! Stories that need another program, or the data beside the checkout.
 
 mod action;
+mod browser;
 mod examples;
+mod gitea;
+mod github;
 mod go;
 mod gomplate;
 mod kinds;
 mod kubernetes;
+mod moto;
+mod programs;
+mod replicas;
 
 use std::path::{Path, PathBuf};
 

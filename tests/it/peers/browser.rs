@@ -1,0 +1,248 @@
+//! Set-up and the dashboard in headless Chromium.
+//!
+//! `ARNSYNC_SCREENSHOTS=FOLDER` keeps a picture of each page: wide, and narrow in dark mode.
+
+use std::process::Command;
+
+use arnsync_sandbox::{Browser, wait_for};
+use base64::Engine;
+use serde_json::{Value, json};
+
+use super::programs::{Running, is_root};
+use crate::harness::*;
+
+const ENTER: &str = "\u{e007}";
+
+struct Chromium {
+    session: String,
+    http: Browser,
+    _driver: Running,
+}
+
+impl Chromium {
+    fn start() -> Self {
+        let port = free_port();
+        let driver = Running::start(
+            Command::new("chromedriver").arg(format!("--port={port}")),
+            port,
+        );
+        let mut flags = vec![
+            "--headless",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-dev-shm-usage",
+            "--no-proxy-server",
+            "--hide-scrollbars",
+        ];
+        flags.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+        // Chromium does not start as root with its own sandbox.
+        flags.extend(is_root().then_some("--no-sandbox"));
+        let mut browser = Self {
+            session: format!("http://127.0.0.1:{port}/session"),
+            http: Browser::default(),
+            _driver: driver,
+        };
+        let wanted = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        browser.session += &format!(
+            "/{}",
+            browser.post("", json!({"capabilities": {"alwaysMatch": wanted}}))["sessionId"]
+                .as_str()
+                .unwrap()
+        );
+        browser.look(1280, 800, "light");
+        browser
+    }
+
+    fn try_post(&self, path: &str, body: Value) -> Result<Value, String> {
+        let response = self.http.send(
+            "POST",
+            &format!("{}{path}", self.session),
+            &[],
+            body.to_string(),
+        );
+        if response.status == 200 {
+            Ok(response.json()["value"].take())
+        } else {
+            Err(response.text)
+        }
+    }
+
+    #[track_caller]
+    fn post(&self, path: &str, body: Value) -> Value {
+        self.try_post(path, body).unwrap()
+    }
+
+    fn devtools(&self, command: &str, parameters: Value) -> Value {
+        self.post(
+            "/goog/cdp/execute",
+            json!({"cmd": command, "params": parameters}),
+        )
+    }
+
+    fn look(&self, width: u32, height: u32, scheme: &str) {
+        self.devtools(
+            "Emulation.setDeviceMetricsOverride",
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}),
+        );
+        self.devtools(
+            "Emulation.setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+        );
+    }
+
+    fn value(&self, expression: &str) -> Value {
+        self.try_post(
+            "/execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
+        .unwrap_or_default()
+    }
+
+    /// Tries again while the element is not there yet, or is being swapped.
+    fn on(&self, selector: &str, action: &str, body: Value) {
+        wait_for(selector, || {
+            let found = self
+                .try_post(
+                    "/element",
+                    json!({"using": "css selector", "value": selector}),
+                )
+                .ok()?;
+            self.try_post(
+                &format!(
+                    "/element/{}/{action}",
+                    found.as_object()?.values().next()?.as_str()?
+                ),
+                body.clone(),
+            )
+            .ok()
+        });
+    }
+
+    fn click(&self, selector: &str) {
+        self.on(selector, "click", json!({}));
+    }
+
+    fn keys(&self, selector: &str, text: &str) {
+        self.on(selector, "value", json!({"text": text}));
+    }
+
+    fn sees(&self, text: &str) {
+        wait_for(text, || {
+            self.value("document.querySelector('main').innerText")
+                .as_str()?
+                .contains(text)
+                .then_some(())
+        });
+    }
+
+    /// The page must fit a phone as well as a desk.
+    fn inspect(&self, name: &str, text: &str) {
+        self.sees(text);
+        for (width, scheme, suffix) in [(375, "dark", "narrow"), (1280, "light", "wide")] {
+            self.look(width, 800, scheme);
+            assert_eq!(
+                self.value("document.documentElement.scrollWidth"),
+                width,
+                "{name} is too wide"
+            );
+            if let Ok(folder) = std::env::var("ARNSYNC_SCREENSHOTS") {
+                let clip = json!({"x": 0, "y": 0, "width": width, "height": self.value("Math.min(document.documentElement.scrollHeight, 1800)"), "scale": 1});
+                let picture = self.devtools(
+                    "Page.captureScreenshot",
+                    json!({"captureBeyondViewport": true, "clip": clip}),
+                );
+                std::fs::write(
+                    format!("{folder}/{name}-{suffix}.png"),
+                    base64::prelude::BASE64_STANDARD
+                        .decode(picture["data"].as_str().unwrap())
+                        .unwrap(),
+                )
+                .unwrap();
+            }
+        }
+    }
+}
+
+impl Drop for Chromium {
+    fn drop(&mut self) {
+        self.http.try_send("DELETE", &self.session, &[], "");
+    }
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn from_set_up_to_a_repaired_dead_id() {
+    let stage = Stage::new(AND_PRODUCTION).without_app();
+    stage.repo.commit(
+        "main",
+        "A typo",
+        [("environments/production/web.yaml.gotmpl", template("wbe"))],
+    );
+    stage.production.target_group("web");
+    let (server, browser) = (stage.start(), Chromium::start());
+
+    browser.post("/url", json!({"url": server.logged("link")}));
+    browser.keys("[name=organisation]", "acme");
+    browser.keys("[name=repositories]", "acme/*");
+    browser.keys("[name=roles]", "arn:aws:iam::*:role/arnsync");
+    browser.inspect("setup-1", "Set up arnsync");
+    browser.click("main button");
+    browser.inspect("setup-2", "Create arnsync-acme on GitHub");
+    browser.click("main button");
+    browser.click("body > form button");
+    browser.inspect("setup-3", "The App is ready");
+    let token = browser.value("document.getElementById('api-token').innerText");
+    browser.click("a.button");
+    browser.inspect("sign-in", "API token");
+    browser.keys(
+        "[name=token]",
+        &format!("{}{ENTER}", token.as_str().unwrap()),
+    );
+
+    // From here on the overview changes with no reload.
+    browser.sees("#1");
+    stage.repo.merge(1);
+    server.settle();
+    let dead = stage.web.id();
+    stage.web.delete();
+    stage
+        .repo
+        .commit("main", "Touch", [("environments/staging/notes.txt", "")]);
+    browser.inspect("overview", "1 dead id");
+
+    browser.keys("body", "/");
+    assert_eq!(browser.value("document.activeElement.id"), "search");
+    browser.keys("#search", &format!("{dead}{ENTER}"));
+    browser.inspect("search", WEB);
+    browser.keys("h2 a", ENTER);
+    browser.sees("AWS no longer has");
+
+    // With the retries out of the way, only the button can bring the repair.
+    stage.web.recreate();
+    wait_for("the retry", || stage.repo.open_pulls().pop());
+    server.settle();
+    let new = stage.web.recreate();
+    browser.keys("#refresh", ENTER);
+    browser.inspect("environment", &new);
+    assert!(stage.is_current(BRANCH));
+
+    browser.click("a[href^='/runs/']");
+    browser.inspect("run", "Read AWS and render");
+    browser.click("nav a[href='/runs']");
+    browser.inspect("runs", "Opened a pull request");
+    browser.click("nav a[href='/rules']");
+    browser.inspect("rules", "tgb-schema");
+    let errors = browser.post("/se/log", json!({"type": "browser"}));
+    assert!(
+        errors
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|error| error["message"].as_str().unwrap().contains("favicon")),
+        "{errors:#}"
+    );
+
+    browser.click(".brand");
+    browser.click(".leave button");
+    browser.sees("API token");
+}
