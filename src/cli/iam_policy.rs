@@ -10,7 +10,7 @@ use super::project::{Project, ProjectArgs};
 use crate::check::{self, Neighbours, Reader, Subject};
 use crate::clock;
 use crate::config::{Environment, RepoName};
-use crate::lookup::{Inventory, Kind, Need, Part, Read, RoleArn, Source};
+use crate::lookup::{Function, Inventory, Kind, Need, Part, Read, RoleArn, Source};
 use crate::plan::{self, State};
 
 #[derive(clap::Args)]
@@ -145,7 +145,55 @@ fn needs(
             .flat_map(|file| &file.uses)
             .flat_map(|used| inventory.needs(&used.query)),
     );
+    for template in plan.files.iter().filter_map(|file| file.template.as_ref()) {
+        let named = named_in(&workspace.read(template)?.unwrap_or_default());
+        let unreached: Vec<_> = named
+            .into_iter()
+            .filter(|(kind, _)| !recorder.0.iter().any(|need| need.kind == *kind))
+            .collect();
+        recorder
+            .0
+            .extend(unreached.into_iter().map(|(kind, part)| Need {
+                region: environment.region.clone(),
+                kind,
+                part,
+            }));
+    }
     Ok(recorder.0)
+}
+
+/// The kinds that a template's actions name. With no answers, rendering does not reach a lookup that
+/// depends on another's.
+fn named_in(template: &str) -> Vec<(Kind, Part)> {
+    let actions = template
+        .split("{{")
+        .flat_map(|rest| rest.split("{%"))
+        .skip(1)
+        .filter_map(|rest| rest.split("}}").next()?.split("%}").next());
+    let mut named = Vec::new();
+    for action in actions.filter(|action| !action.contains("/*")) {
+        let code: String = action
+            .split(['"', '`', '\''])
+            .step_by(2)
+            .collect::<Vec<_>>()
+            .join(" ");
+        let words = code.split(|c: char| !c.is_alphanumeric() && !"._$=".contains(c));
+        for kind in words
+            .filter_map(Function::named)
+            .map(|function| function.kind)
+        {
+            named.push((kind, Part::List));
+            named.extend(
+                ["tag:", "tags="]
+                    .iter()
+                    .any(|tag| action.contains(tag))
+                    .then_some((kind, Part::Tags)),
+            );
+        }
+    }
+    // A parameter is allowed only by its name.
+    named.retain(|(kind, _)| *kind != Kind::Parameter);
+    named
 }
 
 /// `name` may be an ARN, and may end in a version or a label.

@@ -48,6 +48,15 @@ struct Token {
     proven: bool,
 }
 
+/// How a token fared.
+#[derive(Clone, Copy)]
+pub enum Verdict {
+    Taken,
+    /// It is known, but may not do this.
+    Denied,
+    Refused,
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Installation {
     pub id: InstallationId,
@@ -166,7 +175,14 @@ impl App {
                     let token = self.token(scope)?;
                     let answer =
                         limits.read(|| self.client.send(&Method::GET, path, Some(&token), None))?;
-                    self.judge_token(scope, answer.status != 401);
+                    self.judge_token(
+                        scope,
+                        if answer.status < 300 {
+                            Verdict::Taken
+                        } else {
+                            Verdict::Refused
+                        },
+                    );
                     answer.success()
                 })?;
         Ok(pages
@@ -208,18 +224,21 @@ impl App {
 
     /// Notes how a token fared, and tells whether a refusal may only be its lag. A lagging token is kept,
     /// since a new one would lag again.
-    pub(super) fn judge_token(&self, scope: Scope, accepted: bool) -> bool {
+    pub(super) fn judge_token(&self, scope: Scope, verdict: Verdict) -> bool {
         let slot = self.tokens.lock().entry(scope).or_default().clone();
         let mut slot = slot.lock();
-        let lagging = slot
-            .as_ref()
-            .is_some_and(|token| !token.proven && token.minted.elapsed() < LAG);
-        match slot.as_mut() {
-            Some(token) if accepted => token.proven = true,
-            _ if !lagging => *slot = None,
-            _ => {}
+        let Some(token) = slot.as_mut() else {
+            return false;
+        };
+        let (fresh, proven) = (token.minted.elapsed() < LAG, token.proven);
+        match verdict {
+            Verdict::Taken => token.proven = true,
+            Verdict::Denied if fresh => {}
+            Verdict::Refused if fresh && !proven => {}
+            // A new token also picks up the permissions that were granted since.
+            Verdict::Denied | Verdict::Refused => *slot = None,
         }
-        lagging
+        fresh && !proven
     }
 
     fn mint(&self, (installation, repository): Scope) -> anyhow::Result<Token> {

@@ -14,7 +14,7 @@ mod reviews;
 pub mod webhook;
 
 use crate::config::{InstallationId, RepoId, RepoName};
-pub use app::{App, Installation};
+pub use app::{App, Installation, Verdict};
 pub use checks::{Annotation, CheckRun, Conclusion};
 pub use client::{Client, Refusal};
 pub use commits::FileEdit;

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::client::Answer;
 use super::limits::Limits;
-use super::{App, Client, Refusal};
+use super::{App, Client, Refusal, Verdict};
 use crate::config::{InstallationId, RepoId, RepoName};
 use crate::failure::{NeedsPerson, Unreachable};
 
@@ -75,13 +75,13 @@ impl<'a> Repository<'a> {
     }
 
     /// Notes whether GitHub took the token, and tells whether a refusal may only be a fresh token's lag.
-    pub fn judge_token(&self, accepted: bool) -> bool {
+    pub fn judge_token(&self, verdict: Verdict) -> bool {
         match &self.credential {
             Credential::App {
                 app,
                 installation,
                 repository,
-            } => app.judge_token((*installation, Some(*repository)), accepted),
+            } => app.judge_token((*installation, Some(*repository)), verdict),
             Credential::Token(..) => false,
         }
     }
@@ -149,11 +149,14 @@ impl<'a> Repository<'a> {
                 .write(|| self.may_write().and_then(|()| send()))?,
         };
         if answer.status < 300 {
-            self.judge_token(true);
+            self.judge_token(Verdict::Taken);
             return Ok(answer);
         }
-        // A new token also picks up permissions that were granted since.
-        let lagging = matches!(answer.status, 401 | 403 | 404) && self.judge_token(false);
+        let lagging = match answer.status {
+            401 => self.judge_token(Verdict::Refused),
+            403 | 404 => self.judge_token(Verdict::Denied),
+            _ => false,
+        };
         let refusal = answer.refusal();
         let said = refusal.to_string();
         match refusal {

@@ -11,7 +11,7 @@ use crate::config::{CommitId, EnvironmentName};
 use crate::diagnostic::Diagnostic;
 use crate::failure::Retry;
 use crate::github::{Annotation, CheckRun, Conclusion};
-use crate::outcome::{Outcome, Status};
+use crate::outcome::{Deed, Outcome, Status};
 use crate::plan::{Report, State};
 use crate::proposal::Digest;
 use crate::{markdown, text};
@@ -312,6 +312,7 @@ fn status(outcome: &Outcome, report: Option<&Report>) -> Statement {
     let pull = outcome
         .pull_request
         .as_ref()
+        .filter(|_| !matches!(outcome.action, Deed::Closed | Deed::Merged))
         .map(|pull| format!(" See #{}.", pull.number))
         .unwrap_or_default();
     let troubled = |state| {

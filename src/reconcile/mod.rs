@@ -17,7 +17,7 @@ mod tidy;
 use crate::config::{Environment, RepoId};
 use crate::failure::{Raced, Unreachable};
 use crate::git::{Cache, Caches, Remote};
-use crate::github::Repository;
+use crate::github::{Repository, Verdict};
 use crate::lookup::Source;
 pub use memory::{Force, Memory};
 pub use review::{Reviewed, Rewrite, Target, review};
@@ -65,7 +65,7 @@ impl Site<'_> {
                     rounds += 1;
                 }
                 Err(error) if error.is::<Unreachable>() => {
-                    self.github.judge_token(false);
+                    self.github.judge_token(Verdict::Refused);
                     return Err(error);
                 }
                 result => return result,

@@ -88,10 +88,10 @@ fn a_dispatch_covers_what_was_pushed_a_moment_before_without_a_webhook() {
         .dispatch(&json!({"repository": "Acme/New", "environment": "staging"}));
     assert_eq!(
         (
-            &done["environments"][0]["result"]["action"],
+            &done["environments"][0]["result"]["status"],
             repo.open_pulls().len()
         ),
-        (&json!("opened"), 1)
+        (&json!("proposed"), 1)
     );
 }
 

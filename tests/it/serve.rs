@@ -123,13 +123,12 @@ fn only_a_push_that_touches_an_environments_inputs_asks_aws() {
 #[test]
 fn a_push_is_judged_by_its_trees_not_by_its_payload() {
     let world = World::in_sync("");
-    let before = world.repo.head("main").unwrap();
-    world.push([(API_TEMPLATE, template("web"))]);
-    assert_eq!(world.repo.open_pulls().len(), 1);
     // A force push lists no commits for what it drops.
-    world.repo.force_push("main", &before);
+    world
+        .repo
+        .force_push("main", &world.repo.log("main").pop().unwrap().sha);
     world.settle();
-    assert_eq!(world.repo.open_pulls().len(), 0);
+    assert_eq!(world.repo.changed_files(world.pull().number), [WEB]);
 }
 
 #[test]

@@ -103,7 +103,8 @@ struct State {
     tokens: HashMap<String, auth::Token>,
     usage: HashMap<Option<u64>, auth::Usage>,
     /// Manifests that wait for their conversion, by code.
-    manifests: HashMap<String, Value>,
+    /// By code, each with the account that is to own the App.
+    manifests: HashMap<String, (String, Value)>,
     manifest: Option<Value>,
     webhooks: Webhooks,
 }

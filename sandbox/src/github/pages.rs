@@ -5,7 +5,7 @@ use url::Url;
 
 use super::api::{Api, created, not_found};
 use super::shapes::{self, with};
-use super::{APP_SLUG, State, keys, webhooks};
+use super::{APP_SLUG, PERSON, State, keys, webhooks};
 use crate::http::{Answer, Reply, escape, form};
 use crate::support::random_hex;
 
@@ -58,13 +58,16 @@ pub fn new_app(state: &mut State, api: &Api) -> Answer {
         escape(&format!("{manifest:#}")),
         escape(back.as_str()),
     );
-    state.manifests.insert(code, manifest);
+    let owner = Some(api.parameter("org"))
+        .filter(|org| !org.is_empty())
+        .unwrap_or(PERSON);
+    state.manifests.insert(code, (owner.to_owned(), manifest));
     Ok(page(200, "Create GitHub App", &content))
 }
 
 /// The sandbox's one App takes on the manifest's permissions and, if it is on loopback, its webhook URL.
 pub fn convert(state: &mut State, api: &Api) -> Answer {
-    let manifest = state
+    let (owner, manifest) = state
         .manifests
         .remove(api.parameter("code"))
         .ok_or_else(not_found)?;
@@ -82,6 +85,7 @@ pub fn convert(state: &mut State, api: &Api) -> Answer {
         state.webhooks.deliver_to(url);
     }
     let secrets = json!({
+        "owner": shapes::user(&state.web, &owner),
         "pem": keys::APP.pem(), "client_secret": random_hex(40),
         "webhook_secret": hook["url"].is_string().then(|| state.webhooks.secret()),
     });
