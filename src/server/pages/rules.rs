@@ -3,10 +3,11 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::json;
 
+use super::session::Session;
 use super::{Shown, render};
 use crate::check::manual;
 
-pub async fn page() -> Result<Shown, Shown> {
+pub async fn page(session: Result<Session, Shown>) -> Result<Shown, Shown> {
     let anchored = manual::PAGE
         .lines()
         .map(|line| match line.strip_prefix("### ") {
@@ -30,5 +31,9 @@ pub async fn page() -> Result<Shown, Shown> {
     });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
-    render("rules.html", json!({"manual": html}))
+    let variables = json!({"manual": html});
+    match session {
+        Ok(session) => session.render("rules.html", variables),
+        Err(_) => render("rules.html", variables),
+    }
 }

@@ -223,7 +223,14 @@ fn another_implementation_takes_our_jwt_and_refuses_a_wrong_key() {
     let _emulate = Running::start(
         Command::new("emulate")
             .current_dir(stage.data.path())
-            .args(["--service", "github", "--port", &port.to_string(), "--seed"])
+            .args([
+                "start",
+                "--service",
+                "github",
+                "--port",
+                &port.to_string(),
+                "--seed",
+            ])
             .arg(seed),
         port,
     );

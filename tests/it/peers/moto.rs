@@ -119,6 +119,8 @@ fn the_printed_policy_is_enough_and_each_of_its_actions_is_needed() {
             ("AWS_SECRET_ACCESS_KEY", key.get("SecretAccessKey")),
         ]))
     };
+    // moto judges every SSM call as if its resource were `*`.
+    printed["readPolicy"]["Statement"][1]["Resource"] = "*".into();
     let whole = &printed["readPolicy"];
     plan_with(whole).exits(2);
     let actions = whole["Statement"]

@@ -1,0 +1,351 @@
+//! 100 repositories with 10 environments each, over 50 accounts, with five services in each environment.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use arnsync_sandbox::{
+    API_TOKEN, Call, DeliveryMode, EVENTS_TOKEN, Repo, Sandbox, Server, Service, wait_for,
+};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::{children, data, fact, median, memory, row, timed};
+
+const LATENCY: Duration = Duration::from_millis(50);
+const SENDERS: usize = 16;
+const WEBHOOKS: usize = 10_000;
+
+struct Fleet {
+    sandbox: Sandbox,
+    accounts: Vec<String>,
+    repos: Vec<Repo>,
+}
+
+impl Fleet {
+    fn new() -> Self {
+        let sandbox = Sandbox::start();
+        let accounts: Vec<String> = (10..60)
+            .map(|number| format!("1000000000{number}"))
+            .collect();
+        let regions: Vec<_> = accounts
+            .iter()
+            .map(|id| data::account(&sandbox, id))
+            .collect();
+        let names: Vec<String> = (0..10).map(|number| format!("e{number}")).collect();
+        let repos = (0..100).map(|repository| {
+            let environments = || {
+                names
+                    .iter()
+                    .enumerate()
+                    .map(|(number, name)| (name.as_str(), (repository * 10 + number) % 50))
+            };
+            let regions = &regions;
+            let files = environments().flat_map(|(name, account)| {
+                (0..5).flat_map(move |number| {
+                    data::service(&regions[account], name, &format!("r{repository}-{number}"))
+                })
+            });
+            sandbox.github.create_repo(
+                &format!("acme/r{repository}"),
+                files.chain([data::config(
+                    environments().map(|(name, account)| (name, accounts[account].as_str())),
+                )]),
+            )
+        });
+        Self {
+            repos: repos.collect(),
+            accounts,
+            sandbox,
+        }
+    }
+
+    fn start(&self, folder: &TempDir, variables: &[(&str, &str)]) -> Server {
+        Server::start(
+            &self.sandbox,
+            data::arnsync(&self.sandbox, folder.path()).envs(variables.iter().copied()),
+        )
+    }
+
+    /// An event from each account makes every environment read AWS again.
+    fn refresh(&self, server: &Server) {
+        self.sandbox.reset_calls();
+        for account in &self.accounts {
+            let event = json!({"account": account, "region": data::REGION, "source": "aws.elasticloadbalancing", "detail": {"eventName": "AddTags"}});
+            assert_eq!(
+                server.call(EVENTS_TOKEN, "/webhooks/aws", &event).status,
+                202
+            );
+        }
+        settle(server);
+        assert!(self.sandbox.calls().count("DescribeTargetGroups") >= 1000);
+    }
+}
+
+/// Asks seldom, so that the asking does not slow the work.
+fn settle(server: &Server) {
+    while server.metric("queue_jobs") > 0.0 {
+        std::thread::sleep(Duration::from_millis(250));
+    }
+}
+
+pub fn run() {
+    let (fleet, folder, empty) = (
+        Fleet::new(),
+        TempDir::new().unwrap(),
+        TempDir::new().unwrap(),
+    );
+    let unused = fleet.start(
+        &empty,
+        &[(
+            "ARNSYNC_GRANTS",
+            "[{repositories: [acme/r0], roles: ['*']}]",
+        )],
+    );
+    settle(&unused);
+    let idle = memory(unused.pid(), "VmRSS");
+    row(
+        "Memory when idle, after serving one repository",
+        format!("{idle:.0} MB"),
+        "40 MB",
+        idle < 40.0,
+    );
+    drop(unused);
+    settle(&fleet.start(&folder, &[]));
+
+    // A start refreshes everything as the timer does, and must also get every token and session anew.
+    let sandbox = &fleet.sandbox;
+    sandbox.aws.configure(|settings| settings.throttle = true);
+    sandbox
+        .github
+        .configure(|settings| settings.writes_per_minute = Some(80));
+    sandbox.set_latency(LATENCY);
+    sandbox.reset_calls();
+    let (start, server) = (
+        Instant::now(),
+        fleet.start(&folder, &[("ARNSYNC_GITHUB_WRITE_INTERVAL", "1s")]),
+    );
+    let (peak, stop) = (std::sync::Mutex::new(0f64), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !stop.load(Ordering::Relaxed) {
+                let rendering: f64 = children(server.pid())
+                    .into_iter()
+                    .map(|child| memory(child, "RssAnon"))
+                    .sum();
+                let mut peak = peak.lock().unwrap();
+                *peak = peak.max(memory(server.pid(), "VmHWM") + rendering);
+                drop(peak);
+                std::thread::sleep(Duration::from_millis(100));
+            }
+        });
+        first_refresh(&fleet, &server, start);
+        sandbox.set_latency(Duration::ZERO);
+        sandbox.aws.configure(|settings| settings.throttle = false);
+        let held: Vec<f64> = (0..20)
+            .map(|_| fleet.refresh(&server))
+            .map(|()| memory(server.pid(), "VmRSS"))
+            .collect();
+        stop.store(true, Ordering::Relaxed);
+        let (peak, [second, tenth, last]) = (*peak.lock().unwrap(), [held[1], held[9], held[19]]);
+        row(
+            "Memory for the fleet",
+            format!(
+                "{peak:.0} MB at most; {second:.0}, {tenth:.0} and {last:.0} MB after 2, 10 and 20 refreshes"
+            ),
+            "256 MB; flat",
+            peak < 256.0 && last < tenth * 1.05,
+        );
+    });
+    dashboard(&server);
+    acknowledgements(&fleet, &server);
+}
+
+fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
+    let (sandbox, last) = (&fleet.sandbox, &fleet.repos[99]);
+    wait_for("the refresh to be under way", || {
+        (server.metric("runs_total{kind=\"sync\"") >= 100.0).then_some(())
+    });
+    last.commit("main", "Scale", [data::template("e9", "r99-0", 2)]);
+    let served = timed(|| drop(wait_for("the pull request", || last.open_pulls().pop())));
+    let waiting = server.metric("queue_jobs");
+    settle(server);
+    let (took, calls) = (start.elapsed(), sandbox.calls());
+    let (reads, refused) = (
+        calls.count("DescribeTargetGroups"),
+        calls.count(|call: &Call| {
+            call.action != "git challenge" && call.status.is_some_and(|status| status >= 400)
+        }),
+    );
+    row(
+        "A refresh of 1,000 environments, with 50 ms on every call",
+        format!(
+            "{took:.0?}; {} AWS calls; {refused} calls refused",
+            calls.count(Service::Aws)
+        ),
+        "60 s; none refused",
+        took.as_secs() < 60 && reads >= 1000 && refused == 0,
+    );
+    row(
+        "A push during that refresh",
+        format!("its pull request in {served:.1?}, with {waiting} jobs still in line"),
+        "served first",
+        waiting > 500.0,
+    );
+    let others = calls.matching(|call: &Call| {
+        call.repository
+            .as_deref()
+            .is_some_and(|name| name != "acme/r99")
+    });
+    let (writes, counted) = (others.writes().len(), others.rate_limited().len());
+    row(
+        "GitHub's API, for the 990 without drift",
+        format!("{writes} writes, {counted} rate-limited calls"),
+        "none",
+        writes + counted == 0,
+    );
+}
+
+fn dashboard(server: &Server) {
+    let signed_in = server.send(
+        "POST",
+        "/sign-in",
+        &[("content-type", "application/x-www-form-urlencoded")],
+        format!("token={API_TOKEN}"),
+    );
+    let cookie = signed_in.header("set-cookie").split(';').next().unwrap();
+    let time = |path: &str| {
+        median(
+            (0..15)
+                .map(|_| {
+                    timed(|| {
+                        assert!(
+                            server
+                                .send("GET", path, &[("cookie", cookie)], "")
+                                .text
+                                .contains("r99")
+                        )
+                    })
+                })
+                .collect(),
+        )
+    };
+    fact(
+        "The dashboard with 1,000 environments",
+        format!(
+            "overview {:.0?}, search {:.0?}",
+            time("/"),
+            time("/search?q=r99-4")
+        ),
+    );
+}
+
+/// Real pushes' webhooks, from every repository in turn, while the workers refresh the fleet.
+fn acknowledgements(fleet: &Fleet, server: &Server) {
+    let webhooks = &fleet.sandbox.github.webhooks;
+    webhooks.set_mode(DeliveryMode::Hold);
+    for (number, repo) in fleet.repos.iter().enumerate() {
+        repo.commit(
+            "main",
+            "Touch",
+            (0..10).map(|environment| {
+                (
+                    format!("environments/e{environment}/notes.txt"),
+                    number.to_string(),
+                )
+            }),
+        );
+    }
+    let pushes: Vec<_> = webhooks
+        .take_held()
+        .into_iter()
+        .filter(|delivery| delivery.event == "push")
+        .map(|push| {
+            (
+                webhooks.signature(push.body.as_bytes()),
+                push.body.to_string(),
+            )
+        })
+        .collect();
+    fleet.sandbox.set_latency(LATENCY);
+    let (http, url) = (
+        reqwest::Client::builder().no_proxy().build().unwrap(),
+        format!("{}/webhooks/github", server.url),
+    );
+    let sender = async |first: usize| {
+        let mut times = Vec::new();
+        for (signature, body) in pushes
+            .iter()
+            .cycle()
+            .skip(first)
+            .step_by(SENDERS)
+            .take(WEBHOOKS / SENDERS)
+        {
+            let start = Instant::now();
+            let response = http
+                .post(&url)
+                .header("x-github-event", "push")
+                .header("x-hub-signature-256", signature)
+                .body(body.clone())
+                .send()
+                .await
+                .unwrap();
+            assert_eq!(response.status(), 202);
+            response.bytes().await.unwrap();
+            times.push(start.elapsed());
+        }
+        times
+    };
+    let (runtime, start) = (
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap(),
+        Instant::now(),
+    );
+    let mut times = runtime
+        .block_on(futures::future::join_all((0..SENDERS).map(sender)))
+        .concat();
+    let rate = times.len() as f64 / start.elapsed().as_secs_f64();
+    assert!(
+        server.metric("queue_jobs{state=\"running\"") > 0.0,
+        "the workers should still be busy"
+    );
+    times.sort();
+    let slow = times[times.len() * 99 / 100];
+    row(
+        "Webhooks stored and acknowledged, while the workers are busy",
+        format!("{rate:.0} a second; p99 {slow:.0?}"),
+        "1,000; 50 ms",
+        rate >= 1000.0 && slow.as_millis() < 50,
+    );
+}
+
+/// Needs an empty database in ARNSYNC_BENCH_POSTGRES.
+pub fn replicas() {
+    let Ok(url) = std::env::var("ARNSYNC_BENCH_POSTGRES") else {
+        return fact(
+            "Replicas",
+            "not run, since ARNSYNC_BENCH_POSTGRES is not set".to_owned(),
+        );
+    };
+    let (fleet, folders) = (Fleet::new(), [(); 3].map(|()| TempDir::new().unwrap()));
+    for (count, workers) in [(1, "16"), (3, "16"), (1, "4"), (3, "4")] {
+        fleet.sandbox.set_latency(Duration::ZERO);
+        let servers: Vec<Server> = folders[..count]
+            .iter()
+            .map(|folder| {
+                fleet.start(
+                    folder,
+                    &[("DATABASE_URL", &url), ("ARNSYNC_WORKERS", workers)],
+                )
+            })
+            .collect();
+        settle(&servers[0]);
+        fleet.refresh(&servers[0]);
+        fleet.sandbox.set_latency(LATENCY);
+        fact(
+            &format!("That refresh on PostgreSQL: {count} × {workers} workers"),
+            format!("{:.0?}", timed(|| fleet.refresh(&servers[0]))),
+        );
+    }
+}
