@@ -101,10 +101,22 @@ fn demo(keep: bool) {
     }
     add_fleet(&sandbox, &server);
     step("Explore");
-    println!(
-        "Open {} and sign in with: {API_TOKEN}\nCtrl-C ends the demo.",
-        server.url
+    println!("Open {} and sign in with: {API_TOKEN}", server.url);
+    let remote = repo.clone_url().replace(
+        "://",
+        &format!("://x-access-token:{}@", sandbox.github.token()),
     );
+    println!(
+        "\nTo push changes of your own:\n  git clone {remote}\n\nTo run commands in that clone:"
+    );
+    let ours = [
+        ("ARNSYNC_SERVER", server.url.clone()),
+        ("ARNSYNC_API_TOKEN", API_TOKEN.to_owned()),
+    ];
+    for (name, value) in sandbox.aws.env().into_iter().chain(ours) {
+        println!("  export {name}={value}");
+    }
+    println!("\nCtrl-C ends the demo.");
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

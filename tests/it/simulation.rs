@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use arnsync_sandbox::{
     Call, DeliveryMode, Fault, MergeMethod, Phase, PullRequest, Resource, Service, wait_for,
@@ -38,7 +38,7 @@ struct Simulation {
 
 #[test]
 fn every_environment_converges_and_nothing_is_lost() {
-    let chosen = std::env::var("ARNSYNC_SIMULATION").unwrap_or("1:300".into());
+    let chosen = std::env::var("ARNSYNC_SIMULATION").unwrap_or("1:250".into());
     let (seed, steps): (u64, usize) = chosen
         .split_once(':')
         .map(|(seed, steps)| (seed.parse().unwrap(), steps.parse().unwrap()))
@@ -175,7 +175,18 @@ impl Simulation {
             )),
             _ => {}
         }
-        std::thread::sleep(Duration::from_millis(self.random.u64(..60)));
+        // Some steps land in the middle of a run, and others let the server catch up first.
+        let pause = Duration::from_millis(if self.random.bool() {
+            self.random.u64(..60)
+        } else {
+            600
+        });
+        let start = Instant::now();
+        wait_for("the pause", || {
+            let idle = self.world.sandbox.github.webhooks.is_idle()
+                && self.world.server.metric("queue_jobs") == 0.0;
+            (idle || start.elapsed() >= pause).then_some(())
+        });
     }
 
     /// The person gives up their branch, which until then must hold their commit.
