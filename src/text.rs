@@ -31,10 +31,12 @@ pub fn glimpse(path: &Path) -> String {
 }
 
 fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    // Room for most files, so that one read takes them whole.
+    let mut bytes = Vec::with_capacity(4096);
     File::open(path)?
         .take(MAX_FILE_BYTES as u64 + 1)
         .read_to_end(&mut bytes)?;
+    bytes.shrink_to_fit();
     Ok(bytes)
 }
 

@@ -79,7 +79,7 @@ impl Answers {
     pub fn of(
         &self,
         environment: &Environment,
-    ) -> anyhow::Result<(Inventory, Box<dyn Source + '_>)> {
+    ) -> anyhow::Result<(Inventory, Box<dyn Source + Send + '_>)> {
         let (account, region) = (environment.account.clone(), environment.region.clone());
         match self {
             Self::Live {
@@ -113,7 +113,7 @@ impl Answers {
 }
 
 impl Sources for Answers {
-    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + '_>> {
+    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + Send + '_>> {
         Ok(self.of(environment)?.1)
     }
 }

@@ -58,7 +58,7 @@ pub(super) fn find(workspace: &Workspace) -> Found {
         None => found.targets.push(target),
     };
 
-    for (output, sources) in &outputs {
+    for (output, sources) in outputs {
         let template = &sources[0];
         let problem = if let Some(second) = sources.get(1) {
             Some(
@@ -139,7 +139,11 @@ fn unreadable(workspace: &Workspace, template: &RepoPath) -> Option<Diagnostic> 
 
 impl Workspace<'_> {
     /// Each output with the templates that render it; more than one is a mistake.
-    pub fn outputs(&self) -> BTreeMap<RepoPath, Vec<RepoPath>> {
+    pub fn outputs(&self) -> &BTreeMap<RepoPath, Vec<RepoPath>> {
+        self.outputs.get_or_init(|| self.find_outputs())
+    }
+
+    fn find_outputs(&self) -> BTreeMap<RepoPath, Vec<RepoPath>> {
         let environment = self.environment;
         let mut outputs: BTreeMap<RepoPath, Vec<RepoPath>> = BTreeMap::new();
         for render in &environment.renders {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Context;
 
@@ -48,6 +49,7 @@ pub struct Workspace<'a> {
     /// The environments that might own one of this one's files too.
     pub(super) rivals: Vec<&'a Environment>,
     pub(super) entries: BTreeMap<RepoPath, Entry>,
+    pub(super) outputs: OnceLock<BTreeMap<RepoPath, Vec<RepoPath>>>,
 }
 
 impl<'a> Workspace<'a> {
@@ -72,6 +74,7 @@ impl<'a> Workspace<'a> {
             inputs,
             rivals: rivals.collect(),
             entries: BTreeMap::new(),
+            outputs: OnceLock::new(),
         };
         workspace.list("", Reach::Some)?;
         Ok(workspace)

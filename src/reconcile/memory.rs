@@ -1,10 +1,11 @@
 //! What one run leaves for the next. All of it can be lost, at the price of a few reads or a forced dispatch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::config::{CommitId, PullNumber};
+use crate::lookup::Need;
 use crate::proposal::Digest;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -13,6 +14,8 @@ pub struct Memory {
     pub force: Force,
     pub(super) base_check: Option<WrittenCheck>,
     pub(super) head_check: Option<WrittenCheck>,
+    /// The lists that the last run's lookups read.
+    pub(super) lists: BTreeSet<Need>,
     /// The head for which GitHub refused auto-merge, and why.
     pub(super) refused_merge: Option<(CommitId, String)>,
     /// Of every pull request's head, when the open ones were last listed.

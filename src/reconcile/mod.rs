@@ -31,7 +31,7 @@ const ROUNDS: usize = 4;
 
 /// Gives an environment its view of AWS, or says why it may have none.
 pub trait Sources {
-    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + '_>>;
+    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + Send + '_>>;
 }
 
 /// One repository, and the means to work on it.

@@ -1,5 +1,6 @@
 //! One run of one environment: worktree, plan, decision, writes.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -13,7 +14,7 @@ use crate::check::{self, Findings, Neighbours, Subject};
 use crate::config::{Config, Environment, EnvironmentName};
 use crate::failure::{Raced, Retry};
 use crate::git::Cache;
-use crate::lookup::{Inventory, Region};
+use crate::lookup::{Inventory, Part, Region};
 use crate::outcome::{Deed, Outcome, Stage};
 use crate::plan::{self, Plan, Report, Workspace};
 use crate::proposal::{self, Situation};
@@ -174,12 +175,31 @@ impl Run<'_> {
         base: Tip,
     ) -> anyhow::Result<(Plan, Findings)> {
         let mut source = self.site.aws.open(environment)?;
-        let worktree = cache.checkout(environment.name.as_str(), base.1, environment)?;
-        let workspace = Workspace::open(&worktree, config, environment)?;
-        self.stage("Checkout");
-
         let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
+        // What the last run read is read afresh during the checkout, which also saves rendering once to find out.
+        let likely = std::mem::take(&mut self.memory.lists);
+        let worktree = OnceCell::new();
+        let workspace = std::thread::scope(|scope| {
+            let reading = scope.spawn(|| source.read(&likely, &mut inventory));
+            let checkout = cache.checkout(environment.name.as_str(), base.1, environment)?;
+            let workspace =
+                Workspace::open(worktree.get_or_init(|| checkout), config, environment)?;
+            self.stage("Checkout");
+            reading
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                .map(|()| workspace)
+        })?;
+
         let plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
+        let needs = plan
+            .files
+            .iter()
+            .flat_map(|file| &file.uses)
+            .flat_map(|used| inventory.needs(&used.query));
+        self.memory
+            .lists
+            .extend(needs.filter(|need| !matches!(need.part, Part::Item(_))));
         self.synced.report = Some(Report::of(&plan));
         self.synced.regions = inventory
             .listings()

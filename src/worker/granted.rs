@@ -57,7 +57,7 @@ impl Granted<'_> {
 }
 
 impl Sources for Granted<'_> {
-    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + '_>> {
+    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + Send + '_>> {
         Ok(Box::new(Reader::new(
             self.aws,
             self.access(environment)?,
