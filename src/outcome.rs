@@ -137,11 +137,11 @@ pub struct Stage {
 }
 
 impl Outcome {
-    /// Fills in the counts and the status, once the rest is known.
+    /// Fills in the files' counts and the status, once the rest is known.
     pub fn conclude(&mut self, report: Option<&Report>) {
         let count = |state| report.map_or(0, |report| report.count(state));
         (self.waiting_files, self.failed_files) = (count(State::Waiting), count(State::Failed));
-        self.dead_ids = report.map_or(0, Report::dead);
+
         self.summary = report.map_or_else(|| "the run did not finish".to_owned(), Report::summary);
         let drift = report.is_some_and(|report| report.changes() > 0);
         self.status = match self.action {

@@ -23,6 +23,8 @@ pub(super) struct Overlays {
     opaque: HashSet<String>,
     /// Folders whose kustomization itself lies outside the inputs.
     unseen: HashSet<String>,
+    /// The files beside a kustomization that it does not list, and so does not deploy.
+    pub unlisted: HashSet<RepoPath>,
     /// Whether a kustomization may tell the deployer to recreate what it cannot update.
     pub may_force: bool,
 }
@@ -44,6 +46,16 @@ impl Overlays {
                 }
             }
         }
+        let beside = |path: &RepoPath| {
+            NAMES
+                .iter()
+                .find_map(|name| files.get(&join(path.folders().next().unwrap_or_default(), name)?))
+        };
+        overlays.unlisted = files
+            .keys()
+            .filter(|path| beside(path).is_some_and(|guide| !guide.text.contains(path.file_name())))
+            .cloned()
+            .collect();
         let folders: HashSet<&str> = files.keys().flat_map(RepoPath::folders).collect();
         let unseen = folders.into_iter().filter(|folder| {
             let mut paths = NAMES.iter().filter_map(|name| join(folder, name));

@@ -22,9 +22,10 @@ pub use finding::{Finding, Findings, Level};
 pub use live::Reader;
 pub use rules::Neighbours;
 
-use crate::config::Config;
+use crate::config::{Config, Rule};
 use crate::lookup::{Inventory, Source};
 use crate::plan::{self, Plan, Workspace};
+use crate::text;
 use live::Live;
 use outputs::Planned;
 use tree::Tree;
@@ -81,7 +82,68 @@ pub fn revision(
         finding::mark_existing(&mut findings.findings, &old.findings);
         finding::mark_existing(&mut findings.ignored, &old.ignored);
     }
+    if let Some(deployed) = &deployed {
+        let more = before_repair(subject, &plan, deployed, &findings, inventory, reader)?;
+        findings.findings.extend(more);
+    }
     Ok((plan, Findings::merge([findings])))
+}
+
+/// A merge deploys the text that it commits, and arnsync's repair comes only later. So where a revision
+/// changes a file that arnsync would change again, its own text is checked too.
+fn before_repair(
+    subject: Subject,
+    plan: &Plan,
+    deployed: &Tree,
+    known: &Findings,
+    inventory: &mut Inventory,
+    reader: &mut Reader,
+) -> anyhow::Result<Vec<Finding>> {
+    let changed = plan.proposed().filter(|(file, _)| {
+        let before = deployed
+            .files
+            .get(&file.path)
+            .map(|before| before.text.as_str());
+        file.committed
+            .as_deref()
+            .is_some_and(|text| Some(&*text::normalize(text)) != before)
+    });
+    let mut paths: HashSet<&str> = changed.map(|(file, _)| file.path.as_str()).collect();
+    for edited in known
+        .findings
+        .iter()
+        .filter(|finding| finding.rule == Rule::OutputEdited)
+    {
+        paths.remove(edited.deployed_file());
+    }
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut committed = Tree::read(subject.workspace, None);
+    committed.looked_up = tree::looked_up(plan);
+    // The fault is in the saved text, not in its template.
+    committed
+        .files
+        .values_mut()
+        .for_each(|file| file.template = None);
+    let mut found = run(
+        subject,
+        &committed,
+        Some(deployed),
+        Vec::new(),
+        inventory,
+        reader,
+    )?
+    .findings;
+    finding::mark_existing(&mut found, &known.findings);
+    found.retain(|finding| !finding.existing && paths.contains(finding.deployed_file()));
+    if !found.is_empty() {
+        finding::mark_existing(
+            &mut found,
+            &run(subject, deployed, None, Vec::new(), inventory, reader)?.findings,
+        );
+    }
+    Ok(found)
 }
 
 /// Checks what a plan proposes: the findings in the files that it changes, and those that it causes elsewhere.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::kustomize::{self, Overlays};
 use super::object::{self, Object};
 use crate::lookup::{self, Arn};
-use crate::plan::{Plan, Workspace};
+use crate::plan::{FilePlan, Plan, Workspace};
 use crate::repo_path::RepoPath;
 use crate::text;
 use crate::yaml::{self, Node};
@@ -68,7 +68,17 @@ impl Tree {
                 change.map_or_else(|| workspace.read(path), |change| Ok(change.text.clone()));
             let text = match text {
                 Ok(Some(text)) => text::normalize(&text).into_owned(),
-                Ok(None) => continue,
+                Ok(None) => {
+                    if plan
+                        .and_then(|plan| plan.file(path.as_str()))
+                        .is_some_and(FilePlan::may_pass)
+                    {
+                        unreadable.insert(format!(
+                            "{path}: it cannot be rendered until its lookups have answers"
+                        ));
+                    }
+                    continue;
+                }
                 Err(error) => {
                     unreadable.insert(format!("{path}: {}", error.message));
                     continue;
@@ -78,7 +88,18 @@ impl Tree {
                 || manifest && KINDS.iter().any(|kind| text.contains(kind));
             let file = File {
                 documents: match worth_parsing {
-                    true => yaml::parse(path.as_str(), &text).ok(),
+                    true => yaml::parse(path.as_str(), &text)
+                        .inspect_err(|error| {
+                            // With braces it is some other tool's template.
+                            if text.contains("kind: TargetGroupBinding") && !text.contains("{{") {
+                                unreadable.insert(format!(
+                                    "{}: {}",
+                                    error.location(),
+                                    error.message
+                                ));
+                            }
+                        })
+                        .ok(),
                     false => Some(Vec::new()),
                 },
                 template: outputs.get(path).and_then(|all| all.first()).cloned(),
@@ -108,7 +129,7 @@ impl Tree {
 }
 
 /// Goes by the lookups' regions, not their answers, so that it holds offline too.
-fn looked_up(plan: &Plan) -> HashSet<String> {
+pub(super) fn looked_up(plan: &Plan) -> HashSet<String> {
     let mut ids = HashSet::new();
     for file in &plan.files {
         let regions = file

@@ -103,7 +103,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     drop(progress);
     for (branch, _) in &scan.strays {
-        let (outcome, _) = reconcile::tidy(&site, branch)?;
+        let (outcome, _) = reconcile::tidy(&site, branch, false)?;
         if outcome.action.changed_github() {
             output::note(format!(
                 "{branch}, which no environment uses: {}",

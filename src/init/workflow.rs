@@ -180,6 +180,19 @@ impl<'a> Reader<'a> {
                 "list such templates in `render`",
             );
         }
+        let strips = |map: &String| {
+            [
+                r#"TrimSuffix ".gotmpl""#,
+                r#"".gotmpl" """#,
+                r#"".yaml.gotmpl" ".yaml""#,
+                r#"".yml.gotmpl" ".yml""#,
+            ]
+            .iter()
+            .any(|usual| map.contains(usual))
+        };
+        if !flag(&script, "output-map").iter().all(strips) {
+            self.warn(step, "this `--output-map` may name outputs in another way than arnsync, which drops the template's suffix and overwrites that file", "if so, list the templates in `render` and in `exclude` before you run `arnsync render`");
+        }
         let within = step
             .get("working-directory")
             .and_then(Node::text)

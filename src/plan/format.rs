@@ -16,11 +16,11 @@ pub(super) fn comment_sign(path: &RepoPath) -> Option<&'static str> {
     }
 }
 
-/// A script's `#!` line, which has to stay first, and the rest.
+/// A script's `#!` line or cloud-init's `#cloud-config`, which has to stay first, and the rest.
 fn split_shebang(text: &str) -> (&str, &str) {
     let end = text
         .find('\n')
-        .filter(|_| text.starts_with("#!/"))
+        .filter(|_| text.starts_with("#!/") || text.starts_with("#cloud-config"))
         .map_or(0, |end| end + 1);
     text.split_at(end)
 }

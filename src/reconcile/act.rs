@@ -14,7 +14,9 @@ use crate::git::Cache;
 use crate::github::{NewPull, PullPatch, Refusal};
 use crate::markdown;
 use crate::outcome::{Deed, Outcome, PullLink};
-use crate::proposal::{self, Action, Closing, Digest, Pull, PullState, REBUILD_LABEL, Record};
+use crate::proposal::{
+    self, Action, Closing, Digest, PAUSE_LABEL, Pull, PullState, REBUILD_LABEL, Record,
+};
 
 /// How many of a pull request's remarks last from one commit to the next.
 const MAX_REMARKS: usize = 8;
@@ -49,7 +51,15 @@ impl Steward<'_> {
             self.outcome.pull_request = Some(link(pull));
         }
         match action {
-            Action::Nothing => {}
+            Action::Nothing => {
+                let kept = self.observed.foreign_head().map(|_| {
+                    format!(
+                        "the branch `{}` is still a person's; delete it to hand it back",
+                        self.branch
+                    )
+                });
+                self.outcome.notes.extend(kept);
+            }
             Action::StayQuiet => self.outcome.action = Deed::StayedQuiet,
             Action::Pause => {
                 self.outcome.action = Deed::Paused;
@@ -71,6 +81,51 @@ impl Steward<'_> {
             action,
             Action::DeleteMerged | Action::Close(Closing::BaseChanged)
         ))
+    }
+
+    /// The label covers only the head at which it was first seen, which a pause or an outage may leave long behind.
+    pub fn expire_rebuild(&mut self) -> anyhow::Result<()> {
+        let foreign = self.observed.foreign_head().is_some();
+        let Some(open) = self
+            .observed
+            .open
+            .as_mut()
+            .filter(|open| open.has_label(REBUILD_LABEL))
+        else {
+            self.memory.rebuild = None;
+            return Ok(());
+        };
+        if *self.memory.rebuild.get_or_insert_with(|| open.head.clone()) != open.head
+            && foreign
+            && !open.has_label(PAUSE_LABEL)
+        {
+            let text = format!(
+                "This branch has moved since `{REBUILD_LABEL}` was added, so nothing is discarded. Add the label again to discard its commits."
+            );
+            self.site
+                .github
+                .comment_once(open.number, &format!("moved {}", open.head), &text)?;
+            self.site.github.remove_label(open.number, REBUILD_LABEL)?;
+            open.labels
+                .retain(|label| !label.eq_ignore_ascii_case(REBUILD_LABEL));
+            self.memory.rebuild = None;
+        }
+        Ok(())
+    }
+
+    /// What is heeded even when there is no plan.
+    pub fn keep_watch(&mut self) -> anyhow::Result<()> {
+        self.expire_rebuild()?;
+        if self.observed.foreign_head().is_some()
+            || self
+                .observed
+                .open
+                .as_ref()
+                .is_some_and(|open| open.has_label(PAUSE_LABEL))
+        {
+            self.disarm()?;
+        }
+        Ok(())
     }
 
     fn stand_back(&mut self, retargeted: bool, offer: Option<&Offer>) -> anyhow::Result<()> {
@@ -233,10 +288,18 @@ impl Steward<'_> {
             .as_ref()
             .filter(|open| open.has_label(REBUILD_LABEL))
         {
-            self.memory.force = Force::Seen(self.observed.head.clone());
+            (self.memory.force, self.memory.rebuild) =
+                (Force::Seen(self.observed.head.clone()), None);
             self.site.github.remove_label(open.number, REBUILD_LABEL)?;
         }
-        record.remarks.extend(self.name_discarded()?);
+        let discarded = self.name_discarded()?;
+        // Without a pull request there is no comment, so the commit says it too.
+        let message = [Some(words.commit_message.trim()), discarded.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n\n");
+        record.remarks.extend(discarded);
         record
             .remarks
             .drain(..record.remarks.len().saturating_sub(MAX_REMARKS));
@@ -244,7 +307,7 @@ impl Steward<'_> {
             self.site,
             self.cache,
             offer,
-            &words.commit_message,
+            &message,
             self.observed.head.as_ref(),
         )?;
         record.unverified = published.unverified.then(|| published.commit.clone());

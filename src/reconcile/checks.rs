@@ -289,12 +289,12 @@ fn status(outcome: &Outcome, report: Option<&Report>) -> Statement {
         Status::Declined => (
             Conclusion::Neutral,
             "A change was declined".to_owned(),
-            "A person closed the pull request, so the drift remains. A forced dispatch proposes it again.",
+            "The drift remains.",
         ),
         Status::TakenOver => (
             Conclusion::Neutral,
             "The branch was taken over".to_owned(),
-            "arnsync leaves a person's branch alone. A forced dispatch builds it afresh, and discards its commits.",
+            "Nothing new is proposed.",
         ),
         _ if !held.is_empty() => (
             Conclusion::Neutral,
@@ -315,13 +315,22 @@ fn status(outcome: &Outcome, report: Option<&Report>) -> Statement {
         .filter(|_| !matches!(outcome.action, Deed::Closed | Deed::Merged))
         .map(|pull| format!(" See #{}.", pull.number))
         .unwrap_or_default();
+    let obstacle = match outcome.action {
+        Deed::StayedQuiet => {
+            " A person closed the pull request. A forced dispatch proposes it again."
+        }
+        Deed::StoodBack => {
+            " arnsync's branch holds a person's work, so it is left alone. Delete it, or force a dispatch, which discards its commits."
+        }
+        _ => "",
+    };
     let troubled = |state| {
         files()
             .filter(move |file| file.state != State::Held)
             .flat_map(|file| &file.problems)
             .filter(move |problem| problem.state == state)
     };
-    let mut statement = Statement::new(conclusion, title, format!("{sentence}{pull}"))
+    let mut statement = Statement::new(conclusion, title, format!("{sentence}{obstacle}{pull}"))
         .section("Error", outcome.error.clone())
         .section(
             "Dead ids",

@@ -12,6 +12,10 @@ use crate::proposal::Digest;
 #[serde(default, rename_all = "camelCase")]
 pub struct Memory {
     pub force: Force,
+    /// The head at which the label `arnsync:rebuild` was first seen.
+    pub(super) rebuild: Option<CommitId>,
+    /// How many the last plan found.
+    pub(super) dead_ids: usize,
     pub(super) base_check: Option<WrittenCheck>,
     pub(super) head_check: Option<WrittenCheck>,
     /// The lists that the last run's lookups read.

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use super::Site;
 use super::checks::{self, Statement};
 use super::snapshot::{Snapshot, Tip};
-use crate::check::{self, Finding, Findings, Neighbours, Subject};
+use crate::check::{self, Finding, Findings, Level, Neighbours, Subject};
 use crate::clock;
 use crate::config::{
     BranchName, CONFIG_FILE, CommitId, Config, Environment, EnvironmentName, PullNumber, Rule,
@@ -209,7 +209,25 @@ impl Reviewer<'_> {
             ));
         }
 
-        let findings = Findings::merge(std::mem::take(&mut self.parts));
+        let mut findings = Findings::merge(std::mem::take(&mut self.parts));
+        let rendered = |finding: &&mut Finding| {
+            reconfigures && matches!(finding.rule, Rule::OutputEdited | Rule::RenderFailed)
+        };
+        for finding in findings.findings.iter_mut().filter(rendered) {
+            // The new settings may well explain the output. A template that fails is too grave to let pass on a guess.
+            if finding.rule == Rule::OutputEdited {
+                finding.level = Level::Warning;
+            }
+            let help = finding
+                .diagnostic
+                .help
+                .take()
+                .map(|help| help + "; ")
+                .unwrap_or_default();
+            finding.diagnostic.help = Some(format!(
+                "{help}if this rests on the change to {CONFIG_FILE}, merge that change on its own first"
+            ));
+        }
         let conclusion = match findings.fail() {
             true => Conclusion::Failure,
             false if self.failure.is_some() => Conclusion::Neutral,

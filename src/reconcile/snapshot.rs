@@ -38,6 +38,8 @@ pub(super) type Tip<'a> = (&'a BranchName, &'a CommitId);
 pub(super) struct Snapshot {
     pub refs: Arc<Refs>,
     default: (BranchName, CommitId),
+    /// Of the configuration's text. A base's own copy is not the one in force.
+    digest: Digest,
     /// `None` if there is no such file.
     pub config: Option<Result<Arc<Config>, Diagnostic>>,
 }
@@ -49,12 +51,20 @@ impl Snapshot {
         let Some((branch, head)) = refs.default_head() else {
             return Ok(None);
         };
-        let config = match cache.read(head, CONFIG_FILE) {
+        let text = cache.read(head, CONFIG_FILE);
+        let digest = Digest::of(
+            text.as_ref()
+                .ok()
+                .and_then(Option::as_deref)
+                .unwrap_or_default(),
+        );
+        let config = match text {
             Ok(text) => text.map(|text| site.configs.parse(site.id, &text)),
             Err(error) => Some(Err(error.downcast()?)),
         };
         Ok(Some(Self {
             default: (branch.clone(), head.clone()),
+            digest,
             refs,
             config,
         }))
@@ -109,11 +119,15 @@ impl Snapshot {
         Ok((name, head))
     }
 
-    /// Changes exactly when the environment's inputs or its base's name do.
+    /// Changes exactly when the configuration, the environment's inputs or its base's name do.
     pub fn inputs(&self, cache: &Cache, environment: &Environment) -> anyhow::Result<String> {
-        let inputs = self
-            .base(cache, environment)
-            .and_then(|(name, head)| Ok(format!("{name} {}", cache.inputs(head, environment)?)));
+        let inputs = self.base(cache, environment).and_then(|(name, head)| {
+            Ok(format!(
+                "{} {name} {}",
+                self.digest,
+                cache.inputs(head, environment)?
+            ))
+        });
         match inputs {
             // The run reports it.
             Err(error) if Retry::of(&error) == Retry::OnRequest => Ok(format!(

@@ -11,7 +11,7 @@ use super::offer::Offer;
 use super::snapshot::{Snapshot, Tip, fingerprint};
 use super::{Site, checks};
 use crate::check::{self, Findings, Neighbours, Subject};
-use crate::config::{Config, Environment, EnvironmentName};
+use crate::config::{BranchName, Config, Environment, EnvironmentName};
 use crate::failure::{Raced, Retry};
 use crate::git::Cache;
 use crate::lookup::{Inventory, Part, Region};
@@ -61,6 +61,13 @@ pub fn sync(
         Ok(false) => return None,
         Err(error) => run.fail(error),
     }
+    // A run without a plan has repaired nothing, so what was dead still is.
+    run.memory.dead_ids = run
+        .synced
+        .report
+        .as_ref()
+        .map_or(run.memory.dead_ids, Report::dead);
+    run.synced.outcome.dead_ids = run.memory.dead_ids;
     run.synced.outcome.conclude(run.synced.report.as_ref());
     let shown = match run.synced.error.as_ref().map(Retry::of) {
         Some(Retry::Soon) => persistent,
@@ -129,13 +136,29 @@ impl Run<'_> {
         let base = snapshot.base(cache, environment)?;
         self.stage("Fetch");
 
-        let (plan, findings) = self.plan(cache, config, environment, base)?;
+        let (plan, findings) = match self.plan(cache, config, environment, base) {
+            Err(error) if snapshot.head(branch).is_some() => {
+                let watched = Observed::read(self.site, cache, &snapshot, branch, base).and_then(
+                    |mut observed| self.steward(cache, branch, &mut observed).keep_watch(),
+                );
+                if let Err(cause) = watched {
+                    tracing::warn!(
+                        error = format!("{cause:#}"),
+                        "cannot look at the pull request"
+                    );
+                }
+                return Err(error);
+            }
+            planned => planned?,
+        };
 
         // With nothing to propose and no branch, no pull request can be open, so GitHub's API is not asked.
         let mut observed = match (plan.proposed().next(), snapshot.head(branch)) {
             (None, None) => Observed::default(),
             _ => Observed::read(self.site, cache, &snapshot, branch, base)?,
         };
+        self.steward(cache, branch, &mut observed)
+            .expire_rebuild()?;
         let offer = Offer::make(cache, environment, base, &plan, &findings, &observed)?;
         let situation = Situation {
             base: Some(base.0),
@@ -148,15 +171,7 @@ impl Run<'_> {
         let (action, retargeted) = (proposal::decide(&situation), situation.retargeted());
         tracing::debug!(?action, "decided");
 
-        let mut steward = Steward {
-            site: self.site,
-            cache,
-            branch,
-            observed: &mut observed,
-            memory: self.memory,
-            outcome: &mut self.synced.outcome,
-            unsettled: false,
-        };
+        let mut steward = self.steward(cache, branch, &mut observed);
         let outdated = steward.act(action, retargeted, Some(&offer));
         self.synced.unsettled = steward.unsettled || plan.files.iter().any(|file| file.may_pass());
         self.synced.seen = fingerprint(&inputs, observed.head.as_ref());
@@ -224,6 +239,23 @@ impl Run<'_> {
             .collect();
         self.stage("Rules");
         Ok((plan, findings))
+    }
+
+    fn steward<'a>(
+        &'a mut self,
+        cache: &'a Cache,
+        branch: &'a BranchName,
+        observed: &'a mut Observed,
+    ) -> Steward<'a> {
+        Steward {
+            site: self.site,
+            cache,
+            branch,
+            observed,
+            memory: self.memory,
+            outcome: &mut self.synced.outcome,
+            unsettled: false,
+        }
     }
 
     /// The first error is the one that counts.

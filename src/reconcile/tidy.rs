@@ -9,23 +9,28 @@ use crate::config::{BranchName, CommitId};
 use crate::outcome::Outcome;
 use crate::proposal::{self, Situation};
 
-/// Also gives the head that the branch is left at.
-pub fn tidy(site: &Site, branch: &BranchName) -> anyhow::Result<(Outcome, Option<CommitId>)> {
+/// `known` says that it was an environment's. Also gives the head that the branch is left at.
+pub fn tidy(
+    site: &Site,
+    branch: &BranchName,
+    known: bool,
+) -> anyhow::Result<(Outcome, Option<CommitId>)> {
     let mut outcome = Outcome::default();
     let head = site.with_cache(|cache| {
         let Some(snapshot) = Snapshot::take(site, cache)? else {
             return Ok(None);
         };
-        // Without a configuration, nothing says that the branch is not wanted.
-        if snapshot
-            .config()?
-            .is_none_or(|config| snapshot.uses(config, branch))
+        let config = snapshot.config()?;
+        if config.is_some_and(|config| snapshot.uses(config, branch))
             || snapshot.head(branch).is_none()
         {
             return Ok(None);
         }
         let mut observed = Observed::read(site, cache, &snapshot, branch, snapshot.default())?;
-        if observed.ours.is_none() && observed.pull().is_none_or(|pull| pull.record.is_none()) {
+        // A person's copy of our branch has our commit, but no pull request of ours.
+        if !(known && observed.ours.is_some()
+            || observed.pull().is_some_and(|pull| pull.record.is_some()))
+        {
             return Ok(observed.head);
         }
         let situation = Situation {
@@ -46,7 +51,11 @@ pub fn tidy(site: &Site, branch: &BranchName) -> anyhow::Result<(Outcome, Option
             outcome: &mut outcome,
             unsettled: false,
         };
-        steward.act(action, retargeted, None)?;
+        match config {
+            Some(_) => steward.act(action, retargeted, None).map(drop)?,
+            // Nothing says that it is not wanted, but nothing will keep it true either.
+            None => steward.disarm()?,
+        }
         Ok(observed.head)
     })?;
     Ok((outcome, head))

@@ -207,14 +207,7 @@ impl Engine {
             tracing::warn!("the lease was lost, so another run has the last word");
             return Ok(());
         }
-        // Whoever waits is not given an error that the next attempt may not have.
-        let settled = done
-            .error
-            .as_ref()
-            .is_none_or(|error| match Retry::of(error) {
-                Retry::Soon => claim.attempts + 1 >= PERSISTENT,
-                retry => retry == Retry::OnRequest,
-            });
+        let settled = is_settled(claim, done.error.as_ref());
         match &done.news {
             News::None => {}
             News::Discovered(found) => found.store(&mut batch, claim).await?,
@@ -233,6 +226,14 @@ impl Engine {
         }
         batch.commit().await
     }
+}
+
+/// Whoever waits is not given an error that the next attempt may not have.
+fn is_settled(claim: &Claim, error: Option<&anyhow::Error>) -> bool {
+    error.is_none_or(|error| match Retry::of(error) {
+        Retry::Soon => claim.attempts + 1 >= PERSISTENT,
+        retry => retry == Retry::OnRequest,
+    })
 }
 
 fn memory(claim: &Claim) -> Memory {

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::{Done, Engine, News};
 use crate::config::{CONFIG_FILE, EnvironmentName, PullNumber};
 use crate::reconcile::{self, Scan, Target};
-use crate::store::{Batch, Claim, Job, Kind, NewDispatch, Next, Sighting, StoredRepository};
+use crate::store::{
+    Batch, Claim, Job, Kind, NewDispatch, Next, Request, Sighting, StoredRepository,
+};
 
 pub(super) struct Scanned {
     /// `None` without a configuration.
@@ -178,9 +180,13 @@ async fn store_environments(
     {
         batch.forget(&job).await?;
     }
-    for branch in left.iter().filter(|_| scan.is_some()) {
+    // For a tidy, force says that the branch was an environment's.
+    for branch in &left {
         batch
-            .request(&Job::tidy(repository, branch).because(claim.reason))
+            .request(&Request {
+                force: true,
+                ..Job::tidy(repository, branch).because(claim.reason)
+            })
             .await?;
     }
     Ok(())

@@ -61,6 +61,10 @@ pub(super) fn run(
             ));
         }
     };
+    // Its caller is told that it failed, so it must not strike later.
+    if super::is_settled(claim, error.as_ref()) {
+        memory.force = Force::No;
+    }
     let plan = report
         .as_ref()
         .map(serde_json::to_string)
@@ -130,8 +134,9 @@ pub(super) fn tidy(
     let (Ok(repository), Ok(branch)) = (repository, claim.job.subject.parse()) else {
         return Ok(Done::new(Next::Never, News::None));
     };
-    let (outcome, head) =
-        engine.at_site(claim, &repository, |site| reconcile::tidy(site, &branch))?;
+    let (outcome, head) = engine.at_site(claim, &repository, |site| {
+        reconcile::tidy(site, &branch, claim.force)
+    })?;
     if outcome.action.changed_github() {
         tracing::info!("{}", outcome.action.sentence());
     }

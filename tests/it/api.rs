@@ -350,6 +350,7 @@ fn state_and_history_are_paged_worst_and_newest_first() {
         ("/runs?cursor=x", 400),
         ("/environments?status=fine", 400),
         ("/nothing", 404),
+        ("/dispatch", 405),
     ] {
         let response = world
             .server

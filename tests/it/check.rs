@@ -342,3 +342,68 @@ fn the_hooks_run_before_the_first_commit() {
         project.run(&arguments).exits(1).says(&["id-malformed"]);
     }
 }
+
+fn plain_binding(name: &str, arn: &str) -> String {
+    format!(
+        "apiVersion: elbv2.k8s.aws/v1beta1\nkind: TargetGroupBinding\nmetadata: {{name: {name}}}\nspec:\n  targetGroupARN: {arn}\n  serviceRef: {{name: web, port: 80}}\n"
+    )
+}
+
+#[test]
+fn what_is_doubtful_is_a_warning_and_what_cannot_be_read_is_named() {
+    let project = Project::new();
+    project.configure("deployer: argocd\n");
+    let [web, api] = ["web", "api"].map(|name| project.staging.target_group(name).id());
+    project.write("environments/staging/a.yaml", plain_binding("a", &web));
+    commit(&project);
+    std::fs::remove_file(project.path("environments/staging/a.yaml")).unwrap();
+    for (path, text) in [
+        ("moved/a.yaml", plain_binding("a", &api)),
+        ("moved/kustomization.yaml", "resources: [a.yaml]\n".into()),
+        ("moved/unused.yaml", plain_binding("unused", &api)),
+        (
+            "version.yaml",
+            plain_binding("b", &web).replace("v1beta1", "v1"),
+        ),
+        ("tab.yaml", plain_binding("c", &web) + "\tx: 1\n"),
+        (
+            "new.yaml.gotmpl",
+            plain_binding("d", "{{ targetGroup \"absent\" }}"),
+        ),
+    ] {
+        project.write(&format!("environments/staging/{path}"), text);
+    }
+    let said = [
+        "[tgb-immutable-change]",
+        "[tgb-duplicate-target-group]",
+        "serves no version",
+        "tab.yaml:7",
+        "new.yaml: it cannot be rendered",
+    ];
+    project
+        .run(&["check", "--base", "HEAD"])
+        .exits(0)
+        .says(&said);
+}
+
+#[test]
+fn a_stray_space_is_found_in_a_subfolder_and_is_old_news_to_the_first_configuration() {
+    let project = Project::new();
+    project.write(
+        "gitops/environments/staging/values.yaml",
+        format!("arn: \"{} \"\n", project.staging.target_group("web").id()),
+    );
+    commit(&project);
+    project.write("gitops/.arnsync.yaml", CONFIG);
+    project
+        .run(&["check", "-C", "gitops", "--format", "github"])
+        .exits(1)
+        .says(&[
+            "file=gitops/environments/staging/values.yaml",
+            "a space inside its quotes",
+        ]);
+    project
+        .run(&["check", "-C", "gitops", "--base", "HEAD"])
+        .exits(0)
+        .says(&["1 already in the base"]);
+}

@@ -216,3 +216,22 @@ fn a_configuration_is_never_overwritten() {
     assert_eq!(project.run(&["init", "--print"]).exits(0).stdout, IMPORTED);
     assert_eq!(project.read(".arnsync.yaml"), CONFIG);
 }
+
+#[test]
+fn an_output_map_that_renames_is_warned_of() {
+    let project = with_gomplate(|text| {
+        text.replace(
+            "strings.TrimSuffix \".gotmpl\"",
+            "strings.ReplaceAll \".yaml.gotmpl\" \".generated.yaml\"",
+        )
+    });
+    project
+        .run(&["init", "--print"])
+        .says(&["`--output-map` may name outputs in another way"]);
+    assert!(
+        !with_gomplate(str::to_owned)
+            .run(&["init", "--print"])
+            .text()
+            .contains("output-map")
+    );
+}

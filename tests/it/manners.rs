@@ -443,3 +443,57 @@ fn names_in_a_body_stay_text() {
         "{body}"
     );
 }
+
+#[test]
+fn a_rebuild_label_does_not_cover_what_is_pushed_after_it() {
+    let world = World::proposed("");
+    ["arnsync:pause", "arnsync:rebuild"]
+        .into_iter()
+        .for_each(|label| world.repo.label(1, label));
+    world.settle();
+    let mine = world.repo.commit(BRANCH, "Later", NOTES);
+    world.repo.unlabel(1, "arnsync:pause");
+    world.assert_quiet();
+    assert_eq!(
+        (world.repo.head(BRANCH), world.pull().labels),
+        (Some(mine), vec!["auto".to_owned()])
+    );
+}
+
+#[test]
+fn a_forced_dispatch_that_failed_does_not_strike_later() {
+    let world = World::proposed("");
+    world.push([(
+        ".arnsync.yaml",
+        CONFIG.replace("role/arnsync", "role/other"),
+    )]);
+    assert_eq!(world.dispatch(true)["status"], "failed");
+    world.repo.close(1);
+    world.push([config("")]);
+    assert_eq!(world.state()["status"], "declined");
+}
+
+#[test]
+fn a_persons_copy_of_our_branch_is_left_alone() {
+    let world = World::proposed("");
+    world.repo.force_push("arnsync/backup", BRANCH);
+    world.assert_quiet();
+    let number = world.repo.open_pull("arnsync/backup", "main", "Mine");
+    world.repo.commit("arnsync/backup", "More", NOTES);
+    world.assert_quiet();
+    assert!(world.repo.pull(number).open && world.repo.pull(number).comments.is_empty());
+}
+
+#[test]
+fn a_blocked_repair_says_why_and_a_rebuild_without_a_pull_request_names_the_commit() {
+    let world = World::in_sync("");
+    let mine = world.repo.commit(BRANCH, "Mine", NOTES);
+    world.web.recreate();
+    world.refresh();
+    assert_has(
+        &world.check("main", "arnsync/staging").summary,
+        &["Urgent", "holds a person's work"],
+    );
+    world.dispatch(true);
+    assert_has(&world.repo.log(BRANCH)[0].message, &[&mine]);
+}

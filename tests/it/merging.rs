@@ -131,7 +131,15 @@ fn auto_merge_is_off_during_a_push_and_judged_afresh() {
 
 #[test]
 fn auto_merge_never_outlives_its_conditions() {
-    let endings: [fn(&World); 6] = [
+    let endings: [fn(&World); 8] = [
+        |world| drop(world.repo.delete_files("main", &[".arnsync.yaml"])),
+        |world| {
+            world.push([(
+                ".arnsync.yaml",
+                config(AUTO_MERGE).1.replace("role/arnsync", "role/other"),
+            )]);
+            world.repo.label(2, "arnsync:pause");
+        },
         |world| world.repo.label(2, "arnsync:pause"),
         |world| drop(world.repo.commit(BRANCH, "Mine", [("notes.txt", "mine")])),
         |world| world.web.delete(),
@@ -142,6 +150,7 @@ fn auto_merge_never_outlives_its_conditions() {
     for (number, end) in endings.into_iter().enumerate() {
         let world = armed();
         end(&world);
+        world.settle();
         world.refresh();
         assert!(world.pull().auto_merge.is_none(), "ending {number}");
         world.assert_quiet();

@@ -163,6 +163,28 @@ fn a_pull_request_cannot_choose_its_role_inputs_or_rules() {
         0
     );
 
+    let other_role = CONFIG.replace("role/arnsync", "role/admin") + "inputs: [secrets]\n";
+    let files = [
+        (".arnsync.yaml", other_role),
+        ("secrets/a.txt", "hunter2".into()),
+        (
+            API_TEMPLATE,
+            template("web") + "b2: {{ file.Read \"secrets/a.txt\" }}\n",
+        ),
+    ];
+    assert_has(
+        &propose(&world, files).summary,
+        &["error[render-failed]", "merge that change on its own first"],
+    );
+    assert!(
+        world
+            .sandbox
+            .calls()
+            .matching(Service::Aws)
+            .iter()
+            .all(|call| call.role == Some(role(STAGING)))
+    );
+
     let check = propose(&world, [config("hedaer: false\n")]);
     assert_eq!(
         (
@@ -320,4 +342,53 @@ fn our_own_change_to_an_immutable_field_has_its_remedy_and_is_not_auto_merged() 
         &world.check(BRANCH, "arnsync").summary,
         &["as they will be after the merge"],
     );
+}
+
+#[test]
+fn a_wrong_id_fails_even_where_arnsync_would_repair_it_later() {
+    let world = World::in_sync(AND_PRODUCTION);
+    let marked = |arn: &str| {
+        [(
+            "environments/staging/ids.yaml",
+            format!("arn: {arn} # arnsync: targetGroup web\n"),
+        )]
+    };
+    world.push(marked(&world.web.id()));
+    for arn in [dead(1), world.production.target_group("web").id()] {
+        assert_eq!(
+            verdict(&propose(&world, marked(&arn))).0,
+            "failure",
+            "{arn}"
+        );
+    }
+    let check = propose(
+        &world,
+        [(
+            WEB,
+            world
+                .repo
+                .file("main", WEB)
+                .unwrap()
+                .replace(&world.web.id(), &dead(2)),
+        )],
+    );
+    assert_eq!(
+        (verdict(&check).0, check.annotations[0].path.as_str()),
+        ("failure", WEB)
+    );
+}
+
+#[test]
+fn an_output_that_a_new_variable_explains_does_not_fail() {
+    let world = World::proposed("vars: {count: 2}\n");
+    world.push([(API_TEMPLATE, "count: {{ .vars.count }}\n".into())]);
+    world.merge(1);
+    let check = propose(
+        &world,
+        [
+            config("vars: {count: 3}\n"),
+            (API, world.repo.file("main", API).unwrap().replace('2', "3")),
+        ],
+    );
+    assert_eq!(verdict(&check), ("success", "1 warning"));
 }

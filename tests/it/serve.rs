@@ -310,4 +310,8 @@ fn a_base_branch_is_read_under_the_default_branchs_configuration() {
         (world.pull().base.as_str(), world.repo.changed_files(1)),
         ("release", vec![API.to_owned(), WEB.to_owned()])
     );
+    world.push([config(
+        "baseBranch: release\nhold: [{files: '**/api.yaml'}]\n",
+    )]);
+    assert_eq!(world.repo.changed_files(1), [WEB]);
 }

@@ -97,3 +97,21 @@ fn an_app_that_may_not_write_checks_still_proposes() {
         &["could not write the check", "checks=write"],
     );
 }
+
+#[test]
+fn a_run_that_fails_does_not_make_a_dead_id_look_repaired() {
+    let world = World::in_sync("");
+    world.web.recreate();
+    world.refresh();
+    world.push([(
+        ".arnsync.yaml",
+        CONFIG.replace("role/arnsync", "role/other"),
+    )]);
+    assert_eq!(
+        (
+            world.state()["error"].is_string(),
+            world.server.metric("dead_ids")
+        ),
+        (true, 1.0)
+    );
+}

@@ -23,6 +23,28 @@ pub(super) struct Binding<'a> {
     pub flavour: Flavour,
 }
 
+/// A warning, since a newer controller may serve it.
+pub(super) fn unknown_version<'a>(pass: &mut Pass<'a>, object: Object<'a>) {
+    let ours =
+        object.kind == "TargetGroupBinding" && object.api_version.starts_with("elbv2.k8s.aws/");
+    if let Some(version) = object
+        .field(&["apiVersion"])
+        .filter(|_| ours && Binding::of(object).is_none())
+    {
+        let message = format!("the controller serves no version `{}`", object.api_version);
+        pass.add(
+            object
+                .error(
+                    Rule::TgbSchema,
+                    version.place(),
+                    message,
+                    "write `apiVersion: elbv2.k8s.aws/v1beta1`",
+                )
+                .warning(),
+        );
+    }
+}
+
 impl<'a> Binding<'a> {
     pub fn of(object: Object<'a>) -> Option<Self> {
         let flavour = match object.api_version {

@@ -26,6 +26,14 @@ pub(super) fn check(pass: &mut Pass, before: &Cluster, after: &Cluster) {
         .clone()
         .filter_map(|binding| Some((binding.arn()?.text(), binding)))
         .collect();
+    // One that has no namespace is known by its folder, and may have moved to another.
+    let mut gone_by_name: HashMap<&str, Option<&Binding>> = HashMap::new();
+    for binding in gone.clone() {
+        gone_by_name
+            .entry(binding.object.name)
+            .and_modify(|only| *only = None)
+            .or_insert(Some(binding));
+    }
     // Kustomize can put a hash into a name from another file.
     let hashes = LazyCell::new(|| {
         let tokens = after
@@ -44,14 +52,24 @@ pub(super) fn check(pass: &mut Pass, before: &Cluster, after: &Cluster) {
         .filter(|binding| binding.flavour != Flavour::AutoMode)
     {
         let arn = binding.arn().map(Field::text);
-        match old.get(&binding.object.identity()) {
+        let moved = gone_by_name.get(binding.object.name).filter(|earlier| {
+            earlier.is_some_and(|earlier| !earlier.object.differs_from(&binding.object))
+        });
+        match old.get(&binding.object.identity()).or(moved) {
             Some(Some(earlier)) if earlier.flavour != Flavour::AutoMode => {
                 let renamed_elsewhere = arn.is_some_and(|arn| {
                     earlier.arn().map(Field::text) != Some(arn)
                         && hashes.contains(lookup::arn_hash(arn).as_str())
                 });
                 if !renamed_elsewhere && was_admitted(pass, earlier) {
+                    let first = pass.findings.len();
                     immutable(pass, earlier, binding, after.tree.overlays.may_force);
+                    // Another folder may also mean another namespace.
+                    if earlier.object.identity() != binding.object.identity() {
+                        pass.findings[first..]
+                            .iter_mut()
+                            .for_each(|finding| finding.level = Level::Warning);
+                    }
                 }
             }
             Some(_) => {}

@@ -1,6 +1,6 @@
 //! `tgb-duplicate-target-group`: bindings that would fight over one target group.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Pass;
 use super::binding::{Binding, Flavour};
@@ -10,6 +10,7 @@ use crate::check::tree::Tree;
 use crate::config::{Environment, EnvironmentName, Rule};
 use crate::lookup::{Arn, Kind};
 use crate::plan::Workspace;
+use crate::repo_path::RepoPath;
 
 /// Account, region and name: one target group at any time, whether named by ARN or by name.
 type Group = [String; 3];
@@ -69,7 +70,12 @@ fn group<'a>(binding: &Binding<'a>, environment: &Environment) -> Option<(Group,
     Some((parts.map(str::to_owned), field))
 }
 
-pub(super) fn check(pass: &mut Pass, bindings: &[Binding], neighbours: &Neighbours) {
+pub(super) fn check(
+    pass: &mut Pass,
+    bindings: &[Binding],
+    neighbours: &Neighbours,
+    unlisted: &HashSet<RepoPath>,
+) {
     const FIX: &str = "give each binding its own target group, or set `multiClusterTargetGroup: true` on all of them";
     let mut firsts: HashMap<Group, &Binding> = HashMap::new();
     for binding in bindings {
@@ -109,9 +115,7 @@ pub(super) fn check(pass: &mut Pass, bindings: &[Binding], neighbours: &Neighbou
             && !(first.is_multi_cluster() && binding.is_multi_cluster())
         {
             pass.add(error(format!(
-                "{} binds the target group `{name}` too, and the controller refuses a second binding",
-                first.object
-            )));
+                "{} binds the target group `{name}` too, and the controller refuses a second binding", first.object )).warning_if([first, binding].iter().any(|one| unlisted.contains(&one.object.file.path))));
         }
     }
 }

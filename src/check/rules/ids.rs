@@ -61,6 +61,24 @@ impl<'a> Scan<'a, '_> {
                 found.extend(finding.map(|finding| (token.range.start, finding)));
             }
         }
+        for token in lookup::tokens(code).filter(|token| !self.is_judged(token.text)) {
+            let (before, after) = (&code[..token.range.start], &code[token.range.end..]);
+            if ["\"", "'"].iter().any(|quote| {
+                before.ends_with(quote)
+                    && after
+                        .strip_prefix(' ')
+                        .is_some_and(|rest| rest.trim() == *quote)
+            }) {
+                found.push((
+                    token.range.start,
+                    self.error(
+                        Rule::IdMalformed,
+                        format!("`{}` has a space inside its quotes", token.text),
+                        "remove the space".into(),
+                    ),
+                ));
+            }
+        }
         for attempt in ATTEMPT.captures_iter(code).filter_map(|found| found.get(1)) {
             let text = attempt.as_str();
             let pattern = text.contains(['*', '?', '$', '{', '<', '%']) || text.ends_with('/');

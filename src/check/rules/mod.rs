@@ -99,7 +99,15 @@ pub(super) fn all(
             service.filter(|service| service.object.whole),
         );
     }
-    duplicates::check(&mut pass, &cluster.bindings, subject.neighbours);
+    tree.objects()
+        .into_iter()
+        .for_each(|object| binding::unknown_version(&mut pass, object));
+    duplicates::check(
+        &mut pass,
+        &cluster.bindings,
+        subject.neighbours,
+        &tree.overlays.unlisted,
+    );
     for service in cluster
         .services
         .iter()

@@ -21,8 +21,9 @@ pub struct Base {
 }
 
 impl Base {
-    /// `None` if there is nothing to compare with: no commit yet, or no usable configuration in it.
-    pub fn open(root: &Path, revision: &str) -> anyhow::Result<Option<Self>> {
+    /// `None` if there is nothing to compare with: no commit yet, or no such folder in it. A base
+    /// without a usable configuration is read with the one that there is `now`.
+    pub fn open(root: &Path, revision: &str, now: &Config) -> anyhow::Result<Option<Self>> {
         let repository = Repository::discover(root).map_err(|error| {
             anyhow::anyhow!("--base needs a git repository: {}", error.message())
         })?;
@@ -60,10 +61,10 @@ impl Base {
         };
         let config =
             text_of(&repository, &tree, CONFIG_FILE).and_then(|text| Config::parse(&text).ok());
-        Ok(config.map(|config| Self {
+        Ok(Some(Self {
             git_folder: repository.path().to_owned(),
             tree: tree.id(),
-            config,
+            config: config.unwrap_or_else(|| now.clone()),
         }))
     }
 

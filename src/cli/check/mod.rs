@@ -3,12 +3,14 @@
 mod base;
 mod formats;
 
+use std::path::Path;
+
 use anyhow::Context;
 
 use super::Exit;
 use super::answers::{AnswerArgs, Answers};
 use super::output;
-use super::project::{Project, ProjectArgs};
+use super::project::{self, Project, ProjectArgs};
 use crate::check::{self, Finding, Findings, Neighbours, Reader, Subject, manual};
 use crate::config::{Environment, Rule};
 use crate::diagnostic::Diagnostic;
@@ -61,7 +63,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     }
 
     let mut failures = Vec::new();
-    let findings = match args.project.open() {
+    let mut findings = match args.project.open() {
         Ok(project) => all(args, &project, &mut failures)?,
         // As a finding, it reaches its line in every format.
         Err(error) => match error.downcast::<Diagnostic>()? {
@@ -69,6 +71,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             other => return Err(other.into()),
         },
     };
+    if matches!(args.format, Format::Github | Format::Sarif) {
+        from_work_tree(&mut findings, &project::root(&args.project.directory)?);
+    }
     match args.format {
         Format::Text => output::print(formats::text(&findings))?,
         Format::Json => output::json(&findings)?,
@@ -82,6 +87,21 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         true => Exit::Failed,
         false => Exit::Success,
     })
+}
+
+/// GitHub takes paths from the top of the work tree, and the configuration may be in a folder of it.
+fn from_work_tree(findings: &mut Findings, root: &Path) {
+    let folder = root
+        .ancestors()
+        .find(|top| top.join(".git").exists())
+        .and_then(|top| root.strip_prefix(top).ok());
+    for finding in findings.findings.iter_mut().chain(&mut findings.ignored) {
+        finding.diagnostic.file = folder
+            .unwrap_or(Path::new(""))
+            .join(&finding.diagnostic.file)
+            .display()
+            .to_string();
+    }
 }
 
 fn invalid(diagnostic: Diagnostic) -> Findings {
@@ -101,7 +121,7 @@ fn all(
     let base = args
         .base
         .as_deref()
-        .map(|revision| Base::open(&project.root, revision));
+        .map(|revision| Base::open(&project.root, revision, &project.config));
     let base = base.transpose()?.flatten();
     let neighbours = neighbours(project);
     let progress = output::progress("Checking environments", project.environments.len());

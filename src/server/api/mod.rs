@@ -6,6 +6,7 @@ mod read;
 
 use std::sync::Arc;
 
+use axum::http::StatusCode;
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
 
@@ -32,4 +33,10 @@ pub fn routes() -> Router<Arc<Server>> {
             get(async |_: Operator| Json(openapi())),
         )
         .route("/api/{*rest}", any(async || Refused::missing("route")))
+        .method_not_allowed_fallback(async || {
+            Refused::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "this route does not take that method",
+            )
+        })
 }
