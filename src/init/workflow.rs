@@ -180,7 +180,7 @@ impl<'a> Reader<'a> {
                 "list such templates in `render`",
             );
         }
-        let strips = |map: &String| {
+        let strips = || {
             [
                 r#"TrimSuffix ".gotmpl""#,
                 r#"".gotmpl" """#,
@@ -188,9 +188,9 @@ impl<'a> Reader<'a> {
                 r#"".yml.gotmpl" ".yml""#,
             ]
             .iter()
-            .any(|usual| map.contains(usual))
+            .any(|usual| script.contains(usual))
         };
-        if !flag(&script, "output-map").iter().all(strips) {
+        if script.contains("--output-map") && !strips() {
             self.warn(step, "this `--output-map` may name outputs in another way than arnsync, which drops the template's suffix and overwrites that file", "if so, list the templates in `render` and in `exclude` before you run `arnsync render`");
         }
         let within = step

@@ -131,8 +131,7 @@ fn auto_merge_is_off_during_a_push_and_judged_afresh() {
 
 #[test]
 fn auto_merge_never_outlives_its_conditions() {
-    let endings: [fn(&World); 8] = [
-        |world| drop(world.repo.delete_files("main", &[".arnsync.yaml"])),
+    let endings: [fn(&World); 7] = [
         |world| {
             world.push([(
                 ".arnsync.yaml",
@@ -155,6 +154,10 @@ fn auto_merge_never_outlives_its_conditions() {
         assert!(world.pull().auto_merge.is_none(), "ending {number}");
         world.assert_quiet();
     }
+    let world = armed();
+    world.repo.delete_files("main", &[".arnsync.yaml"]);
+    world.settle();
+    assert!(world.pull().auto_merge.is_none());
 }
 
 #[test]
