@@ -28,6 +28,7 @@ mod repo_path;
 mod server;
 mod store;
 mod text;
+mod threads;
 mod worker;
 mod yaml;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::object::dig;
 use super::tree::File;
-use crate::plan::Checkout;
+use crate::plan::Workspace;
 use crate::repo_path::RepoPath;
 use crate::yaml::{self, Node};
 
@@ -30,7 +30,7 @@ pub(super) struct Overlays {
 }
 
 impl Overlays {
-    pub fn read(files: &BTreeMap<RepoPath, File>, checkout: &dyn Checkout) -> Self {
+    pub fn read(files: &BTreeMap<RepoPath, File>, workspace: &Workspace) -> Self {
         let mut overlays = Self::default();
         for file in files.values() {
             for document in file.documents.iter().flatten() {
@@ -59,7 +59,7 @@ impl Overlays {
         let folders: HashSet<&str> = files.keys().flat_map(RepoPath::folders).collect();
         let unseen = folders.into_iter().filter(|folder| {
             let mut paths = NAMES.iter().filter_map(|name| join(folder, name));
-            paths.any(|path| !files.contains_key(&path) && checkout.has(&path))
+            paths.any(|path| !files.contains_key(&path) && workspace.has(&path))
         });
         overlays.unseen = unseen.map(str::to_owned).collect();
         overlays

@@ -63,16 +63,16 @@ impl Tree {
             {
                 continue;
             }
-            let change = plan.and_then(|plan| plan.file(path.as_str())?.proposed());
-            let text =
-                change.map_or_else(|| workspace.read(path), |change| Ok(change.text.clone()));
+            let planned = plan.and_then(|plan| plan.file(path.as_str()));
+            let text = match planned.map(|file| (file.proposed(), &file.committed)) {
+                Some((Some(change), _)) => Ok(change.text.clone()),
+                Some((None, Some(committed))) => Ok(Some(committed.clone())),
+                _ => workspace.read(path),
+            };
             let text = match text {
                 Ok(Some(text)) => text::normalize(&text).into_owned(),
                 Ok(None) => {
-                    if plan
-                        .and_then(|plan| plan.file(path.as_str()))
-                        .is_some_and(FilePlan::may_pass)
-                    {
+                    if planned.is_some_and(FilePlan::may_pass) {
                         unreadable.insert(format!(
                             "{path}: it cannot be rendered until its lookups have answers"
                         ));
@@ -110,7 +110,7 @@ impl Tree {
             files.insert(path.clone(), file);
         }
         Self {
-            overlays: Overlays::read(&files, workspace.checkout),
+            overlays: Overlays::read(&files, workspace),
             looked_up: plan.map(looked_up).unwrap_or_default(),
             files,
             unreadable,

@@ -1,5 +1,7 @@
 //! A worktree that holds only an environment's inputs.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -19,8 +21,9 @@ const MAX_DEPTH: usize = 64;
 
 pub struct Worktree<'a> {
     root: PathBuf,
-    /// All of the commit's files.
-    whole: git2::Tree<'a>,
+    repository: &'a Repository,
+    /// The commit's folders that were asked for, starting with `""`. libgit2 would parse a large one anew each time.
+    folders: RefCell<HashMap<String, Option<git2::Tree<'a>>>>,
 }
 
 impl Checkout for Worktree<'_> {
@@ -29,7 +32,27 @@ impl Checkout for Worktree<'_> {
     }
 
     fn has(&self, path: &RepoPath) -> bool {
-        self.whole.get_path(Path::new(path.as_str())).is_ok()
+        self.entry(path.as_str()).is_some()
+    }
+}
+
+impl Worktree<'_> {
+    fn entry(&self, path: &str) -> Option<Oid> {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        if !self.folders.borrow().contains_key(folder) {
+            let tree = self
+                .entry(folder)
+                .and_then(|id| self.repository.find_tree(id).ok());
+            self.folders.borrow_mut().insert(folder.to_owned(), tree);
+        }
+        Some(
+            self.folders
+                .borrow()
+                .get(folder)?
+                .as_ref()?
+                .get_name(name)?
+                .id(),
+        )
     }
 }
 
@@ -126,7 +149,14 @@ impl Cache<'_> {
         }
         Ok(Worktree {
             root,
-            whole: self.repository.find_tree(self.tree(commit)?.0)?,
+            repository: &self.repository,
+            folders: RefCell::new(
+                [(
+                    String::new(),
+                    Some(self.repository.find_tree(self.tree(commit)?.0)?),
+                )]
+                .into(),
+            ),
         })
     }
 

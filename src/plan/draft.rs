@@ -1,6 +1,7 @@
 //! One attempt at a file's text, with the answers that are at hand.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::targets::{Origin, Target};
 use super::workspace::Workspace;
@@ -11,6 +12,7 @@ use crate::marker::Marked;
 use crate::render::{self, Rendered};
 use crate::repo_path::RepoPath;
 use crate::text;
+use crate::threads::side_by_side;
 
 #[derive(Debug)]
 pub(super) struct Draft {
@@ -19,6 +21,9 @@ pub(super) struct Draft {
     /// The text that `uses` stand in, to quote from.
     pub source: String,
     pub committed: Option<String>,
+    /// The template's mode, and the committed file's.
+    executable: bool,
+    was_executable: bool,
     pub wanted: Wanted,
     pub uses: Vec<Use>,
     pub errors: Vec<Diagnostic>,
@@ -48,39 +53,66 @@ pub(super) fn all(
     targets: &[&Target],
     inventory: &Inventory,
 ) -> anyhow::Result<Vec<Draft>> {
-    let templates: Vec<RepoPath> = targets
+    let (outputs, templates): (Vec<&RepoPath>, Vec<RepoPath>) = targets
         .iter()
         .filter_map(|target| match &target.origin {
-            Origin::Template(template) => Some(template.clone()),
+            Origin::Template(template) => Some((&target.path, template.clone())),
             _ => None,
         })
-        .collect();
-    let mut rendered = render_all(workspace, &templates, inventory)?.into_iter();
-    let draft = |target: &&Target| {
-        let mut draft = Draft::untouched(workspace, target);
+        .unzip();
+    let read = || {
+        targets
+            .iter()
+            .map(|target| Draft::untouched(workspace, target))
+            .collect::<Vec<_>>()
+    };
+    let (rendered, mut drafts) = render_all(workspace, &templates, inventory, read);
+    let rendered = rendered?;
+    let mut rendered = validate_all(&outputs, &rendered).into_iter().zip(rendered);
+    for (draft, target) in drafts.iter_mut().zip(targets) {
         match &target.origin {
             Origin::Template(template) => rendered
                 .next()
                 .into_iter()
-                .for_each(|rendered| draft.take(workspace, template, rendered)),
+                .for_each(|(invalid, rendered)| draft.take(workspace, template, rendered, invalid)),
             Origin::Orphan(_) => draft.wanted = Wanted::Removed,
             Origin::Markers(marked) => match &**marked {
-                Ok(marked) => draft.follow(workspace, marked, inventory),
+                Ok(marked) => draft.follow(marked, inventory),
                 Err(error) => draft.errors = vec![error.clone()],
             },
         }
-        draft
-    };
-    Ok(targets.iter().map(draft).collect())
+    }
+    Ok(drafts)
 }
 
-fn render_all(
+/// Why each output is not valid in its format, if it is not. Parsing is the largest cost, so two threads share it.
+fn validate_all(outputs: &[&RepoPath], rendered: &[Rendered]) -> Vec<Option<Diagnostic>> {
+    let validate = |range: Range<usize>| {
+        let one = |at: usize| {
+            let text = rendered[at]
+                .text
+                .as_ref()
+                .ok()
+                .filter(|_| rendered[at].lookups.iter().all(|used| used.outcome.is_ok()))?;
+            format::validate(outputs[at], &format::content(outputs[at], text)).err()
+        };
+        range.map(one).collect::<Vec<_>>()
+    };
+    let half = rendered.len() / 2;
+    let (mut first, second) = side_by_side(|| validate(0..half), || validate(half..rendered.len()));
+    first.extend(second);
+    first
+}
+
+/// Does `meanwhile` while the child renders.
+fn render_all<T>(
     workspace: &Workspace,
     templates: &[RepoPath],
     inventory: &Inventory,
-) -> anyhow::Result<Vec<Rendered>> {
+    meanwhile: impl FnOnce() -> T,
+) -> (anyhow::Result<Vec<Rendered>>, T) {
     if templates.is_empty() {
-        return Ok(Vec::new());
+        return (Ok(Vec::new()), meanwhile());
     }
     let (environment, outputs) = (workspace.environment, workspace.outputs());
     // A template that read an output would never settle.
@@ -96,14 +128,15 @@ fn render_all(
         vars: environment.vars.clone(),
     };
     let (root, gomplate) = (workspace.checkout.root(), &workspace.inputs.gomplate);
-    render::render(&render::Job {
+    let job = render::Job {
         root,
         readable: &readable,
         scope: &scope,
         gomplate,
         inventory,
         templates,
-    })
+    };
+    side_by_side(|| render::render(&job), meanwhile)
 }
 
 impl Draft {
@@ -128,6 +161,10 @@ impl Draft {
             template: target.template().cloned(),
             source,
             committed,
+            executable: target
+                .template()
+                .is_some_and(|template| workspace.is_executable(template)),
+            was_executable: workspace.is_executable(&target.path),
             wanted: Wanted::Untouched,
             uses: Vec::new(),
             errors,
@@ -144,7 +181,7 @@ impl Draft {
     }
 
     /// Each marker stands on its own, so a file may have both new text and misses.
-    fn follow(&mut self, workspace: &Workspace, marked: &Marked, inventory: &Inventory) {
+    fn follow(&mut self, marked: &Marked, inventory: &Inventory) {
         let update = marked.update(inventory);
         let ids = marked
             .document
@@ -154,7 +191,7 @@ impl Draft {
         self.uses = update.uses;
         self.errors.extend(update.errors);
         if let Some(text) = update.text {
-            let executable = workspace.is_executable(&self.path);
+            let executable = self.was_executable;
             self.wanted = Wanted::Text { text, executable };
         }
         let swaps = update.swaps.into_iter().map(|swap| Replacement {
@@ -166,12 +203,18 @@ impl Draft {
     }
 
     /// Text with a missing answer in it goes nowhere, and neither does an error that the gap may have caused.
-    fn take(&mut self, workspace: &Workspace, template: &RepoPath, rendered: Rendered) {
+    fn take(
+        &mut self,
+        workspace: &Workspace,
+        template: &RepoPath,
+        rendered: Rendered,
+        invalid: Option<Diagnostic>,
+    ) {
         self.uses = rendered.lookups;
         if self.errors.is_empty() && self.uses.iter().all(|used| used.outcome.is_ok()) {
             match rendered
                 .text
-                .and_then(|text| self.want(workspace, template, &text))
+                .and_then(|text| self.want(workspace, template, &text, invalid))
             {
                 Ok(wanted) => self.wanted = wanted,
                 Err(error) => self.errors.push(error),
@@ -184,6 +227,7 @@ impl Draft {
         workspace: &Workspace,
         template: &RepoPath,
         rendered: &str,
+        invalid: Option<Diagnostic>,
     ) -> Result<Wanted, Diagnostic> {
         let (path, committed) = (&self.path, self.committed.as_deref());
         let content = format::content(path, rendered);
@@ -195,14 +239,14 @@ impl Draft {
                 Wanted::Untouched
             });
         }
-        format::validate(path, &content).map_err(|error| Diagnostic {
+        invalid.map_or(Ok(()), Err).map_err(|error| Diagnostic {
             message: format!("the output of {template} is {}", error.message),
             ..error.fix("the line is counted in the output; correct the template")
         })?;
-        let executable = workspace.is_executable(template);
+        let executable = self.executable;
         let same =
             |committed| format::equivalent(path, &format::content(path, committed), &content);
-        if committed.is_some_and(same) && workspace.is_executable(path) == executable {
+        if committed.is_some_and(same) && self.was_executable == executable {
             return Ok(Wanted::Untouched);
         }
         let text = if workspace.environment.header {

@@ -95,6 +95,12 @@ impl<'a> Workspace<'a> {
         })
     }
 
+    /// Whether the repository has this file, among the inputs or not.
+    pub fn has(&self, path: &RepoPath) -> bool {
+        self.entries.contains_key(path)
+            || !self.inputs.contains(path.as_str()) && self.checkout.has(path)
+    }
+
     /// As it was saved; `None` unless it is a regular file among the inputs.
     pub fn read(&self, path: &RepoPath) -> Result<Option<String>, Diagnostic> {
         let regular = self.entries.get(path) == Some(&Entry::File);

@@ -18,6 +18,7 @@ use crate::lookup::{Inventory, Part, Region};
 use crate::outcome::{Deed, Outcome, Stage};
 use crate::plan::{self, Plan, Report, Workspace};
 use crate::proposal::{self, Situation};
+use crate::threads::side_by_side;
 use crate::{clock, text};
 
 const MAX_KEPT_FINDINGS: usize = 50;
@@ -194,17 +195,14 @@ impl Run<'_> {
         // What the last run read is read afresh during the checkout, which also saves rendering once to find out.
         let likely = std::mem::take(&mut self.memory.lists);
         let worktree = OnceCell::new();
-        let workspace = std::thread::scope(|scope| {
-            let reading = scope.spawn(|| source.read(&likely, &mut inventory));
+        let check_out = || {
             let checkout = cache.checkout(environment.name.as_str(), base.1, environment)?;
-            let workspace =
-                Workspace::open(worktree.get_or_init(|| checkout), config, environment)?;
+            let workspace = Workspace::open(worktree.get_or_init(|| checkout), config, environment);
             self.stage("Checkout");
-            reading
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                .map(|()| workspace)
-        })?;
+            workspace
+        };
+        let (read, workspace) = side_by_side(|| source.read(&likely, &mut inventory), check_out);
+        let workspace = workspace.and_then(|workspace| read.map(|()| workspace))?;
 
         let plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
         let needs = plan
