@@ -105,7 +105,10 @@ pub fn run() {
     let idle = memory(unused.pid(), "VmRSS");
     row(
         "Memory when idle, after serving one repository",
-        format!("{idle:.0} MB"),
+        format!(
+            "{idle:.0} MB, of which {:.0} MB are pages of the program's files",
+            memory(unused.pid(), "RssFile")
+        ),
         "40 MB",
         idle < 40.0,
     );
@@ -329,7 +332,8 @@ pub fn replicas() {
         );
     };
     let (fleet, folders) = (Fleet::new(), [(); 3].map(|()| TempDir::new().unwrap()));
-    for (count, workers) in [(1, "16"), (3, "16"), (1, "4"), (3, "4")] {
+    // With few workers each, waiting is the limit and not this machine's processors.
+    for (count, workers) in [(1, "4"), (3, "4")] {
         fleet.sandbox.set_latency(Duration::ZERO);
         let servers: Vec<Server> = folders[..count]
             .iter()
@@ -341,7 +345,6 @@ pub fn replicas() {
             })
             .collect();
         settle(&servers[0]);
-        fleet.refresh(&servers[0]);
         fleet.sandbox.set_latency(LATENCY);
         fact(
             &format!("That refresh on PostgreSQL: {count} × {workers} workers"),

@@ -58,6 +58,11 @@ impl Intake {
 }
 
 async fn store(engine: &Engine, demands: &[Demand]) -> anyhow::Result<()> {
+    let ids = demands.iter().filter_map(|demand| match demand {
+        Demand::GitHub(Event::Repository(installed, _)) => Some(installed.id),
+        _ => None,
+    });
+    let stored = engine.store.repositories_among(&ids.collect()).await?;
     let (mut batch, mut requests) = (engine.store.begin().await?, Vec::new());
     for (at, demand) in demands.iter().enumerate() {
         match demand {
@@ -73,18 +78,13 @@ async fn store(engine: &Engine, demands: &[Demand]) -> anyhow::Result<()> {
                 requests.push(Job::DISCOVER.because(Reason::Installation))
             }
             Demand::GitHub(Event::Repository(installed, happening)) => {
-                if admit(engine, &mut batch, installed, &mut requests).await? {
+                if admit(engine, &mut batch, installed, &stored, &mut requests).await? {
                     follow(&mut batch, installed.id, happening, &mut requests).await?;
                 }
             }
         }
     }
-    // In one order, so that replicas take their row locks alike.
-    requests.sort();
-    requests.dedup();
-    for request in &requests {
-        batch.request(request).await?;
-    }
+    batch.request_all(&requests.into_iter().collect()).await?;
     batch.commit().await
 }
 
@@ -93,6 +93,7 @@ async fn admit(
     engine: &Engine,
     batch: &mut Batch,
     installed: &Installed,
+    stored: &[StoredRepository],
     requests: &mut Vec<Request>,
 ) -> anyhow::Result<bool> {
     let (granted, told) = (
@@ -102,7 +103,7 @@ async fn admit(
             .cover(&installed.name, installed.owner_id),
         worker::stored_from(installed),
     );
-    match batch.repository(installed.id).await? {
+    match stored.iter().find(|stored| stored.id == installed.id) {
         Some(stored)
             if told
                 != (StoredRepository {

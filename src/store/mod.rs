@@ -23,7 +23,7 @@ pub use job::{Claim, Ending, Job, Kind, Next, Reason, Request};
 pub use repositories::StoredRepository;
 pub use runs::{RunFilter, RunRow};
 
-/// A query with its arguments. Nothing but constant text ever becomes SQL.
+/// A query with its arguments. Nothing but constant text and placeholders ever becomes SQL.
 macro_rules! sql {
     ($text:expr $(, $argument:expr)* $(,)?) => {
         sqlx::query::<sqlx::Any>($text)$(.bind($argument))*
@@ -64,6 +64,14 @@ impl Batch {
     pub async fn commit(self) -> anyhow::Result<()> {
         Ok(self.0.commit().await?)
     }
+}
+
+/// `$1, $2` for `count` arguments that follow `before` others.
+fn placeholders(before: usize, count: usize) -> String {
+    (1..=count)
+        .map(|number| format!("${}", before + number))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn now() -> i64 {

@@ -1,24 +1,57 @@
 //! Requests, claims and leases. Bursts merge, a request during a run causes one more, and a crash lets the
 //! lease run out.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use sqlx::Row;
+use anyhow::Context;
+use sqlx::any::AnyRow;
+use sqlx::{AssertSqlSafe, Row};
 
-use super::{Batch, Claim, Ending, Job, Next, Reason, Request, Store, millis, now, parsed, sql};
+use super::{
+    Batch, Claim, Ending, Job, Next, Reason, Request, Store, millis, now, parsed, placeholders, sql,
+};
 use crate::config::RepoId;
 
 /// The due time of a job that waits for a request.
 const NOT_DUE: i64 = i64::MAX / 2;
+const ROWS_A_STATEMENT: usize = 32;
 
 impl Batch {
     /// Gives the job's ticket: the first run that claims at least this number serves the request.
-    pub async fn request(
-        &mut self,
-        Request { job, reason, force }: &Request,
-    ) -> anyhow::Result<i64> {
-        let query = sql!(
-            "INSERT INTO jobs (repository, kind, subject, reason, due_at, lead_time, forced) VALUES ($1, $2, $3, $4, $5, $6, $7)
+    pub async fn request(&mut self, request: &Request) -> anyhow::Result<i64> {
+        Ok(self
+            .upsert(&[request])
+            .await?
+            .first()
+            .context("the database gave no ticket")?
+            .try_get(0)?)
+    }
+
+    /// In few statements, and in one order, so that replicas take their row locks alike.
+    pub async fn request_all(&mut self, requests: &BTreeSet<Request>) -> anyhow::Result<()> {
+        let mut rows: Vec<&Request> = Vec::new();
+        for request in requests {
+            // One statement may not change a row twice.
+            if rows.len() == ROWS_A_STATEMENT
+                || rows.last().is_some_and(|last| last.job == request.job)
+            {
+                self.upsert(&std::mem::take(&mut rows)).await?;
+            }
+            rows.push(request);
+        }
+        if !rows.is_empty() {
+            self.upsert(&rows).await?;
+        }
+        Ok(())
+    }
+
+    async fn upsert(&mut self, requests: &[&Request]) -> anyhow::Result<Vec<AnyRow>> {
+        let rows: Vec<String> = (0..requests.len())
+            .map(|row| format!("({})", placeholders(row * 7, 7)))
+            .collect();
+        let text = format!(
+            "INSERT INTO jobs (repository, kind, subject, reason, due_at, lead_time, forced) VALUES {}
              ON CONFLICT (repository, kind, subject) DO UPDATE SET
                  requested = jobs.requested + 1,
                  forced = CASE WHEN excluded.forced > 0 THEN jobs.requested + 1 ELSE jobs.forced END,
@@ -26,9 +59,22 @@ impl Batch {
                  lead_time = CASE WHEN excluded.lead_time > jobs.lead_time THEN excluded.lead_time ELSE jobs.lead_time END,
                  due_at = CASE WHEN excluded.due_at < jobs.due_at THEN excluded.due_at ELSE jobs.due_at END
              RETURNING requested",
-            job.repository.0, job.kind.word(), &job.subject, reason.word(), now(), reason.lead_time(), i64::from(*force),
+            rows.join(", ")
         );
-        Ok(query.fetch_one(&mut *self.0).await?.try_get(0)?)
+        let query = requests.iter().fold(
+            sql!(AssertSqlSafe(text)),
+            |query, Request { job, reason, force }| {
+                query
+                    .bind(job.repository.0)
+                    .bind(job.kind.word())
+                    .bind(&job.subject)
+                    .bind(reason.word())
+                    .bind(now())
+                    .bind(reason.lead_time())
+                    .bind(i64::from(*force))
+            },
+        );
+        Ok(query.fetch_all(&mut *self.0).await?)
     }
 
     /// Ends a run. False if the lease was lost, and then nothing of the run should be kept.

@@ -1,9 +1,11 @@
 //! The repositories that have a grant, keyed by GitHub's id.
 
+use std::collections::BTreeSet;
+
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::{Batch, Store, optional, parsed, sql, storable};
+use super::{Batch, Store, optional, parsed, placeholders, sql, storable};
 use crate::config::{InstallationId, RepoId, RepoName};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,13 +34,6 @@ impl StoredRepository {
 }
 
 impl Batch {
-    pub async fn repository(&mut self, id: RepoId) -> anyhow::Result<Option<StoredRepository>> {
-        let row = sql!("SELECT * FROM repositories WHERE id = $1", id.0)
-            .fetch_optional(&mut *self.0)
-            .await?;
-        row.as_ref().map(StoredRepository::read).transpose()
-    }
-
     /// Keeps its `problem` as it is.
     pub async fn put_repository(&mut self, repository: &StoredRepository) -> anyhow::Result<()> {
         let query = sql!(
@@ -93,6 +88,31 @@ impl Store {
             .fetch_optional(&self.reader)
             .await?;
         row.as_ref().map(StoredRepository::read).transpose()
+    }
+
+    /// Those of them that are stored.
+    pub async fn repositories_among(
+        &self,
+        ids: &BTreeSet<RepoId>,
+    ) -> anyhow::Result<Vec<StoredRepository>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let text = format!(
+            "SELECT * FROM repositories WHERE id IN ({})",
+            placeholders(0, ids.len())
+        );
+        let query = ids
+            .iter()
+            .fold(sql!(sqlx::AssertSqlSafe(text)), |query, id| {
+                query.bind(id.0)
+            });
+        query
+            .fetch_all(&self.reader)
+            .await?
+            .iter()
+            .map(StoredRepository::read)
+            .collect()
     }
 
     pub async fn repository_named(

@@ -156,19 +156,25 @@ async fn a_lease_that_ran_out_passes_the_job_on_and_shuts_its_holder_out() {
 #[tokio::test(flavor = "multi_thread")]
 async fn of_racing_claimers_one_wins_each_job() {
     let (store, _database) = store().await;
-    for number in 1..=20 {
-        store
-            .request(&Job::scan(RepoId(number)).because(Reason::Refresh))
-            .await
-            .unwrap();
+    let mut requests = BTreeSet::new();
+    for number in 1..=40 {
+        requests.extend(
+            [Reason::Refresh, Reason::Push]
+                .into_iter()
+                .take(1 + usize::from(number == 3))
+                .map(|reason| Job::scan(RepoId(number)).because(reason)),
+        );
     }
-    let claims = futures::future::join_all((0..30).map(|_| claim(&store))).await;
+    let mut batch = store.begin().await.unwrap();
+    batch.request_all(&requests).await.unwrap();
+    batch.commit().await.unwrap();
+    let claims = futures::future::join_all((0..50).map(|_| claim(&store))).await;
     let jobs: Vec<Job> = claims
         .into_iter()
         .flatten()
         .map(|claim| claim.job)
         .collect();
-    assert_eq!((jobs.len(), BTreeSet::from_iter(&jobs).len()), (20, 20));
+    assert_eq!((jobs.len(), BTreeSet::from_iter(&jobs).len()), (40, 40));
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! Turns a scan into the runs that it calls for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Done, Engine, News};
 use crate::config::{CONFIG_FILE, EnvironmentName, PullNumber};
@@ -163,6 +163,7 @@ async fn store_environments(
             .map(|(branch, head)| (Job::tidy(repository, branch), head.as_str())),
     );
 
+    let mut requests = BTreeSet::new();
     for (job, fingerprint) in wanted {
         let due = match seen.remove(&job) {
             Some(Some(seen)) => seen != fingerprint,
@@ -170,10 +171,9 @@ async fn store_environments(
             Some(None) => !claim.reason.is_routine(),
             None => true,
         };
-        if due {
-            batch.request(&job.because(claim.reason)).await?;
-        }
+        requests.extend(due.then(|| job.because(claim.reason)));
     }
+    batch.request_all(&requests).await?;
     for job in seen
         .into_keys()
         .filter(|job| matches!(job.kind, Kind::Tidy | Kind::Check))
