@@ -4,8 +4,8 @@ WORKDIR /src
 # The dependencies take most of the build, so they get a layer that only the manifests can invalidate.
 COPY Cargo.toml Cargo.lock ./
 COPY sandbox/Cargo.toml sandbox/
-RUN mkdir src sandbox/src \
-    && touch src/lib.rs sandbox/src/lib.rs \
+RUN mkdir --parents src sandbox/src benches/targets \
+    && touch src/lib.rs sandbox/src/lib.rs benches/targets/main.rs \
     && echo 'fn main() {}' > src/main.rs \
     && cargo build --release --locked --package arnsync
 

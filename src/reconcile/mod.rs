@@ -7,6 +7,7 @@ mod checks;
 mod memory;
 mod observe;
 mod offer;
+mod propose;
 mod publish;
 mod review;
 mod scan;
