@@ -16,6 +16,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AnyPool, Row, Transaction};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use dispatches::{Dispatch, DispatchId, DispatchState, NewDispatch};
 pub use environments::{EnvironmentFilter, EnvironmentRow, Sighting};
@@ -36,16 +37,24 @@ pub struct Store {
     /// SQLite has one connection here, so that writers queue in order and never meet a lock.
     writer: AnyPool,
     reader: AnyPool,
+    /// Runs line up here and not at the writer, so that a webhook never waits behind more than one of them.
+    turns: Arc<Semaphore>,
     /// Keeps a second server out of the data folder.
     _lock: Option<Arc<std::fs::File>>,
 }
 
 /// Writes that take effect together, at [`Batch::commit`].
-pub struct Batch(Transaction<'static, Any>);
+pub struct Batch(Transaction<'static, Any>, Option<OwnedSemaphorePermit>);
 
 impl Store {
     pub async fn begin(&self) -> anyhow::Result<Batch> {
-        Ok(Batch(self.writer.begin().await?))
+        Ok(Batch(self.writer.begin().await?, None))
+    }
+
+    /// For writes that no request is waiting for.
+    pub async fn begin_in_turn(&self) -> anyhow::Result<Batch> {
+        let turn = self.turns.clone().acquire_owned().await?;
+        Ok(Batch(self.writer.begin().await?, Some(turn)))
     }
 
     pub async fn ping(&self) -> anyhow::Result<()> {
@@ -62,7 +71,8 @@ impl Store {
 
 impl Batch {
     pub async fn commit(self) -> anyhow::Result<()> {
-        Ok(self.0.commit().await?)
+        let Self(transaction, _turn) = self;
+        Ok(transaction.commit().await?)
     }
 }
 

@@ -95,6 +95,11 @@ impl Store {
         Ok(Self {
             writer,
             reader,
+            turns: Arc::new(tokio::sync::Semaphore::new(if database.is_some() {
+                4
+            } else {
+                1
+            })),
             _lock: None,
         })
     }

@@ -20,7 +20,7 @@ use crate::git::Caches;
 use crate::github::{App, Credential, Repository};
 use crate::metrics::Metrics;
 use crate::reconcile::{Configs, Memory, Site};
-use crate::store::{Batch, Claim, Ending, Job, Kind, Next, Reason, Store, StoredRepository};
+use crate::store::{Claim, Ending, Job, Kind, Next, Reason, Store, StoredRepository};
 pub use discover::stored_from;
 pub use granted::Granted;
 pub use pool::work;
@@ -202,7 +202,7 @@ impl Engine {
             seen: done.seen.clone(),
             memory: serde_json::to_string(&done.memory)?,
         };
-        let mut batch: Batch = self.store.begin().await?;
+        let mut batch = self.store.begin_in_turn().await?;
         if !batch.finish(claim, &ending).await? {
             tracing::warn!("the lease was lost, so another run has the last word");
             return Ok(());

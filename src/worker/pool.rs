@@ -19,7 +19,6 @@ const POLL: Duration = Duration::from_millis(250);
 /// How long runs may go on after the signal to stop. Kubernetes and `fly.toml` allow 30 seconds.
 const GRACE: Duration = Duration::from_secs(25);
 const STORE_ATTEMPTS: u32 = 5;
-const NICENESS: i32 = 10;
 
 /// Runs jobs until `stop`. Those that are then under way may finish, until `abort`.
 pub async fn work(engine: Arc<Engine>, stop: CancellationToken, abort: CancellationToken) {
@@ -133,10 +132,6 @@ async fn serve(engine: Arc<Engine>, claim: Claim) {
 }
 
 fn run(engine: &Engine, claim: &Claim) -> Done {
-    // Answering webhooks goes first. Only Linux has a priority for each thread, which renderers inherit.
-    if cfg!(target_os = "linux") {
-        let _ = rustix::process::setpriority_process(None, NICENESS);
-    }
     if claim.job.kind == Kind::Discover {
         return discover::run(engine);
     }
