@@ -136,7 +136,8 @@ fn add_fleet(sandbox: &Sandbox, server: &Server) {
     };
     let values = |service: &str| {
         format!(
-            "targetGroupARN: {{{{ targetGroup \"{service}\" }}}}\nvpcID: {{{{ vpc \"main\" }}}}\ncertificateARN: {{{{ certificate \"shop.example.com\" }}}}\n"
+            "targetGroupARN: {{{{ targetGroup \"{service}\" }}}}\nvpcID: {{{{ vpc \"main\" \
+             }}}}\ncertificateARN: {{{{ certificate \"shop.example.com\" }}}}\n"
         )
     };
     let teams = [

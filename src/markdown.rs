@@ -63,7 +63,11 @@ pub fn fitted(
 
 /// A list for a template: its first `items`, how many `more` there are, and the `total`.
 pub fn first<T: Serialize>(items: &[T], most: usize) -> Value {
-    json!({"items": &items[..items.len().min(most)], "more": items.len().saturating_sub(most), "total": items.len()})
+    json!({
+        "items": &items[..items.len().min(most)],
+        "more": items.len().saturating_sub(most),
+        "total": items.len(),
+    })
 }
 
 pub fn code(text: &str) -> String {

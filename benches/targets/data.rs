@@ -35,7 +35,8 @@ pub fn config<'a>(environments: impl IntoIterator<Item = (&'a str, &'a str)>) ->
     (
         ".arnsync.yaml".to_owned(),
         format!(
-            "region: {REGION}\nrole: arn:aws:iam::{{account}}:role/arnsync\nenvironments:\n{listed}"
+            "region: {REGION}\nrole: \
+             arn:aws:iam::{{account}}:role/arnsync\nenvironments:\n{listed}"
         ),
     )
 }
@@ -46,7 +47,9 @@ pub fn output(environment: &str, service: &str) -> String {
 
 fn values(service: &str, arn: &str, vpc: &str, replicas: usize) -> String {
     format!(
-        "nameOverride: {service}\nreplicaCount: {replicas}\nimage:\n  repository: registry.example.com/{service}\n  tag: 1.4.2\nbinding:\n  targetGroupARN: {arn}\n  vpcID: {vpc}\n  port: 8080\n"
+        "nameOverride: {service}\nreplicaCount: {replicas}\nimage:\n  repository: \
+         registry.example.com/{service}\n  tag: 1.4.2\nbinding:\n  targetGroupARN: {arn}\n  \
+         vpcID: {vpc}\n  port: 8080\n"
     )
 }
 

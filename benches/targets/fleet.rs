@@ -70,7 +70,12 @@ impl Fleet {
     fn refresh(&self, server: &Server) {
         self.sandbox.reset_calls();
         for account in &self.accounts {
-            let event = json!({"account": account, "region": data::REGION, "source": "aws.elasticloadbalancing", "detail": {"eventName": "AddTags"}});
+            let event = json!({
+                "account": account,
+                "region": data::REGION,
+                "source": "aws.elasticloadbalancing",
+                "detail": {"eventName": "AddTags"},
+            });
             assert_eq!(
                 server.call(EVENTS_TOKEN, "/webhooks/aws", &event).status,
                 202

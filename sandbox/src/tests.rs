@@ -268,7 +268,13 @@ fn auto_merge_waits_for_the_required_check() {
     );
     assert_eq!(enable()["errors"], Value::Null);
 
-    let note = json!({"path": "a.txt", "start_line": 1, "end_line": 1, "annotation_level": "notice", "message": "Hi"});
+    let note = json!({
+        "path": "a.txt",
+        "start_line": 1,
+        "end_line": 1,
+        "annotation_level": "notice",
+        "message": "Hi",
+    });
     let check = |summary: &str, notes| {
         let output =
             json!({"title": "Done", "summary": summary, "annotations": vec![&note; notes]});

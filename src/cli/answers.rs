@@ -102,10 +102,19 @@ impl Answers {
             }
             Self::Saved { file, saved } => {
                 let found = saved.environments.get(&environment.name);
-                let inventory = found.filter(|found| found.account == account && found.region == region).ok_or_else(|| {
-                    Diagnostic::new(file, format!("this inventory has no answers for `{}` in account {account}, {region}", environment.name))
+                let inventory = found
+                    .filter(|found| found.account == account && found.region == region)
+                    .ok_or_else(|| {
+                        Diagnostic::new(
+                            file,
+                            format!(
+                                "this inventory has no answers for `{}` in account {account}, \
+                                 {region}",
+                                environment.name
+                            ),
+                        )
                         .fix("write a new one with `arnsync inventory`")
-                })?;
+                    })?;
                 Ok((inventory.clone(), Box::new(Exhausted)))
             }
         }
@@ -179,7 +188,11 @@ impl Source for Exhausted {
     fn read(&mut self, needs: &BTreeSet<Need>, inventory: &mut Inventory) -> anyhow::Result<()> {
         for need in needs {
             if *inventory.state(need) == Read::Unread {
-                inventory.deny(need, "the inventory file does not hold that answer; write a new one with `arnsync inventory`");
+                inventory.deny(
+                    need,
+                    "the inventory file does not hold that answer; write a new one with `arnsync \
+                     inventory`",
+                );
             }
         }
         Ok(())

@@ -19,7 +19,8 @@ const TOKEN_USE: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It signs in with ARNSYNC_API_TOKEN, or else with the OIDC token of a GitHub Actions job that has `id-token: write`."
+    after_help = "It signs in with ARNSYNC_API_TOKEN, or else with the OIDC token of a GitHub \
+                  Actions job that has `id-token: write`."
 )]
 pub struct Args {
     /// The server's address
@@ -214,7 +215,8 @@ impl Caller<'_> {
         let none = || {
             NeedsPerson::new(
                 "there is no token for the server",
-                "set ARNSYNC_API_TOKEN, or give the GitHub Actions job the permission `id-token: write`",
+                "set ARNSYNC_API_TOKEN, or give the GitHub Actions job the permission `id-token: \
+                 write`",
             )
         };
         let (url, secret) = std::env::var("ACTIONS_ID_TOKEN_REQUEST_URL")

@@ -23,7 +23,8 @@ use crate::worker::{self, Granted};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "With a server's settings it checks the server. Without them it checks the repository that it is run in."
+    after_help = "With a server's settings it checks the server. Without them it checks the \
+                  repository that it is run in."
 )]
 pub struct Args {
     /// The server's settings, as for `serve`
@@ -68,9 +69,26 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         checks: Vec::new(),
     };
     match load_server(args.config.as_deref()) {
-        Ok((settings, secrets)) if settings.github.app_id.is_some() => doctor.server(&settings, &secrets)?,
-        Ok(_) if args.config.is_none() && project::root(&args.project.directory)?.join(CONFIG_FILE).exists() => doctor.checkout()?,
-        Ok(_) => doctor.fail("GitHub App", &NeedsPerson::new("there is none", "name the server's settings with --config, or run `arnsync serve` and open the link that it prints").into()),
+        Ok((settings, secrets)) if settings.github.app_id.is_some() => {
+            doctor.server(&settings, &secrets)?
+        }
+        Ok(_)
+            if args.config.is_none()
+                && project::root(&args.project.directory)?
+                    .join(CONFIG_FILE)
+                    .exists() =>
+        {
+            doctor.checkout()?
+        }
+        Ok(_) => doctor.fail(
+            "GitHub App",
+            &NeedsPerson::new(
+                "there is none",
+                "name the server's settings with --config, or run `arnsync serve` and open the \
+                 link that it prints",
+            )
+            .into(),
+        ),
         Err(error) => doctor.fail("settings", &error.into()),
     }
     let failed = doctor
@@ -192,9 +210,29 @@ impl Doctor<'_> {
                 .iter()
                 .filter(|found| grant.names(&found.name))
                 .collect();
-            let (verdict, message) = match named.iter().filter(|found| grant.covers(&found.name, found.owner)).count() {
-                0 => (Verdict::Failed, named.first().map_or("it names no repository that the App is installed on; correct `repositories`, or add them to the installation".to_owned(), |found| format!("the owner of {} has the id {}; correct `ownerId`", found.name, found.owner))),
-                count => (Verdict::Ok, format!("it covers {count} of the App's repositories")),
+            let (verdict, message) = match named
+                .iter()
+                .filter(|found| grant.covers(&found.name, found.owner))
+                .count()
+            {
+                0 => (
+                    Verdict::Failed,
+                    named.first().map_or(
+                        "it names no repository that the App is installed on; correct \
+                         `repositories`, or add them to the installation"
+                            .to_owned(),
+                        |found| {
+                            format!(
+                                "the owner of {} has the id {}; correct `ownerId`",
+                                found.name, found.owner
+                            )
+                        },
+                    ),
+                ),
+                count => (
+                    Verdict::Ok,
+                    format!("it covers {count} of the App's repositories"),
+                ),
             };
             self.say(&format!("grant {number}"), verdict, message);
         }
@@ -208,7 +246,15 @@ impl Doctor<'_> {
         let name = format!("installation for {}", installation.owner());
         let missing = installation.missing_permissions();
         if !missing.is_empty() {
-            self.say(&name, Verdict::Failed, format!("it lacks write access to {}; add that in the App's settings, and have the owner approve it", text::quoted_list(&missing)));
+            self.say(
+                &name,
+                Verdict::Failed,
+                format!(
+                    "it lacks write access to {}; add that in the App's settings, and have the \
+                     owner approve it",
+                    text::quoted_list(&missing)
+                ),
+            );
         }
         let listed = match installation.suspended_at {
             Some(_) => Err(NeedsPerson::new(

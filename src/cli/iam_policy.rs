@@ -88,7 +88,14 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     let lists = (!actions.is_empty())
         .then(|| json!({"Sid": "Lookups", "Effect": "Allow", "Action": actions, "Resource": "*"}));
-    let items = (!parameters.is_empty()).then(|| json!({"Sid": "Parameters", "Effect": "Allow", "Action": [Kind::Parameter.spec().item_action], "Resource": parameters}));
+    let items = (!parameters.is_empty()).then(|| {
+        json!({
+            "Sid": "Parameters",
+            "Effect": "Allow",
+            "Action": [Kind::Parameter.spec().item_action],
+            "Resource": parameters,
+        })
+    });
     if lists.is_none() && items.is_none() {
         output::note("note: there are no lookups yet, so the role needs no permission");
     }
@@ -241,8 +248,16 @@ fn trust(args: &Args, project: &Project) -> Value {
         );
     }
     let jobs = args.actions.as_ref().map(|repository| {
-        let claims = json!({format!("{ISSUER}:aud"): "sts.amazonaws.com", format!("{ISSUER}:sub"): format!("repo:{repository}:ref:refs/heads/main")});
-        json!({"Effect": "Allow", "Action": "sts:AssumeRoleWithWebIdentity", "Principal": {"Federated": providers}, "Condition": {"StringEquals": claims}})
+        let claims = json!({
+            format!("{ISSUER}:aud"): "sts.amazonaws.com",
+            format!("{ISSUER}:sub"): format!("repo:{repository}:ref:refs/heads/main"),
+        });
+        json!({
+            "Effect": "Allow",
+            "Action": "sts:AssumeRoleWithWebIdentity",
+            "Principal": {"Federated": providers},
+            "Condition": {"StringEquals": claims},
+        })
     });
     document(server.into_iter().chain(jobs))
 }

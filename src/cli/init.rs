@@ -104,8 +104,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             .map(|workflow| format!(" from {workflow}"))
             .unwrap_or_default();
         output::note(format_args!(
-            "\nWrote {BOLD}{CONFIG_FILE}{BOLD:#}{source}.\n\
-             Next, `arnsync plan` shows what templates would change, and `arnsync adopt` finds pasted ids."
+            "\nWrote {BOLD}{CONFIG_FILE}{BOLD:#}{source}.\nNext, `arnsync plan` shows what \
+             templates would change, and `arnsync adopt` finds pasted ids."
         ));
     }
     Ok(Exit::Success)
@@ -180,7 +180,10 @@ fn ask_for_the_rest(terminal: &Terminal, setup: &mut Setup) -> anyhow::Result<()
         }
     }
     if setup.role.is_none() && !setup.environments.is_empty() {
-        setup.role = terminal.ask("Role to assume? (such as arn:aws:iam::{account}:role/arnsync; Enter for none, but the server needs one)")?;
+        setup.role = terminal.ask(
+            "Role to assume? (such as arn:aws:iam::{account}:role/arnsync; Enter for none, but \
+             the server needs one)",
+        )?;
     }
     Ok(())
 }

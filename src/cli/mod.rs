@@ -24,7 +24,8 @@ use clap::{CommandFactory, Parser, Subcommand};
     name = "arnsync",
     version,
     max_term_width = 100,
-    after_help = "Exit status: 1 an error or a failed file, 3 something is waiting, 2 `plan` found changes, else 0."
+    after_help = "Exit status: 1 an error or a failed file, 3 something is waiting, 2 `plan` \
+                  found changes, else 0."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -22,7 +22,8 @@ use crate::reconcile::{self, Configs, Force, Memory, Site};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It reads the default branch from GitHub, not the local files. The token is GITHUB_TOKEN or GH_TOKEN."
+    after_help = "It reads the default branch from GitHub, not the local files. The token is \
+                  GITHUB_TOKEN or GH_TOKEN."
 )]
 pub struct Args {
     #[command(flatten)]

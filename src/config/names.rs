@@ -48,8 +48,8 @@ fn check_environment(text: &str) -> Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "`{text}` cannot name an environment: start with a letter or digit, and use at most 63 letters, digits, \
-         `-`, `_` and `.`"
+        "`{text}` cannot name an environment: start with a letter or digit, and use at most 63 \
+         letters, digits, `-`, `_` and `.`"
     ))
 }
 

@@ -16,7 +16,11 @@ pub fn repository() -> Value {
     schema["properties"]["environments"] = json!({
         "description": "Each environment by its name, with the keys in which it differs from the top level.",
         "type": "object",
-        "additionalProperties": {"type": ["object", "null"], "properties": shared, "additionalProperties": false},
+        "additionalProperties": {
+            "type": ["object", "null"],
+            "properties": shared,
+            "additionalProperties": false,
+        },
     });
     schema["required"] = json!(["environments"]);
     schema

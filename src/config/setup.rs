@@ -78,7 +78,8 @@ pub fn load_server(file: Option<&Path>) -> Result<(ServerSettings, Secrets), Dia
         ),
         (Some(_), _) if settings.grants.0.is_empty() => (
             "there are no `grants`, so no repository could be served",
-            "add one, also as ARNSYNC_GRANTS: [{repositories: [acme/gitops], roles: [\"arn:aws:iam::*:role/arnsync\"]}]",
+            "add one, also as ARNSYNC_GRANTS: [{repositories: [acme/gitops], roles: \
+             [\"arn:aws:iam::*:role/arnsync\"]}]",
         ),
         _ => return Ok((settings, secrets)),
     };

@@ -334,7 +334,8 @@ fn rejection(branch: &BranchName, status: &str, said: &str) -> anyhow::Error {
     ]) {
         return Raced(branch.reference()).into();
     } else if has(&["workflow"]) {
-        "the App may not carry workflow changes; close the pull request and delete its branch, then dispatch with force"
+        "the App may not carry workflow changes; close the pull request and delete its branch, \
+         then dispatch with force"
     } else if has(&["signature", "signed"]) {
         "set `pullRequest.signCommits: true`"
     } else if has(&["declined", "denied", "GH0", "protected"]) {

@@ -82,7 +82,11 @@ impl Repository<'_> {
         }
         let mut id = None;
         for (number, annotations) in (1..).zip(&batches) {
-            let output = json!({"title": text::truncate(&check.title, 250), "summary": text::truncate(&check.summary, MAX_SUMMARY_BYTES), "annotations": annotations});
+            let output = json!({
+                "title": text::truncate(&check.title, 250),
+                "summary": text::truncate(&check.summary, MAX_SUMMARY_BYTES),
+                "annotations": annotations,
+            });
             let mut body =
                 json!({"name": check.name, "conclusion": check.conclusion, "output": output});
             if number == batches.len() {

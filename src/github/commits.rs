@@ -58,18 +58,27 @@ impl Repository<'_> {
 
     /// Gives the id of `base_tree` with the edits made.
     pub fn create_tree(&self, base_tree: String, edits: &[FileEdit]) -> anyhow::Result<String> {
-        edits.chunks(FILES_A_STEP).try_fold(base_tree, |base_tree, edits| {
-            let entries = edits.iter().map(|edit| {
-                let mut entry = json!({"path": edit.path, "type": "blob", "mode": if edit.executable { "100755" } else { "100644" }});
-                match edit.text {
-                    Some(text) => entry["content"] = text.into(),
-                    None => entry["sha"] = Value::Null,
-                }
-                entry
-            });
-            let body = json!({"base_tree": base_tree, "tree": entries.collect::<Vec<_>>()});
-            Ok(self.write::<Made>(Method::POST, "/git/trees", Some(&body))?.sha.to_string())
-        })
+        edits
+            .chunks(FILES_A_STEP)
+            .try_fold(base_tree, |base_tree, edits| {
+                let entries = edits.iter().map(|edit| {
+                    let mut entry = json!({
+                        "path": edit.path,
+                        "type": "blob",
+                        "mode": if edit.executable { "100755" } else { "100644" },
+                    });
+                    match edit.text {
+                        Some(text) => entry["content"] = text.into(),
+                        None => entry["sha"] = Value::Null,
+                    }
+                    entry
+                });
+                let body = json!({"base_tree": base_tree, "tree": entries.collect::<Vec<_>>()});
+                Ok(self
+                    .write::<Made>(Method::POST, "/git/trees", Some(&body))?
+                    .sha
+                    .to_string())
+            })
     }
 
     /// Gives the commit, and whether it is verified. GitHub signs only what names no author.
@@ -95,15 +104,32 @@ impl Repository<'_> {
         new: &CommitId,
     ) -> anyhow::Result<()> {
         let repository: Value = self.get("")?;
-        let update = json!({"name": branch.reference(), "beforeOid": old.map_or(NO_COMMIT, CommitId::as_str), "afterOid": new, "force": true});
+        let update = json!({
+            "name": branch.reference(),
+            "beforeOid": old.map_or(NO_COMMIT, CommitId::as_str),
+            "afterOid": new,
+            "force": true,
+        });
         let input = json!({"repositoryId": repository["node_id"], "refUpdates": [update]});
-        self.mutate("updateRefs", "UpdateRefsInput", &input).map_err(|error| match Refusal::of(&error, 200) {
-            Some(Refusal { message, .. }) if ["rule", "protect", "workflow", "not accessible"].iter().any(|word| message.to_lowercase().contains(word)) => {
-                NeedsPerson::new(format!("the update of `{branch}` was rejected: {message}"), "exempt the branch from that rule, let the App bypass it, or set `pullRequest.branch`").into()
-            }
-            // How GitHub words a lost race is not documented, so any other refusal counts as one.
-            Some(Refusal { message, .. }) => Raced(format!("{} ({message})", branch.reference())).into(),
-            None => error,
-        })
+        self.mutate("updateRefs", "UpdateRefsInput", &input)
+            .map_err(|error| match Refusal::of(&error, 200) {
+                Some(Refusal { message, .. })
+                    if ["rule", "protect", "workflow", "not accessible"]
+                        .iter()
+                        .any(|word| message.to_lowercase().contains(word)) =>
+                {
+                    NeedsPerson::new(
+                        format!("the update of `{branch}` was rejected: {message}"),
+                        "exempt the branch from that rule, let the App bypass it, or set \
+                         `pullRequest.branch`",
+                    )
+                    .into()
+                }
+                // How GitHub words a lost race is not documented, so any other refusal counts as one.
+                Some(Refusal { message, .. }) => {
+                    Raced(format!("{} ({message})", branch.reference())).into()
+                }
+                None => error,
+            })
     }
 }

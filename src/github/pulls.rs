@@ -250,7 +250,11 @@ impl Repository<'_> {
             MergeMethod::Squash => "squash",
             MergeMethod::Rebase => "rebase",
         };
-        let input = json!({"pullRequestId": pull.node_id, "mergeMethod": method.to_uppercase(), "expectedHeadOid": pull.head});
+        let input = json!({
+            "pullRequestId": pull.node_id,
+            "mergeMethod": method.to_uppercase(),
+            "expectedHeadOid": pull.head,
+        });
         let Err(error) = self.mutate(
             "enablePullRequestAutoMerge",
             "EnablePullRequestAutoMergeInput",

@@ -176,7 +176,8 @@ impl<'a> Repository<'a> {
                     "unarchive the repository, or take it out of the installation".to_owned()
                 } else {
                     format!(
-                        "give the App or token the permission{needed}, and have the installation's owner approve it"
+                        "give the App or token the permission{needed}, and have the \
+                         installation's owner approve it"
                     )
                 };
                 Err(NeedsPerson::new(said, fix).into())

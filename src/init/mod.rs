@@ -168,8 +168,14 @@ impl Setup {
                     _ if !seen.insert(name.to_owned()) => {}
                     Some(value) => drop(self.vars.insert(name.to_owned(), value.clone())),
                     None => self.warnings.push(
-                        Diagnostic::new(template, format!("this template reads the variable `{name}`, whose value is not known"))
-                            .fix("unless the template has a default, add it to `vars`"),
+                        Diagnostic::new(
+                            template,
+                            format!(
+                                "this template reads the variable `{name}`, whose value is not \
+                                 known"
+                            ),
+                        )
+                        .fix("unless the template has a default, add it to `vars`"),
                     ),
                 }
             }

@@ -191,7 +191,13 @@ impl<'a> Reader<'a> {
             .any(|usual| script.contains(usual))
         };
         if script.contains("--output-map") && !strips() {
-            self.warn(step, "this `--output-map` may name outputs in another way than arnsync, which drops the template's suffix and overwrites that file", "if so, list the templates in `render` and in `exclude` before you run `arnsync render`");
+            self.warn(
+                step,
+                "this `--output-map` may name outputs in another way than arnsync, which drops \
+                 the template's suffix and overwrites that file",
+                "if so, list the templates in `render` and in `exclude` before you run `arnsync \
+                 render`",
+            );
         }
         let within = step
             .get("working-directory")

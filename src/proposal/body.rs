@@ -85,6 +85,12 @@ pub fn in_a_line((file, change): (&FilePlan, &Change)) -> String {
 
 /// What `pullRequest.title` and `commitMessage` can use.
 pub fn template_variables(environment: &Environment, plan: &Plan) -> serde_json::Value {
+    let changes: Vec<_> = rows(plan)
+        .iter()
+        .map(
+            |row| json!({"lookup": row.lookup, "old": row.old, "new": row.new, "cause": row.cause}),
+        )
+        .collect();
     json!({
         "environment": environment.name,
         "account": environment.account,
@@ -92,7 +98,7 @@ pub fn template_variables(environment: &Environment, plan: &Plan) -> serde_json:
         "vars": environment.vars,
         "causes": plan.causes(),
         "files": plan.proposed().map(|(file, _)| &file.path).collect::<Vec<_>>(),
-        "changes": rows(plan).iter().map(|row| json!({"lookup": row.lookup, "old": row.old, "new": row.new, "cause": row.cause})).collect::<Vec<_>>(),
+        "changes": changes,
     })
 }
 

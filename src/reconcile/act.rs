@@ -94,7 +94,8 @@ impl Steward<'_> {
             && !open.has_label(PAUSE_LABEL)
         {
             let text = format!(
-                "This branch has moved since `{REBUILD_LABEL}` was added, so nothing is discarded. Add the label again to discard its commits."
+                "This branch has moved since `{REBUILD_LABEL}` was added, so nothing is \
+                 discarded. Add the label again to discard its commits."
             );
             self.site
                 .github
@@ -133,11 +134,13 @@ impl Steward<'_> {
             .flat_map(|offer| offer.plan.proposed())
             .map(proposal::in_a_line)
             .collect();
-        let text = markdown::fitted(
-            "stand_back.md",
-            30_000,
-            |most| json!({"retargeted": retargeted, "removed": offer.is_none(), "files": markdown::first(&files, most)}),
-        )?;
+        let text = markdown::fitted("stand_back.md", 30_000, |most| {
+            json!({
+                "retargeted": retargeted,
+                "removed": offer.is_none(),
+                "files": markdown::first(&files, most),
+            })
+        })?;
         let wanted = offer
             .and_then(Offer::changes)
             .map_or("nothing".to_owned(), |changes| changes.digest.to_string());

@@ -81,7 +81,10 @@ impl Steward<'_> {
                 return Ok(true);
             }
             Arming::Refused(reason) => {
-                self.outcome.notes.push(format!("GitHub refused auto-merge: {reason}; allow it in the repository's settings, then dispatch with force"));
+                self.outcome.notes.push(format!(
+                    "GitHub refused auto-merge: {reason}; allow it in the repository's settings, \
+                     then dispatch with force"
+                ));
                 self.memory.refused_merge = Some((open.head.clone(), reason));
             }
         }

@@ -205,7 +205,8 @@ impl Steward<'_> {
             files => Statement::new(
                 conclusion,
                 format!("{} may be out of date", text::count(files, "file")),
-                "Do not merge yet. These files keep the text that was proposed before their trouble began.",
+                "Do not merge yet. These files keep the text that was proposed before their \
+                 trouble began.",
             ),
         };
         let problems = offer
@@ -320,7 +321,8 @@ fn status(outcome: &Outcome, report: Option<&Report>) -> Statement {
             " A person closed the pull request. A forced dispatch proposes it again."
         }
         Deed::StoodBack => {
-            " arnsync's branch holds a person's work, so it is left alone. Delete it, or force a dispatch, which discards its commits."
+            " arnsync's branch holds a person's work, so it is left alone. Delete it, or force a \
+             dispatch, which discards its commits."
         }
         _ => "",
     };

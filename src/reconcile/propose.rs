@@ -37,7 +37,11 @@ impl Steward<'_> {
             self.outcome
                 .notes
                 .push("GitHub did not sign the commit".to_owned());
-            remarks.push("**GitHub did not sign this commit**, so a rule that requires signatures will block the merge.".to_owned());
+            remarks.push(
+                "**GitHub did not sign this commit**, so a rule that requires signatures will \
+                 block the merge."
+                    .to_owned(),
+            );
         }
         remarks.extend(
             objection
@@ -64,10 +68,18 @@ impl Steward<'_> {
             .open
             .as_ref()
             .and_then(|open| open.record.as_ref());
-        let follows = self.observed.closed.first().map(|last| match last.closed_by_person() {
-            true => format!("This follows #{}, which was closed. To keep files as they are, list them under `hold` in `.arnsync.yaml`.", last.number),
-            false => format!("This follows #{}.", last.number),
-        });
+        let follows = self
+            .observed
+            .closed
+            .first()
+            .map(|last| match last.closed_by_person() {
+                true => format!(
+                    "This follows #{}, which was closed. To keep files as they are, list them \
+                     under `hold` in `.arnsync.yaml`.",
+                    last.number
+                ),
+                false => format!("This follows #{}.", last.number),
+            });
         Ok(Record {
             environment: offer.environment.name.clone(),
             change: change.context("there is nothing to propose")?.clone(),

@@ -89,35 +89,77 @@ pub fn review(
     site.with_cache(|cache| {
         let pull = match target {
             Target::Pull(number) => site.github.review(*number)?,
-            Target::Commit(commit) => site.github.recent_reviews()?.into_iter().find(|pull| pull.head == *commit),
+            Target::Commit(commit) => site
+                .github
+                .recent_reviews()?
+                .into_iter()
+                .find(|pull| pull.head == *commit),
             Target::Group { .. } => None,
         };
-        let Some(snapshot) = Snapshot::take(site, cache)? else { return Ok(Reviewed::Gone) };
+        let Some(snapshot) = Snapshot::take(site, cache)? else {
+            return Ok(Reviewed::Gone);
+        };
         let (reference, head, base, secret) = match (&pull, target) {
-            (Some(pull), _) => (format!("refs/pull/{}/head", pull.number), Some(&pull.head), &pull.base, pull.private || public_checks),
-            (None, Target::Group { branch, base }) => (branch.reference(), snapshot.head(branch), base, public_checks || site.github.is_private()?),
+            (Some(pull), _) => (
+                format!("refs/pull/{}/head", pull.number),
+                Some(&pull.head),
+                &pull.base,
+                pull.private || public_checks,
+            ),
+            (None, Target::Group { branch, base }) => (
+                branch.reference(),
+                snapshot.head(branch),
+                base,
+                public_checks || site.github.is_private()?,
+            ),
             (None, _) => return Ok(Reviewed::Gone),
         };
-        let (Some(head), Some(base)) = (head, snapshot.refs.branches.get_key_value(base)) else { return Ok(Reviewed::Gone) };
+        let (Some(head), Some(base)) = (head, snapshot.refs.branches.get_key_value(base)) else {
+            return Ok(Reviewed::Gone);
+        };
         let written = || site.github.written_check(head, checks::NAME);
         if rewrite == Rewrite::Never && written()?.is_some() {
             return Ok(Reviewed::Done);
         }
         cache.fetch(&[(reference.clone(), head), (base.0.reference(), base.1)])?;
-        if let Some(own) = pull.as_ref().map(|pull| owner(cache, &snapshot, pull, base)).transpose()?.flatten() {
+        if let Some(own) = pull
+            .as_ref()
+            .map(|pull| owner(cache, &snapshot, pull, base))
+            .transpose()?
+            .flatten()
+        {
             return Ok(Reviewed::Own(own));
         }
-        if snapshot.config.is_none() && !cache.read(head, CONFIG_FILE).is_ok_and(|text| text.is_some()) {
+        if snapshot.config.is_none()
+            && !cache
+                .read(head, CONFIG_FILE)
+                .is_ok_and(|text| text.is_some())
+        {
             return Ok(Reviewed::Done);
         }
 
         let offline = match &pull {
-            Some(pull) if pull.branch.is_none() => Some("what needs AWS, because this comes from a fork"),
-            _ => (!secret).then_some("what needs AWS, because the repository is public and its grant does not say `publicChecks: true`"),
+            Some(pull) if pull.branch.is_none() => {
+                Some("what needs AWS, because this comes from a fork")
+            }
+            _ => (!secret).then_some(
+                "what needs AWS, because the repository is public and its grant does not say \
+                 `publicChecks: true`",
+            ),
         };
-        let mut reviewer = Reviewer { site, cache, scratch: &scratch, offline, parts: Vec::new(), proposals: Vec::new(), failure: None };
+        let mut reviewer = Reviewer {
+            site,
+            cache,
+            scratch: &scratch,
+            offline,
+            parts: Vec::new(),
+            proposals: Vec::new(),
+            failure: None,
+        };
         let statement = reviewer.all(&snapshot, (&reference, head), base);
-        ["head", "base"].into_iter().try_for_each(|side| cache.remove_worktree(&format!("{scratch}-{side}")))?;
+        ["head", "base"]
+            .into_iter()
+            .try_for_each(|side| cache.remove_worktree(&format!("{scratch}-{side}")))?;
         let check = statement?.finish(checks::NAME, None)?;
         if rewrite != Rewrite::IfChanged || written()? != Some(check.digest().to_string()) {
             site.github.write_check(head, &check)?;
@@ -225,7 +267,8 @@ impl Reviewer<'_> {
                 .map(|help| help + "; ")
                 .unwrap_or_default();
             finding.diagnostic.help = Some(format!(
-                "{help}if this rests on the change to {CONFIG_FILE}, merge that change on its own first"
+                "{help}if this rests on the change to {CONFIG_FILE}, merge that change on its own \
+                 first"
             ));
         }
         let conclusion = match findings.fail() {
@@ -235,7 +278,8 @@ impl Reviewer<'_> {
         };
         let sentence = match reconfigures {
             true => format!(
-                "This changes `{CONFIG_FILE}`. The new file was only validated: the rest ran under the default branch's."
+                "This changes `{CONFIG_FILE}`. The new file was only validated: the rest ran \
+                 under the default branch's."
             ),
             false => "The files were checked as they will be after the merge.".to_owned(),
         };
@@ -266,7 +310,10 @@ impl Reviewer<'_> {
             .collect();
         let mut touched = here.clone();
         // An error comes up again below.
-        touched.retain(|environment| !matches!([fork, head].map(|commit| self.cache.inputs(commit, environment)), [Ok(old), Ok(new)] if old == new));
+        touched.retain(|environment| {
+            let inputs = [fork, head].map(|commit| self.cache.inputs(commit, environment));
+            !matches!(inputs, [Ok(old), Ok(new)] if old == new)
+        });
         if touched.is_empty() {
             return Ok(false);
         }

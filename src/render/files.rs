@@ -91,7 +91,8 @@ impl Files {
     }
 
     fn out_of_reach(&self, path: &RepoPath) -> Fault {
-        let fix = "write its path from the repository root, and add it to `inputs` in .arnsync.yaml; generated files and links cannot be read";
+        let fix = "write its path from the repository root, and add it to `inputs` in \
+                   .arnsync.yaml; generated files and links cannot be read";
         let help = match did_you_mean(path.as_str(), self.readable.iter().map(RepoPath::as_str)) {
             Some(nearest) => format!("{nearest} If not, {fix}"),
             None => fix.to_owned(),

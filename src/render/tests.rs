@@ -46,7 +46,13 @@ pub fn render_all(files: &[(&str, &str)]) -> Vec<Rendered> {
     let names = || files.iter().map(|(name, _)| path(name));
     let gomplate = files.iter().find(|(name, _)| *name == Gomplate::FILES[0]);
     let region: Region = "eu-central-1".parse().unwrap();
-    let vars = json!({"team": "a&b", "replicas": 3, "empty": "", "ports": {"http": 80, "admin": 81}, "zones": ["a", "b"]});
+    let vars = json!({
+        "team": "a&b",
+        "replicas": 3,
+        "empty": "",
+        "ports": {"http": 80, "admin": 81},
+        "zones": ["a", "b"],
+    });
     let request = Request {
         readable: names()
             .filter(|name| name.as_str() != "secret.txt")

@@ -61,7 +61,8 @@ pub async fn serve(
     store.wake_all().await?;
     if secrets.webhook.is_empty() {
         tracing::warn!(
-            "ARNSYNC_WEBHOOK_SECRET is not set, so webhooks are refused and only the refresh finds changes"
+            "ARNSYNC_WEBHOOK_SECRET is not set, so webhooks are refused and only the refresh \
+             finds changes"
         );
     }
     if secrets.api_token.is_none() {
@@ -114,7 +115,8 @@ async fn listen(
 }
 
 async fn harden(mut response: Response) -> Response {
-    let policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'";
+    let policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
+                  connect-src 'self'; base-uri 'none'; frame-ancestors 'none'";
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, policy),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

@@ -178,7 +178,14 @@ async fn confirm(
         .flatten()
         .map(|(name, level)| json!({"name": name.replace('_', " "), "level": level}))
         .collect();
-    let page = json!({"action": wizard.client.new_app_url(organisation, &state), "manifest": manifest.to_string(), "name": name, "permissions": permissions, "webhooks": webhooks, "grant": grant});
+    let page = json!({
+        "action": wizard.client.new_app_url(organisation, &state),
+        "manifest": manifest.to_string(),
+        "name": name,
+        "permissions": permissions,
+        "webhooks": webhooks,
+        "grant": grant,
+    });
     *wizard.pending.lock().await = Some(Pending {
         state,
         public_url,
@@ -239,7 +246,15 @@ async fn finish(
     })?;
     let client = wizard.client.clone();
     let app = blocking(move || client.finish_app(&callback.code)).await;
-    let app = app.map_err(|error| Refused::new(StatusCode::BAD_GATEWAY, format!("GitHub did not hand over the App ({error:#}); reload this page, or begin again with the link in the log")))?;
+    let app = app.map_err(|error| {
+        Refused::new(
+            StatusCode::BAD_GATEWAY,
+            format!(
+                "GitHub did not hand over the App ({error:#}); reload this page, or begin again \
+                 with the link in the log"
+            ),
+        )
+    })?;
 
     // A private App is installed by its owner alone.
     let mut grant = grant.clone();
@@ -259,6 +274,10 @@ async fn finish(
     tracing::info!(file = %wizard.file.display(), "stored the App");
     render(
         "setup_done.html",
-        json!({"install": format!("{}/installations/new", app.html_url), "api_token": (!wizard.own_api_token).then_some(&wizard.api_token), "file": wizard.file}),
+        json!({
+            "install": format!("{}/installations/new", app.html_url),
+            "api_token": (!wizard.own_api_token).then_some(&wizard.api_token),
+            "file": wizard.file,
+        }),
     )
 }

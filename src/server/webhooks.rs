@@ -93,7 +93,8 @@ async fn github(server: &Server, headers: &HeaderMap, body: Body) -> Result<Take
     let mut body = read_body(body, webhook::MAX_BYTES).await?;
     if !webhook::verify(&server.secrets.webhook, signature, &body) {
         return Err(Refused::unauthorized(
-            "the signature is wrong; the App's webhook secret must be the server's ARNSYNC_WEBHOOK_SECRET",
+            "the signature is wrong; the App's webhook secret must be the server's \
+             ARNSYNC_WEBHOOK_SECRET",
         ));
     }
     let name =
@@ -114,7 +115,14 @@ async fn github(server: &Server, headers: &HeaderMap, body: Body) -> Result<Take
     else {
         return Ok(Taken::Ignored("this event calls for nothing"));
     };
-    let granted = !matches!(&event, Event::Repository(found, _) if !server.engine.settings.grants.cover(&found.name, found.owner_id));
+    let granted = match &event {
+        Event::Repository(found, _) => server
+            .engine
+            .settings
+            .grants
+            .cover(&found.name, found.owner_id),
+        Event::Installations => true,
+    };
     // Also without a grant, since a repository that had one may have been renamed out of it.
     server.intake.store(Demand::GitHub(event)).await?;
     Ok(if granted {

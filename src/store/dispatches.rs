@@ -74,7 +74,8 @@ impl Batch {
         caller: &str,
     ) -> anyhow::Result<()> {
         let query = sql!(
-            "INSERT INTO dispatches (id, repository, environment, forced, caller, created_at) VALUES ($1, $2, $3, $4, $5, $6)",
+            "INSERT INTO dispatches (id, repository, environment, forced, caller, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6)",
             dispatch.id.as_str(),
             repository.0,
             dispatch
@@ -115,7 +116,8 @@ impl Batch {
                 })
                 .await?;
             let query = sql!(
-                "INSERT INTO dispatch_targets (dispatch, repository, environment, ticket) VALUES ($1, $2, $3, $4)",
+                "INSERT INTO dispatch_targets (dispatch, repository, environment, ticket)
+                 VALUES ($1, $2, $3, $4)",
                 dispatch.id.as_str(),
                 repository.0,
                 name.as_str(),
@@ -133,7 +135,8 @@ impl Batch {
         outcome: &Outcome,
     ) -> anyhow::Result<()> {
         let query = sql!(
-            "UPDATE dispatch_targets SET outcome = $4 WHERE repository = $1 AND environment = $2 AND ticket <= $3 AND outcome = ''",
+            "UPDATE dispatch_targets SET outcome = $4
+             WHERE repository = $1 AND environment = $2 AND ticket <= $3 AND outcome = ''",
             claim.job.repository.0,
             &claim.job.subject,
             claim.requested,
@@ -167,13 +170,19 @@ impl Store {
 
     pub async fn dispatch(&self, id: &DispatchId) -> anyhow::Result<Option<Dispatch>> {
         let query = sql!(
-            "SELECT d.caller, d.opened, d.error, r.name FROM dispatches d JOIN repositories r ON r.id = d.repository WHERE d.id = $1",
+            "SELECT d.caller, d.opened, d.error, r.name
+             FROM dispatches d JOIN repositories r ON r.id = d.repository WHERE d.id = $1",
             id.as_str()
         );
         let Some(row) = query.fetch_optional(&self.reader).await? else {
             return Ok(None);
         };
-        let targets = sql!("SELECT environment, outcome FROM dispatch_targets WHERE dispatch = $1 ORDER BY environment", id.as_str()).fetch_all(&self.reader).await?;
+        let query = sql!(
+            "SELECT environment, outcome FROM dispatch_targets WHERE dispatch = $1
+             ORDER BY environment",
+            id.as_str()
+        );
+        let targets = query.fetch_all(&self.reader).await?;
         let targets = targets.iter().map(|row| {
             Ok(Dispatched {
                 environment: parsed(row, "environment")?,

@@ -95,9 +95,16 @@ impl Batch {
         }: &Sighting,
     ) -> anyhow::Result<()> {
         let query = sql!(
-            "INSERT INTO environments (repository, name, account, region, branch) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (repository, name) DO UPDATE SET account = excluded.account, region = excluded.region, branch = excluded.branch",
-            repository.0, name.as_str(), account.as_str(), region.as_str(), branch.as_str(),
+            "INSERT INTO environments (repository, name, account, region, branch)
+             VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (repository, name)
+             DO UPDATE SET account = excluded.account, region = excluded.region,
+                 branch = excluded.branch",
+            repository.0,
+            name.as_str(),
+            account.as_str(),
+            region.as_str(),
+            branch.as_str(),
         );
         query.execute(&mut *self.0).await?;
         Ok(())
@@ -127,7 +134,8 @@ impl Batch {
         region: &Region,
     ) -> anyhow::Result<Vec<Job>> {
         let query = sql!(
-            "SELECT repository, name FROM environments WHERE account = $1 AND (region = $2 OR regions LIKE '% ' || $2 || ' %')",
+            "SELECT repository, name FROM environments
+             WHERE account = $1 AND (region = $2 OR regions LIKE '% ' || $2 || ' %')",
             account.as_str(),
             region.as_str()
         );
@@ -162,7 +170,8 @@ impl Batch {
             return Ok(None);
         };
         let query = sql!(
-            "UPDATE environments SET status = $3, dead_ids = $4, checked_at = $5, outcome = $6 WHERE repository = $1 AND name = $2",
+            "UPDATE environments SET status = $3, dead_ids = $4, checked_at = $5, outcome = $6
+             WHERE repository = $1 AND name = $2",
             repository.0,
             name.as_str(),
             outcome.status.word(),
@@ -176,7 +185,8 @@ impl Batch {
             let digest = text::sha256_hex(report) + &regions;
             if digest != earlier.try_get::<String, _>("report_digest")? {
                 let query = sql!(
-                    "UPDATE environments SET regions = $3, report_digest = $4 WHERE repository = $1 AND name = $2",
+                    "UPDATE environments SET regions = $3, report_digest = $4
+                     WHERE repository = $1 AND name = $2",
                     repository.0,
                     name.as_str(),
                     regions,
@@ -184,7 +194,8 @@ impl Batch {
                 );
                 query.execute(&mut *self.0).await?;
                 let query = sql!(
-                    "INSERT INTO reports VALUES ($1, $2, $3) ON CONFLICT (repository, environment) DO UPDATE SET report = excluded.report",
+                    "INSERT INTO reports VALUES ($1, $2, $3) ON CONFLICT (repository, environment)
+                     DO UPDATE SET report = excluded.report",
                     repository.0,
                     name.as_str(),
                     report
@@ -205,18 +216,30 @@ impl Store {
         limit: u32,
     ) -> anyhow::Result<Vec<EnvironmentRow>> {
         let query = sql!(
-            "SELECT r.name AS repository_name, e.repository, e.name, e.account, e.region, e.checked_at, e.outcome,
-                    COALESCE(j.due_at, $5 + 1) AS due_at
+            "SELECT r.name AS repository_name, e.repository, e.name, e.account, e.region,
+                 e.checked_at, e.outcome, COALESCE(j.due_at, $5 + 1) AS due_at
              FROM environments e
              JOIN repositories r ON r.id = e.repository
-             LEFT JOIN jobs j ON j.repository = e.repository AND j.kind = 'sync' AND j.subject = e.name
-             WHERE ($1 = 0 OR e.repository = $1) AND ($2 = '' OR e.name = $2) AND ($3 = '' OR e.status = $3)
-               AND LOWER(r.name || ' ' || e.name || ' ' || e.account) LIKE $4 ESCAPE '!'
-             ORDER BY CASE e.status WHEN 'dead' THEN 0 WHEN 'failed' THEN 1 WHEN 'waiting' THEN 2 WHEN 'takenOver' THEN 3
-                 WHEN 'declined' THEN 4 WHEN 'paused' THEN 5 WHEN 'proposed' THEN 6 WHEN 'held' THEN 7 WHEN 'pending' THEN 8 ELSE 9 END,
+             LEFT JOIN jobs j ON j.repository = e.repository AND j.kind = 'sync'
+                 AND j.subject = e.name
+             WHERE ($1 = 0 OR e.repository = $1) AND ($2 = '' OR e.name = $2)
+                 AND ($3 = '' OR e.status = $3)
+                 AND LOWER(r.name || ' ' || e.name || ' ' || e.account) LIKE $4 ESCAPE '!'
+             ORDER BY CASE e.status WHEN 'dead' THEN 0 WHEN 'failed' THEN 1 WHEN 'waiting' THEN 2
+                 WHEN 'takenOver' THEN 3 WHEN 'declined' THEN 4 WHEN 'paused' THEN 5
+                 WHEN 'proposed' THEN 6 WHEN 'held' THEN 7 WHEN 'pending' THEN 8 ELSE 9 END,
                  r.name, e.name
              LIMIT $6 OFFSET $7",
-            filter.repository.map_or(0, |id| id.0), filter.environment.as_ref().map_or("", EnvironmentName::as_str), filter.status.map_or("", Status::word), containing(&filter.text), now(), i64::from(limit), i64::from(offset),
+            filter.repository.map_or(0, |id| id.0),
+            filter
+                .environment
+                .as_ref()
+                .map_or("", EnvironmentName::as_str),
+            filter.status.map_or("", Status::word),
+            containing(&filter.text),
+            now(),
+            i64::from(limit),
+            i64::from(offset),
         );
         let read = |row: &AnyRow| {
             Ok(EnvironmentRow {
@@ -275,9 +298,11 @@ impl Store {
     pub async fn search(&self, text: &str, limit: u32) -> anyhow::Result<Vec<Hit>> {
         let quoted = serde_json::to_string(text)?;
         let query = sql!(
-            "SELECT r.name, p.repository, p.environment, p.report FROM reports p JOIN repositories r ON r.id = p.repository
-             WHERE LOWER(p.report) LIKE $1 ESCAPE '!'  ORDER BY p.repository, p.environment LIMIT $2",
-            containing(&quoted[1..quoted.len() - 1]), i64::from(limit),
+            "SELECT r.name, p.repository, p.environment, p.report
+             FROM reports p JOIN repositories r ON r.id = p.repository
+             WHERE LOWER(p.report) LIKE $1 ESCAPE '!' ORDER BY p.repository, p.environment LIMIT $2",
+            containing(&quoted[1..quoted.len() - 1]),
+            i64::from(limit),
         );
         let read = |row: &AnyRow| {
             Ok(Hit {
@@ -297,8 +322,13 @@ impl Store {
 
     pub async fn tally(&self) -> anyhow::Result<Tally> {
         let mut tally = Tally::default();
-        for row in sql!("SELECT status, COUNT(*), CAST(SUM(dead_ids) AS BIGINT) FROM environments GROUP BY status").fetch_all(&self.reader).await? {
-            *tally.environments.entry(Status::named(&row.try_get::<String, _>(0)?).unwrap_or_default()).or_default() += row.try_get::<i64, _>(1)?;
+        let query = sql!(
+            "SELECT status, COUNT(*), CAST(SUM(dead_ids) AS BIGINT) FROM environments
+             GROUP BY status"
+        );
+        for row in query.fetch_all(&self.reader).await? {
+            let status = Status::named(&row.try_get::<String, _>(0)?).unwrap_or_default();
+            *tally.environments.entry(status).or_default() += row.try_get::<i64, _>(1)?;
             tally.dead_ids += row.try_get::<i64, _>(2)?;
         }
         Ok(tally)

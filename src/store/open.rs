@@ -19,6 +19,10 @@ use crate::failure::NeedsPerson;
 /// GitHub waits ten seconds for a webhook's answer.
 const PATIENCE: Duration = Duration::from_secs(8);
 
+/// FULL, because a webhook that was acknowledged must outlive a power cut.
+const PRAGMAS: &str =
+    "PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+
 /// Each with its text for SQLite and for PostgreSQL. A released one never changes.
 pub(super) const MIGRATIONS: [(i64, [&str; 2]); 1] = [(
     20261225000000,
@@ -136,10 +140,13 @@ async fn sqlite(data_dir: &Path, connections: u32) -> anyhow::Result<AnyPool> {
         .split('/')
         .map(|segment| utf8_percent_encode(segment, NON_ALPHANUMERIC).to_string())
         .collect();
-    let options = AnyPoolOptions::new().max_connections(connections).acquire_timeout(PATIENCE).test_before_acquire(false).after_connect(|connection, _| {
-        // FULL, because a webhook that was acknowledged must outlive a power cut.
-        Box::pin(async { sqlx::raw_sql("PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").execute(connection).await.map(drop) })
-    });
+    let options = AnyPoolOptions::new()
+        .max_connections(connections)
+        .acquire_timeout(PATIENCE)
+        .test_before_acquire(false)
+        .after_connect(|connection, _| {
+            Box::pin(async { sqlx::raw_sql(PRAGMAS).execute(connection).await.map(drop) })
+        });
     let pool = options
         .connect(&format!("sqlite://{}?mode=rwc", segments.join("/")))
         .await;

@@ -51,13 +51,18 @@ impl Batch {
             .map(|row| format!("({})", placeholders(row * 7, 7)))
             .collect();
         let text = format!(
-            "INSERT INTO jobs (repository, kind, subject, reason, due_at, lead_time, forced) VALUES {}
+            "INSERT INTO jobs (repository, kind, subject, reason, due_at, lead_time, forced)
+             VALUES {}
              ON CONFLICT (repository, kind, subject) DO UPDATE SET
                  requested = jobs.requested + 1,
-                 forced = CASE WHEN excluded.forced > 0 THEN jobs.requested + 1 ELSE jobs.forced END,
-                 reason = CASE WHEN excluded.lead_time >= jobs.lead_time THEN excluded.reason ELSE jobs.reason END,
-                 lead_time = CASE WHEN excluded.lead_time > jobs.lead_time THEN excluded.lead_time ELSE jobs.lead_time END,
-                 due_at = CASE WHEN excluded.due_at < jobs.due_at THEN excluded.due_at ELSE jobs.due_at END
+                 forced = CASE WHEN excluded.forced > 0
+                     THEN jobs.requested + 1 ELSE jobs.forced END,
+                 reason = CASE WHEN excluded.lead_time >= jobs.lead_time
+                     THEN excluded.reason ELSE jobs.reason END,
+                 lead_time = CASE WHEN excluded.lead_time > jobs.lead_time
+                     THEN excluded.lead_time ELSE jobs.lead_time END,
+                 due_at = CASE WHEN excluded.due_at < jobs.due_at
+                     THEN excluded.due_at ELSE jobs.due_at END
              RETURNING requested",
             rows.join(", ")
         );
@@ -91,17 +96,29 @@ impl Batch {
         } = &claim.job;
         // A job that was requested meanwhile goes to the back of its line, so that a busy one starves no other.
         let query = sql!(
-            "UPDATE jobs SET completed = $5, attempts = $6, seen = $7, memory = $8, starts = 0, lease = '', lease_until = 0,
+            "UPDATE jobs SET completed = $5, attempts = $6, seen = $7, memory = $8, starts = 0,
+                 lease = '', lease_until = 0,
                  due_at = CASE WHEN requested > $5 THEN $9 ELSE $10 END,
                  reason = CASE WHEN requested > $5 THEN reason ELSE $11 END,
                  lead_time = CASE WHEN requested > $5 THEN lead_time ELSE 0 END
              WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = $4",
-            repository.0, kind.word(), subject, &claim.lease, claim.requested, i64::from(attempts), &ending.seen, &ending.memory, now(), due_at, reason.word(),
+            repository.0,
+            kind.word(),
+            subject,
+            &claim.lease,
+            claim.requested,
+            i64::from(attempts),
+            &ending.seen,
+            &ending.memory,
+            now(),
+            due_at,
+            reason.word(),
         );
         let held = query.execute(&mut *self.0).await?.rows_affected() == 1;
         if held && ending.next == Next::Never {
             let query = sql!(
-                "DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND requested = completed",
+                "DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3
+                     AND requested = completed",
                 repository.0,
                 kind.word(),
                 subject
@@ -137,7 +154,8 @@ impl Batch {
     /// Deletes a job that is neither running nor requested.
     pub async fn forget(&mut self, job: &Job) -> anyhow::Result<()> {
         let query = sql!(
-            "DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = '' AND due_at = $4",
+            "DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = ''
+                 AND due_at = $4",
             job.repository.0,
             job.kind.word(),
             &job.subject,
@@ -175,9 +193,11 @@ impl Store {
         loop {
             let first = sql!(
                 "SELECT repository, kind, subject FROM jobs
-                 WHERE due_at <= $1 AND lease_until <= $1 AND $2 NOT LIKE '% ' || CAST(repository AS TEXT) || ' %'
+                 WHERE due_at <= $1 AND lease_until <= $1
+                     AND $2 NOT LIKE '% ' || CAST(repository AS TEXT) || ' %'
                  ORDER BY due_at - lead_time, kind LIMIT 1",
-                now(), &busy,
+                now(),
+                &busy,
             );
             let Some(row) = first.fetch_optional(&self.reader).await? else {
                 return Ok(None);
@@ -191,9 +211,15 @@ impl Store {
             // The conditions are repeated, so that of several replicas one wins.
             let take = sql!(
                 "UPDATE jobs SET lease = $4, lease_until = $5, starts = starts + 1
-                 WHERE repository = $1 AND kind = $2 AND subject = $3 AND due_at <= $6 AND lease_until <= $6
+                 WHERE repository = $1 AND kind = $2 AND subject = $3 AND due_at <= $6
+                     AND lease_until <= $6
                  RETURNING requested, completed, forced, reason, due_at, attempts, starts, memory",
-                job.repository.0, job.kind.word(), &job.subject, &token, now + millis(lease), now,
+                job.repository.0,
+                job.kind.word(),
+                &job.subject,
+                &token,
+                now + millis(lease),
+                now,
             );
             // Read to the end, because SQLite commits only then.
             if let Some(row) = take.fetch_all(&self.writer).await?.pop() {
@@ -221,7 +247,8 @@ impl Store {
             subject,
         } = &claim.job;
         let query = sql!(
-            "UPDATE jobs SET lease_until = $5 WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = $4",
+            "UPDATE jobs SET lease_until = $5
+             WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = $4",
             repository.0,
             kind.word(),
             subject,
@@ -245,8 +272,9 @@ impl Store {
     pub async fn backlog(&self) -> anyhow::Result<Backlog> {
         let now = now();
         let query = sql!(
-            "SELECT COUNT(CASE WHEN lease_until <= $1 THEN 1 END) AS due, COUNT(CASE WHEN lease_until > $1 THEN 1 END) AS running,
-                    COALESCE(MIN(CASE WHEN lease_until <= $1 THEN due_at END), $1) AS oldest
+            "SELECT COUNT(CASE WHEN lease_until <= $1 THEN 1 END) AS due,
+                 COUNT(CASE WHEN lease_until > $1 THEN 1 END) AS running,
+                 COALESCE(MIN(CASE WHEN lease_until <= $1 THEN due_at END), $1) AS oldest
              FROM jobs WHERE due_at <= $1",
             now,
         );
@@ -262,7 +290,8 @@ impl Store {
     /// Whether a run has ended that served this ticket.
     pub async fn has_served(&self, job: &Job, ticket: i64) -> anyhow::Result<bool> {
         let query = sql!(
-            "SELECT 1 FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND completed < $4",
+            "SELECT 1 FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3
+                 AND completed < $4",
             job.repository.0,
             job.kind.word(),
             &job.subject,

@@ -37,9 +37,15 @@ impl Batch {
     /// Keeps its `problem` as it is.
     pub async fn put_repository(&mut self, repository: &StoredRepository) -> anyhow::Result<()> {
         let query = sql!(
-            "INSERT INTO repositories (id, name, owner, installation, dormant) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (id) DO UPDATE SET name = excluded.name, owner = excluded.owner, installation = excluded.installation, dormant = excluded.dormant",
-            repository.id.0, repository.name.as_str(), repository.owner, repository.installation.0, repository.dormant.as_deref().unwrap_or_default(),
+            "INSERT INTO repositories (id, name, owner, installation, dormant)
+             VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET name = excluded.name, owner = excluded.owner,
+                 installation = excluded.installation, dormant = excluded.dormant",
+            repository.id.0,
+            repository.name.as_str(),
+            repository.owner,
+            repository.installation.0,
+            repository.dormant.as_deref().unwrap_or_default(),
         );
         query.execute(&mut *self.0).await?;
         Ok(())

@@ -65,7 +65,8 @@ impl Batch {
         report: &Report,
     ) -> anyhow::Result<()> {
         let query = sql!(
-            "INSERT INTO runs (repository, environment, reason, ended_at, outcome, report) VALUES ($1, $2, $3, $4, $5, $6)",
+            "INSERT INTO runs (repository, environment, reason, ended_at, outcome, report)
+             VALUES ($1, $2, $3, $4, $5, $6)",
             repository.0,
             name.as_str(),
             reason.word(),
@@ -76,8 +77,11 @@ impl Batch {
         query.execute(&mut *self.0).await?;
         let query = sql!(
             "DELETE FROM runs WHERE repository = $1 AND environment = $2
-               AND id <= (SELECT id FROM runs WHERE repository = $1 AND environment = $2 ORDER BY id DESC LIMIT 1 OFFSET $3)",
-            repository.0, name.as_str(), KEPT_RUNS,
+               AND id <= (SELECT id FROM runs WHERE repository = $1 AND environment = $2
+                          ORDER BY id DESC LIMIT 1 OFFSET $3)",
+            repository.0,
+            name.as_str(),
+            KEPT_RUNS,
         );
         query.execute(&mut *self.0).await?;
         Ok(())
@@ -87,7 +91,8 @@ impl Batch {
         for (statement, age) in [
             ("DELETE FROM runs WHERE ended_at < $1", DAY * KEPT_DAYS),
             (
-                "DELETE FROM dispatch_targets WHERE dispatch IN (SELECT id FROM dispatches WHERE created_at < $1)",
+                "DELETE FROM dispatch_targets
+                 WHERE dispatch IN (SELECT id FROM dispatches WHERE created_at < $1)",
                 DAY,
             ),
             ("DELETE FROM dispatches WHERE created_at < $1", DAY),
@@ -104,9 +109,17 @@ impl Store {
     /// Newest first.
     pub async fn runs(&self, filter: &RunFilter, limit: u32) -> anyhow::Result<Vec<RunRow>> {
         let query = sql!(
-            "SELECT runs.id, r.name, runs.repository, environment, reason, ended_at, outcome FROM runs JOIN repositories r ON r.id = runs.repository
-             WHERE ($1 = 0 OR runs.repository = $1) AND ($2 = '' OR environment = $2) AND runs.id < $3 ORDER BY runs.id DESC LIMIT $4",
-            filter.repository.map_or(0, |id| id.0), filter.environment.as_ref().map_or("", EnvironmentName::as_str), filter.before.unwrap_or(i64::MAX), i64::from(limit),
+            "SELECT runs.id, r.name, runs.repository, environment, reason, ended_at, outcome
+             FROM runs JOIN repositories r ON r.id = runs.repository
+             WHERE ($1 = 0 OR runs.repository = $1) AND ($2 = '' OR environment = $2)
+                 AND runs.id < $3 ORDER BY runs.id DESC LIMIT $4",
+            filter.repository.map_or(0, |id| id.0),
+            filter
+                .environment
+                .as_ref()
+                .map_or("", EnvironmentName::as_str),
+            filter.before.unwrap_or(i64::MAX),
+            i64::from(limit),
         );
         query
             .fetch_all(&self.reader)
@@ -118,7 +131,8 @@ impl Store {
 
     pub async fn run(&self, id: i64) -> anyhow::Result<Option<(RunRow, Report)>> {
         let query = sql!(
-            "SELECT runs.*, r.name FROM runs JOIN repositories r ON r.id = runs.repository WHERE runs.id = $1",
+            "SELECT runs.*, r.name FROM runs JOIN repositories r ON r.id = runs.repository
+             WHERE runs.id = $1",
             id
         );
         query

@@ -104,7 +104,9 @@ async fn serve(engine: Arc<Engine>, claim: Claim) {
         move || span.in_scope(|| run(&engine, &claim))
     });
     let done = tokio::select! {
-        done = run => done.unwrap_or_else(|_| Done::failed(anyhow!("the run panicked; this is a bug in arnsync"))),
+        done = run => done.unwrap_or_else(|_| {
+            Done::failed(anyhow!("the run panicked; this is a bug in arnsync"))
+        }),
         never = engine.keep_lease(&claim) => match never {},
     };
     let outcome = log(&claim, &done, started.elapsed());

@@ -277,7 +277,13 @@ fn an_aws_event_brings_the_repair_at_once() {
     world.web.recreate();
     world.sandbox.reset_calls();
     let post = |token: &str, account: &str, call: &str| {
-        let event = json!({"account": account, "region": REGION, "source": "aws.elasticloadbalancing", "detail-type": "AWS API Call via CloudTrail", "detail": {"eventName": call}});
+        let event = json!({
+            "account": account,
+            "region": REGION,
+            "source": "aws.elasticloadbalancing",
+            "detail-type": "AWS API Call via CloudTrail",
+            "detail": {"eventName": call},
+        });
         let status = world.server.call(token, "/webhooks/aws", &event).status;
         world.settle();
         status

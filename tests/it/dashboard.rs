@@ -302,7 +302,13 @@ fn set_up_creates_a_private_app_stores_it_and_closes() {
     assert_eq!(manifest["public"], false);
     assert_eq!(
         manifest["default_permissions"],
-        json!({"checks": "write", "contents": "write", "merge_queues": "read", "metadata": "read", "pull_requests": "write"})
+        json!({
+            "checks": "write",
+            "contents": "write",
+            "merge_queues": "read",
+            "metadata": "read",
+            "pull_requests": "write",
+        })
     );
     arnsync_sandbox::wait_for("the first pull request", || stage.repo.open_pulls().pop());
     assert_eq!(get(&server, &link[server.url.len()..]).status, 404);
@@ -333,8 +339,15 @@ fn version_1_of_the_set_up_file_is_read() {
     let stage = Stage::new("").without_app();
     let github = &stage.sandbox.github;
     let stored = json!({
-        "version": 1, "appId": github.app_id(), "privateKey": github.private_key(), "webhookSecret": null, "apiToken": "a", "publicUrl": "https://arnsync.example.com",
-        "grants": [{"repositories": ["acme/*"], "roles": ["*"], "ownerId": github.owner_id("acme")}],
+        "version": 1,
+        "appId": github.app_id(),
+        "privateKey": github.private_key(),
+        "webhookSecret": null,
+        "apiToken": "a",
+        "publicUrl": "https://arnsync.example.com",
+        "grants": [
+            {"repositories": ["acme/*"], "roles": ["*"], "ownerId": github.owner_id("acme")},
+        ],
     });
     std::fs::write(stage.data.path().join("setup.json"), stored.to_string()).unwrap();
     assert!(stage.serve().is_current(BRANCH));

@@ -241,7 +241,8 @@ fn sync_options(pass: &mut Pass, binding: &Binding) {
     if binding.argo_recreates() {
         let message = match auto_mode {
             true => {
-                "Argo CD deletes and recreates it on every sync, and Auto Mode deletes the target group with it"
+                "Argo CD deletes and recreates it on every sync, and Auto Mode deletes the target \
+                 group with it"
             }
             false => {
                 "Argo CD deletes and recreates it on every sync, which deregisters its targets"
@@ -249,7 +250,8 @@ fn sync_options(pass: &mut Pass, binding: &Binding) {
         };
         pass.add(error(Rule::TgbArgoForceReplace, message).warning_if(!auto_mode));
     } else if binding.has_sync_option("Replace=true") && !auto_mode {
-        let message = "`Replace=true` is still an update: it cannot change the ARN, and it drops the fields that the controller filled in";
+        let message = "`Replace=true` is still an update: it cannot change the ARN, and it drops \
+                       the fields that the controller filled in";
         pass.add(error(Rule::TgbArgoReplaceOnly, message).warning());
     }
 }

@@ -216,7 +216,8 @@ fn rename(pass: &mut Pass, before: &Binding, after: &Binding) {
         && was_admitted(pass, before)
     {
         let message = format!(
-            "it replaces {} with the same ARN, so it is refused as a duplicate, or the old one's clean-up drains the target group",
+            "it replaces {} with the same ARN, so it is refused as a duplicate, or the old one's \
+             clean-up drains the target group",
             before.object
         );
         let fix = "keep the old name until the ARN changes";
@@ -292,7 +293,8 @@ fn disruptive(pass: &mut Pass, before: &Service, after: &Service) {
             Some(user) => error(
                 Some(new),
                 format!(
-                    "`scheme` changes, but its load balancer cannot be replaced while `{user}` uses it"
+                    "`scheme` changes, but its load balancer cannot be replaced while `{user}` \
+                     uses it"
                 ),
             ),
             None => error(

@@ -76,7 +76,8 @@ pub(super) fn check(
     neighbours: &Neighbours,
     unlisted: &HashSet<RepoPath>,
 ) {
-    const FIX: &str = "give each binding its own target group, or set `multiClusterTargetGroup: true` on all of them";
+    const FIX: &str = "give each binding its own target group, or set `multiClusterTargetGroup: \
+                       true` on all of them";
     let mut firsts: HashMap<Group, &Binding> = HashMap::new();
     for binding in bindings {
         let Some((group, field)) = group(binding, pass.environment) else {
@@ -99,7 +100,8 @@ pub(super) fn check(
             });
         if let Some(rival) = rival {
             let message = format!(
-                "`{}` binds the target group `{name}` too, and each cluster removes the other's targets",
+                "`{}` binds the target group `{name}` too, and each cluster removes the other's \
+                 targets",
                 rival.environment
             );
             pass.add(error(message).warning());
@@ -114,8 +116,18 @@ pub(super) fn check(
             && first.object.differs_from(&binding.object)
             && !(first.is_multi_cluster() && binding.is_multi_cluster())
         {
-            pass.add(error(format!(
-                "{} binds the target group `{name}` too, and the controller refuses a second binding", first.object )).warning_if([first, binding].iter().any(|one| unlisted.contains(&one.object.file.path))));
+            pass.add(
+                error(format!(
+                    "{} binds the target group `{name}` too, and the controller refuses a second \
+                     binding",
+                    first.object
+                ))
+                .warning_if(
+                    [first, binding]
+                        .iter()
+                        .any(|one| unlisted.contains(&one.object.file.path)),
+                ),
+            );
         }
     }
 }

@@ -188,7 +188,8 @@ fn owner(pass: &mut Pass, service: &Service) {
             format!("add `{PREFIX}nlb-target-type`"),
         ),
         "nlb" if hidden => (
-            "the legacy provider ignores `scheme: internal` and makes an internet-facing load balancer",
+            "the legacy provider ignores `scheme: internal` and makes an internet-facing load \
+             balancer",
             format!("add `{PREFIX}internal: \"true\"`"),
         ),
         "nlb" if target_type == Some("ip") => (
@@ -202,7 +203,8 @@ fn owner(pass: &mut Pass, service: &Service) {
         false => (
             format!("unless a controller claims it when it is created, {outcome}"),
             format!(
-                "set `loadBalancerClass: {CLASS}` on a new Service, or {fix}, or declare `serviceController`"
+                "set `loadBalancerClass: {CLASS}` on a new Service, or {fix}, or declare \
+                 `serviceController`"
             ),
         ),
     };
@@ -303,7 +305,8 @@ fn health_check(pass: &mut Pass, service: &Service) {
             report(
                 field,
                 format!(
-                    "with instance targets, health checks go to port {port} of each node, not of the Service"
+                    "with instance targets, health checks go to port {port} of each node, not of \
+                     the Service"
                 ),
             );
         }
@@ -319,7 +322,12 @@ fn health_check(pass: &mut Pass, service: &Service) {
     }
     let protocol = service.annotation("healthcheck-protocol");
     if let Some(field) = protocol.filter(|field| field.text().eq_ignore_ascii_case("tcp")) {
-        report(field, "with `externalTrafficPolicy: Local`, a TCP health check passes on nodes that have no pod".to_owned());
+        report(
+            field,
+            "with `externalTrafficPolicy: Local`, a TCP health check passes on nodes that have no \
+             pod"
+            .to_owned(),
+        );
     }
     let by_attribute = service.annotation("target-group-attributes");
     let by_attribute = by_attribute.filter(|field| {
@@ -328,6 +336,11 @@ fn health_check(pass: &mut Pass, service: &Service) {
             .any(|pair| pair == "proxy_protocol_v2.enabled=true")
     });
     if let Some(field) = service.annotation("proxy-protocol").or(by_attribute) {
-        report(field, "with `externalTrafficPolicy: Local`, health checks go to kube-proxy, which does not speak the proxy protocol".to_owned());
+        report(
+            field,
+            "with `externalTrafficPolicy: Local`, health checks go to kube-proxy, which does not \
+             speak the proxy protocol"
+                .to_owned(),
+        );
     }
 }

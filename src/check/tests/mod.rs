@@ -40,7 +40,13 @@ fn resources(kind: Kind) -> Vec<Resource> {
                "fields": {"targetType": target_type, "protocol": protocol, "vpcId": "vpc-0000000a"},
                "tags": if name == "web" { json!({"eks:eks-cluster-name": "one"}) } else { json!({}) }})
     };
-    let subnet = |id: &str, zone: &str, vpc: &str| json!({"id": id, "tags": {"Name": format!("private-{zone}")}, "fields": {"zone": zone, "vpcId": vpc}});
+    let subnet = |id: &str, zone: &str, vpc: &str| {
+        json!({
+            "id": id,
+            "tags": {"Name": format!("private-{zone}")},
+            "fields": {"zone": zone, "vpcId": vpc},
+        })
+    };
     let all = match kind {
         Kind::TargetGroup => json!([
             group("web", "ip", "TCP"),

@@ -111,16 +111,23 @@ pub fn sarif(findings: &Findings, complete: bool) -> Value {
     json!({
         "version": "2.1.0",
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "runs": [{
-            "tool": {"driver": {
+        "runs": [
+            {
+                "tool": {"driver": {
                 "name": "arnsync",
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": Vec::from_iter(rules(findings).into_iter().map(describe)),
             }},
-            "invocations": [{"executionSuccessful": complete, "toolExecutionNotifications": Vec::from_iter(notes)}],
-            "columnKind": "unicodeCodePoints",
-            "results": Vec::from_iter(findings.findings.iter().map(result)),
-        }],
+                "invocations": [
+                    {
+                        "executionSuccessful": complete,
+                        "toolExecutionNotifications": Vec::from_iter(notes),
+                    },
+                ],
+                "columnKind": "unicodeCodePoints",
+                "results": Vec::from_iter(findings.findings.iter().map(result)),
+            },
+        ],
     })
 }
 

@@ -23,7 +23,14 @@ pub fn ids(text: &str) -> String {
 /// Ids that end in 0 are dead.
 pub fn inventory() -> Inventory {
     let listed = |resources| json!({"list": "done", "tags": "done", "resources": resources});
-    let subnet = |id, name, zone, tier| json!({"id": id, "names": [name], "fields": {"zone": zone}, "tags": {"tier": tier, "all": "yes"}});
+    let subnet = |id, name, zone, tier| {
+        json!({
+            "id": id,
+            "names": [name],
+            "fields": {"zone": zone},
+            "tags": {"tier": tier, "all": "yes"},
+        })
+    };
     let group = |id, name, vpc| json!({"id": id, "names": [name], "fields": {"vpcId": vpc}});
     let parameter = |name, value| json!({"id": name, "names": [name], "fields": {"value": value}});
     let kinds = json!({

@@ -172,8 +172,13 @@ impl<'a> Lexer<'a> {
             return Ok(&self.source.text[start..self.at]);
         };
         let help = match stray {
-            '-' | '/' => "read a key with such a character by `index . \"my-key\"`, and put quotes around a name".to_owned(),
-            _ => format!("put a space before it, or end the action with `{}`", self.right),
+            '-' | '/' => "read a key with such a character by `index . \"my-key\"`, and put \
+                          quotes around a name"
+                .to_owned(),
+            _ => format!(
+                "put a space before it, or end the action with `{}`",
+                self.right
+            ),
         };
         let message = format!("unexpected `{}` after a name", stray.escape_debug());
         Err(self.fault(start, &message, &help))

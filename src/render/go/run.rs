@@ -357,10 +357,20 @@ fn pairs(over: &Value, variables: usize) -> Result<Pairs<'_>, Fault> {
 
 fn no_such_key(parent: &str, key: &str, entries: &Entries) -> Fault {
     let parent = if parent.is_empty() { "." } else { parent };
-    let help = did_you_mean(key, entries.keys().map(|key| &**key)).unwrap_or_else(|| match parent.trim_start_matches('$') {
-        ".Env" => format!("`.Env` holds `vars`, never the process environment: add `{key}` to `vars` in .arnsync.yaml"),
-        ".vars" => format!("add `{key}` to `vars` in .arnsync.yaml, or write `index {parent} \"{key}\" | default VALUE`"),
-        _ => format!("for a key that may be absent, write `index {parent} \"{key}\" | default VALUE`"),
+    let help = did_you_mean(key, entries.keys().map(|key| &**key)).unwrap_or_else(|| match parent
+        .trim_start_matches('$')
+    {
+        ".Env" => format!(
+            "`.Env` holds `vars`, never the process environment: add `{key}` to `vars` in \
+             .arnsync.yaml"
+        ),
+        ".vars" => format!(
+            "add `{key}` to `vars` in .arnsync.yaml, or write `index {parent} \"{key}\" | default \
+             VALUE`"
+        ),
+        _ => format!(
+            "for a key that may be absent, write `index {parent} \"{key}\" | default VALUE`"
+        ),
     });
     Fault::new(format!("`{parent}` has no key `{key}`")).help(help)
 }

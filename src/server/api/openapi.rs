@@ -26,7 +26,17 @@ pub fn openapi() -> Value {
             .collect::<Value>()
     };
     let path = |names: &[&str]| {
-        names.iter().map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}})).collect::<Value>()
+        names
+            .iter()
+            .map(|name| {
+                json!({
+                    "name": name,
+                    "in": "path",
+                    "required": true,
+                    "schema": {"type": "string"},
+                })
+            })
+            .collect::<Value>()
     };
 
     let mut dispatch = operation::<Accepted>(types, "dispatch", "Ask for a run", "202", json!([]));
@@ -42,14 +52,49 @@ pub fn openapi() -> Value {
     for open_to_jobs in [&mut dispatch, &mut follow] {
         open_to_jobs["security"] = json!([{"apiToken": []}, {"githubActions": []}]);
     }
+    let repositories = operation::<Page<Repository>>(
+        types,
+        "listRepositories",
+        "The repositories that are served",
+        "200",
+        json!([]),
+    );
+    let environments = operation::<Page<EnvironmentRow>>(
+        types,
+        "listEnvironments",
+        "Environments, worst first",
+        "200",
+        query(""),
+    );
+    let environment = operation::<WithFiles<EnvironmentRow>>(
+        types,
+        "getEnvironment",
+        "An environment with its files and lookups",
+        "200",
+        path(&["repositoryId", "environment"]),
+    );
+    let runs = operation::<Page<RunRow>>(
+        types,
+        "listRuns",
+        "Runs, newest first",
+        "200",
+        query("status"),
+    );
+    let run = operation::<WithFiles<RunRow>>(
+        types,
+        "getRun",
+        "A run with its diffs and errors",
+        "200",
+        path(&["id"]),
+    );
     let paths = json!({
         "/api/v1/dispatch": {"post": dispatch},
         "/api/v1/dispatches/{id}": {"get": follow},
-        "/api/v1/repositories": {"get": operation::<Page<Repository>>(types, "listRepositories", "The repositories that are served", "200", json!([]))},
-        "/api/v1/environments": {"get": operation::<Page<EnvironmentRow>>(types, "listEnvironments", "Environments, worst first", "200", query(""))},
-        "/api/v1/environments/{repositoryId}/{environment}": {"get": operation::<WithFiles<EnvironmentRow>>(types, "getEnvironment", "An environment with its files and lookups", "200", path(&["repositoryId", "environment"]))},
-        "/api/v1/runs": {"get": operation::<Page<RunRow>>(types, "listRuns", "Runs, newest first", "200", query("status"))},
-        "/api/v1/runs/{id}": {"get": operation::<WithFiles<RunRow>>(types, "getRun", "A run with its diffs and errors", "200", path(&["id"]))},
+        "/api/v1/repositories": {"get": repositories},
+        "/api/v1/environments": {"get": environments},
+        "/api/v1/environments/{repositoryId}/{environment}": {"get": environment},
+        "/api/v1/runs": {"get": runs},
+        "/api/v1/runs/{id}": {"get": run},
     });
     json!({
         "openapi": "3.1.0",
@@ -59,8 +104,17 @@ pub fn openapi() -> Value {
         "components": {
             "schemas": types.take_definitions(true),
             "securitySchemes": {
-                "apiToken": {"type": "http", "scheme": "bearer", "description": "The server's ARNSYNC_API_TOKEN."},
-                "githubActions": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT", "description": "A job's OIDC token, with the server's publicUrl as its audience."},
+                "apiToken": {
+                    "type": "http",
+                    "scheme": "bearer",
+                    "description": "The server's ARNSYNC_API_TOKEN.",
+                },
+                "githubActions": {
+                    "type": "http",
+                    "scheme": "bearer",
+                    "bearerFormat": "JWT",
+                    "description": "A job's OIDC token, with the server's publicUrl as its audience.",
+                },
             },
         },
     })

@@ -65,10 +65,26 @@ pub async fn overview(
         Status::Held,
         Status::InSync,
     ];
-    let tiles = Status::ALL.into_iter().rev().filter(|(one, ..)| always.contains(one) || tally.environments.contains_key(one)).map(|(one, word, label)| {
-        let url = link("/", &[("status", if status == Some(one) { "" } else { word }), ("filter", &filter.text)]);
-        json!({"status": word, "label": label, "count": tally.environments.get(&one).unwrap_or(&0), "url": url, "chosen": status == Some(one)})
-    });
+    let tiles = Status::ALL
+        .into_iter()
+        .rev()
+        .filter(|(one, ..)| always.contains(one) || tally.environments.contains_key(one))
+        .map(|(one, word, label)| {
+            let url = link(
+                "/",
+                &[
+                    ("status", if status == Some(one) { "" } else { word }),
+                    ("filter", &filter.text),
+                ],
+            );
+            json!({
+                "status": word,
+                "label": label,
+                "count": tally.environments.get(&one).unwrap_or(&0),
+                "url": url,
+                "chosen": status == Some(one),
+            })
+        });
     let troubled: Vec<Value> = repositories
         .iter()
         .filter_map(|found| Some(json!({"name": found.name, "problem": found.problem.as_ref()?})))
@@ -83,11 +99,20 @@ pub async fn overview(
             ],
         )
     };
-    session.render("overview.html", json!({
-        "tiles": tiles.collect::<Vec<_>>(), "troubled": markdown::first(&troubled, 20), "repositories": repositories.len(), "total": tally.environments.values().sum::<i64>(),
-        "rows": rows.iter().take(PAGE as usize).map(views::environment).collect::<Vec<_>>(), "filter": filter.text, "status": status,
-        "previous": choice.page.checked_sub(1).map(page), "next": choice.page.checked_add(1).filter(|_| rows.len() > PAGE as usize).map(page),
-    }))
+    session.render(
+        "overview.html",
+        json!({
+            "tiles": tiles.collect::<Vec<_>>(),
+            "troubled": markdown::first(&troubled, 20),
+            "repositories": repositories.len(),
+            "total": tally.environments.values().sum::<i64>(),
+            "rows": rows.iter().take(PAGE as usize).map(views::environment).collect::<Vec<_>>(),
+            "filter": filter.text,
+            "status": status,
+            "previous": choice.page.checked_sub(1).map(page),
+            "next": choice.page.checked_add(1).filter(|_| rows.len() > PAGE as usize).map(page),
+        }),
+    )
 }
 
 pub async fn environment(
@@ -129,9 +154,13 @@ pub async fn environment(
         .await?;
     let environment = views::environment(&row);
     session.render("environment.html", json!({
-        "result": environment["result"], "environment": environment, "files": views::files(&report), "filter": choice.filter,
+        "result": environment["result"],
+        "environment": environment,
+        "files": views::files(&report),
+        "filter": choice.filter,
         "lookups": markdown::first(&views::lookups(&report, choice.filter.trim()), MAX_LOOKUPS),
-        "runs": runs.iter().map(views::run).collect::<Vec<_>>(), "named": false,
+        "runs": runs.iter().map(views::run).collect::<Vec<_>>(),
+        "named": false,
         "all_runs": link("/runs", &[("repository", &repository.to_string()), ("environment", name.as_str())]),
     }))
 }
@@ -165,7 +194,14 @@ pub async fn runs(
                 ],
             )
         });
-    session.render("runs.html", json!({"runs": runs.iter().map(views::run).collect::<Vec<_>>(), "named": true, "older": older}))
+    session.render(
+        "runs.html",
+        json!({
+            "runs": runs.iter().map(views::run).collect::<Vec<_>>(),
+            "named": true,
+            "older": older,
+        }),
+    )
 }
 
 pub async fn run(

@@ -44,8 +44,23 @@ pub async fn search(
     let groups = hits.iter().filter_map(|hit| {
         let rows = views::lookups(&hit.report, &wanted);
         let url = format!("/environments/{}/{}", hit.repository_id, hit.environment);
-        (!rows.is_empty()).then(|| json!({"repository": hit.repository, "name": hit.environment, "url": url, "lookups": markdown::first(&rows, MAX_ROWS)}))
+        (!rows.is_empty()).then(|| {
+            json!({
+                "repository": hit.repository,
+                "name": hit.environment,
+                "url": url,
+                "lookups": markdown::first(&rows, MAX_ROWS),
+            })
+        })
     });
     let environments: Vec<_> = environments.iter().map(views::environment).collect();
-    session.render("search.html", json!({"q": wanted, "groups": groups.collect::<Vec<_>>(), "environments": environments, "cut": hits.len() == MAX_ENVIRONMENTS as usize}))
+    session.render(
+        "search.html",
+        json!({
+            "q": wanted,
+            "groups": groups.collect::<Vec<_>>(),
+            "environments": environments,
+            "cut": hits.len() == MAX_ENVIRONMENTS as usize,
+        }),
+    )
 }

@@ -14,9 +14,15 @@ const MAX_DIFF_LINES: usize = 200;
 
 pub fn environment(row: &EnvironmentRow) -> Value {
     json!({
-        "repository": row.repository, "repository_id": row.repository_id, "name": row.environment, "account": row.account, "region": row.region,
+        "repository": row.repository,
+        "repository_id": row.repository_id,
+        "name": row.environment,
+        "account": row.account,
+        "region": row.region,
         "url": format!("/environments/{}/{}", row.repository_id, row.environment),
-        "busy": row.busy, "when": when(row.checked_at), "result": result(&row.outcome),
+        "busy": row.busy,
+        "when": when(row.checked_at),
+        "result": result(&row.outcome),
     })
 }
 
@@ -36,18 +42,45 @@ pub fn run(row: &RunRow) -> Value {
 
 fn result(outcome: &Outcome) -> Value {
     let total: u64 = outcome.stages.iter().map(|stage| stage.milliseconds).sum();
-    let stages = outcome.stages.iter().map(|stage| json!({"name": stage.name, "milliseconds": stage.milliseconds, "took": duration(stage.milliseconds)}));
+    let stages = outcome.stages.iter().map(|stage| {
+        json!({
+            "name": stage.name,
+            "milliseconds": stage.milliseconds,
+            "took": duration(stage.milliseconds),
+        })
+    });
+    let findings = outcome.findings.iter().map(|finding| {
+        diagnostic(
+            &finding.diagnostic,
+            finding.level.word(),
+            Some(finding.rule.id()),
+        )
+    });
+    let brief = outcome
+        .error
+        .as_deref()
+        .map_or(outcome.summary.as_str().into(), |error| {
+            text::truncate(error, 140)
+        });
     // A link from GitHub's answer must not be able to run a script.
     let pull = outcome
         .pull_request
         .as_ref()
         .filter(|pull| pull.url.starts_with("https://") || pull.url.starts_with("http://"));
     json!({
-        "status": outcome.status, "label": outcome.status.label(), "summary": outcome.summary, "error": outcome.error, "notes": outcome.notes,
-        "brief": outcome.error.as_deref().map_or(outcome.summary.as_str().into(), |error| text::truncate(error, 140)),
-        "action": (outcome.action != Deed::None).then(|| outcome.action.sentence()), "pull": pull, "commit": outcome.commit.as_ref().map(|commit| &commit.as_str()[..7]),
-        "findings": outcome.findings.iter().map(|finding| diagnostic(&finding.diagnostic, finding.level.word(), Some(finding.rule.id()))).collect::<Vec<_>>(),
-        "stages": stages.collect::<Vec<_>>(), "milliseconds": total.max(1), "took": duration(total),
+        "status": outcome.status,
+        "label": outcome.status.label(),
+        "summary": outcome.summary,
+        "error": outcome.error,
+        "notes": outcome.notes,
+        "brief": brief,
+        "action": (outcome.action != Deed::None).then(|| outcome.action.sentence()),
+        "pull": pull,
+        "commit": outcome.commit.as_ref().map(|commit| &commit.as_str()[..7]),
+        "findings": findings.collect::<Vec<_>>(),
+        "stages": stages.collect::<Vec<_>>(),
+        "milliseconds": total.max(1),
+        "took": duration(total),
     })
 }
 
@@ -60,18 +93,31 @@ pub fn files(report: &Report) -> Value {
         .collect();
     files.sort_by_key(|file| std::cmp::Reverse((!file.dead.is_empty(), file.state)));
     let shown = files.iter().take(MAX_FILES).map(|file| {
-        let lines = file.diff.iter().flat_map(|diff| diff.lines().skip(2)).map(|line| {
-            let kind = match line.bytes().next() {
-                Some(b'+') => "added",
-                Some(b'-') => "removed",
-                Some(b'@') => "hunk",
-                _ => "same",
-            };
-            json!({"kind": kind, "text": text::truncate(line, 500)})
-        });
+        let lines = file
+            .diff
+            .iter()
+            .flat_map(|diff| diff.lines().skip(2))
+            .map(|line| {
+                let kind = match line.bytes().next() {
+                    Some(b'+') => "added",
+                    Some(b'-') => "removed",
+                    Some(b'@') => "hunk",
+                    _ => "same",
+                };
+                json!({"kind": kind, "text": text::truncate(line, 500)})
+            });
+        let problems = file
+            .problems
+            .iter()
+            .take(MAX_FILES)
+            .map(|problem| diagnostic(&problem.diagnostic, problem.state.word(), None));
         json!({
-            "path": file.path, "state": file.state, "cause": file.cause, "hold": file.hold, "dead": &file.dead[..file.dead.len().min(MAX_FILES)],
-            "problems": file.problems.iter().take(MAX_FILES).map(|problem| diagnostic(&problem.diagnostic, problem.state.word(), None)).collect::<Vec<_>>(),
+            "path": file.path,
+            "state": file.state,
+            "cause": file.cause,
+            "hold": file.hold,
+            "dead": &file.dead[..file.dead.len().min(MAX_FILES)],
+            "problems": problems.collect::<Vec<_>>(),
             "diff": markdown::first(&lines.collect::<Vec<_>>(), MAX_DIFF_LINES),
         })
     });
@@ -102,7 +148,13 @@ pub fn lookups(report: &Report, wanted: &str) -> Vec<Value> {
                 .iter()
                 .find(|change| change.old.as_ref() == Some(id))
                 .map_or("", |change| &change.lookup);
-            dead.push(json!({"lookup": lookup, "values": [id], "file": file.path, "place": null, "note": note}));
+            dead.push(json!({
+                "lookup": lookup,
+                "values": [id],
+                "file": file.path,
+                "place": null,
+                "note": note,
+            }));
         }
         for used in file.lookups.iter().filter(|used| {
             whole || holds(&used.lookup) || used.values.iter().any(|value| holds(value))
@@ -112,7 +164,13 @@ pub fn lookups(report: &Report, wanted: &str) -> Vec<Value> {
                 file.template.as_ref().unwrap_or(&file.path).file_name(),
                 used.line
             );
-            live.push(json!({"lookup": used.lookup, "values": used.values, "file": file.path, "place": place, "note": null}));
+            live.push(json!({
+                "lookup": used.lookup,
+                "values": used.values,
+                "file": file.path,
+                "place": place,
+                "note": null,
+            }));
         }
     }
     dead.extend(live);
@@ -120,7 +178,14 @@ pub fn lookups(report: &Report, wanted: &str) -> Vec<Value> {
 }
 
 fn diagnostic(diagnostic: &Diagnostic, level: &str, rule: Option<&str>) -> Value {
-    json!({"level": level, "rule": rule, "message": diagnostic.message, "place": diagnostic.location(), "source": diagnostic.source_line, "help": diagnostic.help})
+    json!({
+        "level": level,
+        "rule": rule,
+        "message": diagnostic.message,
+        "place": diagnostic.location(),
+        "source": diagnostic.source_line,
+        "help": diagnostic.help,
+    })
 }
 
 fn when(time: Option<Timestamp>) -> Value {

@@ -42,7 +42,10 @@ impl Chromium {
             http: Browser::default(),
             _driver: driver,
         };
-        let wanted = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let wanted = json!({
+            "goog:chromeOptions": {"args": flags},
+            "goog:loggingPrefs": {"browser": "SEVERE"},
+        });
         browser.session += &format!(
             "/{}",
             browser.post("", json!({"capabilities": {"alwaysMatch": wanted}}))["sessionId"]
@@ -146,7 +149,13 @@ impl Chromium {
                 "{name} is too wide"
             );
             if let Ok(folder) = std::env::var("ARNSYNC_SCREENSHOTS") {
-                let clip = json!({"x": 0, "y": 0, "width": width, "height": self.value("Math.min(document.documentElement.scrollHeight, 1800)"), "scale": 1});
+                let clip = json!({
+                    "x": 0,
+                    "y": 0,
+                    "width": width,
+                    "height": self.value("Math.min(document.documentElement.scrollHeight, 1800)"),
+                    "scale": 1,
+                });
                 let picture = self.devtools(
                     "Page.captureScreenshot",
                     json!({"captureBeyondViewport": true, "clip": clip}),

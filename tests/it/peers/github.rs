@@ -216,10 +216,33 @@ fn every_recorded_webhook_is_understood() {
 fn another_implementation_takes_our_jwt_and_refuses_a_wrong_key() {
     let (stage, port) = (Stage::new(""), free_port());
     let github = &stage.sandbox.github;
-    let permissions = json!({"contents": "write", "pull_requests": "write", "checks": "write", "metadata": "read"});
-    let app = json!({"app_id": github.app_id(), "slug": "emulated", "name": "Emulated", "private_key": github.private_key(), "permissions": permissions, "installations": [{"installation_id": 100, "account": "acme"}]});
+    let permissions = json!({
+        "contents": "write",
+        "pull_requests": "write",
+        "checks": "write",
+        "metadata": "read",
+    });
+    let app = json!({
+        "app_id": github.app_id(),
+        "slug": "emulated",
+        "name": "Emulated",
+        "private_key": github.private_key(),
+        "permissions": permissions,
+        "installations": [{"installation_id": 100, "account": "acme"}],
+    });
     let seed = stage.data.path().join("seed.json");
-    std::fs::write(&seed, json!({"github": {"orgs": [{"login": "acme"}], "repos": [{"owner": "acme", "name": "gitops"}], "apps": [app]}}).to_string()).unwrap();
+    std::fs::write(
+        &seed,
+        json!({
+            "github": {
+                "orgs": [{"login": "acme"}],
+                "repos": [{"owner": "acme", "name": "gitops"}],
+                "apps": [app],
+            },
+        })
+        .to_string(),
+    )
+    .unwrap();
     let _emulate = Running::start(
         Command::new("emulate")
             .current_dir(stage.data.path())

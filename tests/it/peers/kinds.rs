@@ -84,8 +84,18 @@ fn every_kind_resolves_by_name_and_by_tag() {
     let expires = jiff::Timestamp::from_second(not_after as i64)
         .unwrap()
         .to_string();
-    let visibility = json!({"SampledRequestsEnabled": false, "CloudWatchMetricsEnabled": false, "MetricName": "m"});
-    let acl = json!({"Name": "public", "Scope": "REGIONAL", "DefaultAction": {"Allow": {}}, "VisibilityConfig": visibility, "Tags": tags});
+    let visibility = json!({
+        "SampledRequestsEnabled": false,
+        "CloudWatchMetricsEnabled": false,
+        "MetricName": "m",
+    });
+    let acl = json!({
+        "Name": "public",
+        "Scope": "REGIONAL",
+        "DefaultAction": {"Allow": {}},
+        "VisibilityConfig": visibility,
+        "Tags": tags,
+    });
     let acl = &moto.json("wafv2", "AWSWAF_20190729.CreateWebACL", acl)["Summary"];
     for (name, kind) in [("/colour", "String"), ("/password", "SecureString")] {
         moto.json(

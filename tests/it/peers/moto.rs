@@ -94,7 +94,10 @@ fn the_printed_policy_is_enough_and_each_of_its_actions_is_needed() {
     let server = moto.query("iam", "CreateUser&UserName=server").get("Arn");
     iam(
         "PutUserPolicy&UserName=server&PolicyName=own&PolicyDocument",
-        &json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:*", "Resource": "*"}]}),
+        &json!({
+            "Version": "2012-10-17",
+            "Statement": [{"Effect": "Allow", "Action": "sts:*", "Resource": "*"}],
+        }),
     );
     let key = moto.query("iam", "CreateAccessKey&UserName=server");
     let mut printed = project

@@ -173,18 +173,32 @@ impl Repository {
         }));
         let filled = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
         json!({
-            "id": run.id, "node_id": format!("CR_{}", run.id), "name": run.name, "url": url,
-            "head_sha": run.head_sha, "status": run.status, "conclusion": run.conclusion,
+            "id": run.id,
+            "node_id": format!("CR_{}", run.id),
+            "name": run.name,
+            "url": url,
+            "head_sha": run.head_sha,
+            "status": run.status,
+            "conclusion": run.conclusion,
             "html_url": format!("{}/runs/{}", self.html_url(), run.id),
             "details_url": run.details_url.as_ref().unwrap_or(&self.web),
             "external_id": run.external_id.as_deref().unwrap_or_default(),
-            "started_at": run.started_at, "completed_at": run.conclusion.as_ref().map(|_| &run.started_at),
+            "started_at": run.started_at,
+            "completed_at": run.conclusion.as_ref().map(|_| &run.started_at),
             "output": {
-                "title": filled(&run.title), "summary": filled(&run.summary), "text": filled(&run.text),
-                "annotations_count": run.annotations.len(), "annotations_url": format!("{url}/annotations"),
+                "title": filled(&run.title),
+                "summary": filled(&run.summary),
+                "text": filled(&run.text),
+                "annotations_count": run.annotations.len(),
+                "annotations_url": format!("{url}/annotations"),
             },
-            "check_suite": {"id": shapes::user_id(&run.head_sha), "head_sha": run.head_sha, "pull_requests": pulls},
-            "app": shapes::app(&self.web, settings), "pull_requests": pulls,
+            "check_suite": {
+                "id": shapes::user_id(&run.head_sha),
+                "head_sha": run.head_sha,
+                "pull_requests": pulls,
+            },
+            "app": shapes::app(&self.web, settings),
+            "pull_requests": pulls,
         })
     }
 }

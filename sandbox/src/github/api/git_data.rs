@@ -18,7 +18,11 @@ pub fn rules(repository: &mut Repository, api: &Api) -> Answer {
         .rules_for(api.parameter("branch"))
         .flat_map(|it| it.json())
         .collect();
-    let source = json!({"ruleset_source_type": "Repository", "ruleset_source": repository.name, "ruleset_id": 1});
+    let source = json!({
+        "ruleset_source_type": "Repository",
+        "ruleset_source": repository.name,
+        "ruleset_id": 1,
+    });
     api.page(None, &all, |rule| with(rule.clone(), source.clone()))
 }
 

@@ -49,7 +49,10 @@ pub fn answer(state: &mut State, api: &Api) -> Reply {
     let body = match outcome {
         Ok(()) => json!({"data": {name: {"clientMutationId": input["clientMutationId"]}}}),
         Err(Failure(kind, message)) => {
-            json!({"data": {name: null}, "errors": [{"type": kind, "path": [name], "message": message}]})
+            json!({
+                "data": {name: null},
+                "errors": [{"type": kind, "path": [name], "message": message}],
+            })
         }
     };
     Reply::json(200, &body)

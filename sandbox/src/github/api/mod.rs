@@ -95,7 +95,11 @@ pub fn created(body: Value) -> Answer {
 }
 
 pub fn error(status: u16, message: &str) -> Reply {
-    let body = json!({"message": message, "documentation_url": DOCUMENTATION, "status": status.to_string()});
+    let body = json!({
+        "message": message,
+        "documentation_url": DOCUMENTATION,
+        "status": status.to_string(),
+    });
     Reply::json(status, &body)
 }
 
@@ -104,7 +108,11 @@ pub fn not_found() -> Reply {
 }
 
 fn validation_failed(detail: Value) -> Reply {
-    let body = json!({"message": "Validation Failed", "errors": [detail], "documentation_url": DOCUMENTATION});
+    let body = json!({
+        "message": "Validation Failed",
+        "errors": [detail],
+        "documentation_url": DOCUMENTATION,
+    });
     Reply::json(422, &body)
 }
 

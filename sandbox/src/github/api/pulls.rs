@@ -148,9 +148,11 @@ pub fn merge(repository: &mut Repository, api: &Api) -> Answer {
     let commit = merged
         .flatten()
         .ok_or_else(|| error(405, "Pull Request is not mergeable"))?;
-    ok(
-        json!({"sha": commit.to_string(), "merged": true, "message": "Pull Request successfully merged"}),
-    )
+    ok(json!({
+        "sha": commit.to_string(),
+        "merged": true,
+        "message": "Pull Request successfully merged",
+    }))
 }
 
 pub fn is_collaborator(repository: &Repository, name: &String) -> bool {
@@ -193,7 +195,10 @@ pub fn request_reviews(repository: &mut Repository, api: &Api) -> Answer {
         ));
     }
     for login in &people {
-        let who = json!({"requested_reviewer": repository.user(login), "review_requester": repository.user(api.actor())});
+        let who = json!({
+            "requested_reviewer": repository.user(login),
+            "review_requester": repository.user(api.actor()),
+        });
         repository.record(number, "review_requested", api.actor(), who);
     }
     let pull = repository.pull_mut(number);

@@ -87,8 +87,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// Whether `word.Name` is one function's name, and not a key of what `word` gives.
 pub fn is_namespace(word: &str) -> bool {
-    let namespaces = "aws base64 coll conv crypto data env file filepath gcp math net path random regexp semver \
-        sockaddr strings test time tmpl uuid";
+    let namespaces = "aws base64 coll conv crypto data env file filepath gcp math net path random \
+                      regexp semver sockaddr strings test time tmpl uuid";
     namespaces.split(' ').any(|namespace| namespace == word)
 }
 
@@ -127,8 +127,13 @@ impl Callee {
         let help = refused::from_helm(name)
             .or_else(nearest)
             .or_else(|| in_namespace(name));
-        let fault = Fault::new(format!("there is no function `{name}`"))
-            .help(help.unwrap_or_else(|| format!("a key is read as `.{name}`, and a string needs quotes; docs/templates.md lists the functions")));
+        let fault =
+            Fault::new(format!("there is no function `{name}`")).help(help.unwrap_or_else(|| {
+                format!(
+                    "a key is read as `.{name}`, and a string needs quotes; docs/templates.md \
+                     lists the functions"
+                )
+            }));
         if name.contains('.') {
             Ok(Self::Refused(fault))
         } else {

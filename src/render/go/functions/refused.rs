@@ -66,8 +66,9 @@ pub const TABLE: &[(&str, &str, &str)] = &[
         "put the result in `vars`, or work on the text with `regexp` and `strings`",
     ),
     (
-        "crypto.Bcrypt crypto.PBKDF2 crypto.PBKDF2MCF crypto.WPAPSK crypto.SHA512_224 crypto.EncryptAES crypto.DecryptAES \
-         crypto.RSAEncrypt crypto.RSADecrypt crypto.RSAGenerateKey crypto.ECDSAGenerateKey crypto.Ed25519GenerateKey",
+        "crypto.Bcrypt crypto.PBKDF2 crypto.PBKDF2MCF crypto.WPAPSK crypto.SHA512_224 \
+         crypto.EncryptAES crypto.DecryptAES crypto.RSAEncrypt crypto.RSADecrypt \
+         crypto.RSAGenerateKey crypto.ECDSAGenerateKey crypto.Ed25519GenerateKey",
         ABSENT,
         "keep secrets out of git; for a checksum use `crypto.SHA256`",
     ),
