@@ -111,7 +111,7 @@ pub fn run() {
     row(
         "Memory when idle, after serving one repository",
         format!(
-            "{idle:.0} MB, of which {:.0} MB are pages of the program's files",
+            "{idle:.1} MB, of which {:.0} MB are pages of the program's files",
             memory(unused.pid(), "RssFile")
         ),
         "40 MB",

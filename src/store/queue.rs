@@ -21,7 +21,7 @@ impl Batch {
     /// Gives the job's ticket: the first run that claims at least this number serves the request.
     pub async fn request(&mut self, request: &Request) -> anyhow::Result<i64> {
         Ok(self
-            .upsert(&[request])
+            .upsert(&[request], "RETURNING requested")
             .await?
             .first()
             .context("the database gave no ticket")?
@@ -36,17 +36,22 @@ impl Batch {
             if rows.len() == ROWS_A_STATEMENT
                 || rows.last().is_some_and(|last| last.job == request.job)
             {
-                self.upsert(&std::mem::take(&mut rows)).await?;
+                self.upsert(&std::mem::take(&mut rows), "").await?;
             }
             rows.push(request);
         }
         if !rows.is_empty() {
-            self.upsert(&rows).await?;
+            self.upsert(&rows, "").await?;
         }
         Ok(())
     }
 
-    async fn upsert(&mut self, requests: &[&Request]) -> anyhow::Result<Vec<AnyRow>> {
+    /// Each row that is returned costs SQLite's thread a hand-over, so `returning` may be empty.
+    async fn upsert(
+        &mut self,
+        requests: &[&Request],
+        returning: &'static str,
+    ) -> anyhow::Result<Vec<AnyRow>> {
         let rows: Vec<String> = (0..requests.len())
             .map(|row| format!("({})", placeholders(row * 7, 7)))
             .collect();
@@ -63,7 +68,7 @@ impl Batch {
                      THEN excluded.lead_time ELSE jobs.lead_time END,
                  due_at = CASE WHEN excluded.due_at < jobs.due_at
                      THEN excluded.due_at ELSE jobs.due_at END
-             RETURNING requested",
+             {returning}",
             rows.join(", ")
         );
         let query = requests.iter().fold(

@@ -25,8 +25,7 @@ const FLUSH: &[u8] = b"0000";
 
 pub struct Target {
     repository: String,
-    /// The path within the repository.
-    tail: String,
+
     action: &'static str,
 }
 
@@ -43,11 +42,7 @@ impl Target {
             _ => return None,
         };
         let repository = format!("{owner}/{}", name.strip_suffix(".git").unwrap_or(name));
-        Some(Self {
-            repository,
-            tail: tail.into(),
-            action,
-        })
+        Some(Self { repository, action })
     }
 
     fn reads(&self) -> bool {
@@ -104,52 +99,53 @@ impl Target {
         }
         let (id, folder) = (repository.id, repository.objects.folder.clone());
         drop(state);
-        if self.reads() {
-            self.upload(&folder, request)
-        } else {
-            receive(github, id, &folder, &token, request)
+        match self.action {
+            LIST => Ok(list(&folder, request)),
+            FETCH => upload(&folder, request),
+            _ => receive(github, id, &folder, &token, request),
         }
     }
+}
 
-    fn upload(&self, folder: &Path, request: &Request) -> Answer {
-        let mut backend = git(folder);
-        backend
-            .arg("http-backend")
-            .env("GIT_PROJECT_ROOT", folder)
-            .envs([
-                ("GIT_HTTP_EXPORT_ALL", "1"),
-                ("PATH_INFO", &format!("/{}", self.tail)),
-                ("REQUEST_METHOD", &request.method),
-                ("QUERY_STRING", &request.query),
-                (
-                    "CONTENT_TYPE",
-                    request.header("content-type").unwrap_or_default(),
-                ),
-                (
-                    "HTTP_CONTENT_ENCODING",
-                    request.header("content-encoding").unwrap_or_default(),
-                ),
-                (
-                    "GIT_PROTOCOL",
-                    request.header("git-protocol").unwrap_or_default(),
-                ),
-            ]);
-        // A refusal, such as of an unknown commit, is in the output too.
-        let (_, mut output) = run(&mut backend, &request.body);
-        let end = output.windows(4).position(|window| window == b"\r\n\r\n");
-        let end = end.filter(|_| !output.starts_with(b"Status:"));
-        output.drain(..end.ok_or_else(|| Reply::text(400, "Not a git request."))? + 4);
-        let kind = if self.action == LIST {
-            "advertisement"
-        } else {
-            "result"
-        };
-        Ok(Reply::new(
-            200,
-            &format!("application/x-git-upload-pack-{kind}"),
-            output,
-        ))
-    }
+/// Every run asks this, so it starts one process and not the three of `git http-backend`.
+fn list(folder: &Path, request: &Request) -> Reply {
+    let mut command = git(folder);
+    command
+        .args(["upload-pack", "--stateless-rpc", "--advertise-refs"])
+        .arg(folder)
+        .env(
+            "GIT_PROTOCOL",
+            request.header("git-protocol").unwrap_or_default(),
+        );
+    let refs = run(&mut command, &[]).1;
+    let body = [&packet("# service=git-upload-pack\n"), FLUSH, &refs].concat();
+    Reply::new(200, "application/x-git-upload-pack-advertisement", body)
+}
+
+fn upload(folder: &Path, request: &Request) -> Answer {
+    let header = |name| request.header(name).unwrap_or_default();
+    let mut backend = git(folder);
+    backend
+        .arg("http-backend")
+        .env("GIT_PROJECT_ROOT", folder)
+        .envs([
+            ("GIT_HTTP_EXPORT_ALL", "1"),
+            ("PATH_INFO", "/git-upload-pack"),
+            ("REQUEST_METHOD", "POST"),
+            ("CONTENT_TYPE", header("content-type")),
+            ("HTTP_CONTENT_ENCODING", header("content-encoding")),
+            ("GIT_PROTOCOL", header("git-protocol")),
+        ]);
+    // A refusal, such as of an unknown commit, is in the output too.
+    let (_, mut output) = run(&mut backend, &request.body);
+    let end = output.windows(4).position(|window| window == b"\r\n\r\n");
+    let end = end.filter(|_| !output.starts_with(b"Status:"));
+    output.drain(..end.ok_or_else(|| Reply::text(400, "Not a git request."))? + 4);
+    Ok(Reply::new(
+        200,
+        "application/x-git-upload-pack-result",
+        output,
+    ))
 }
 
 /// Turns one of the API's refusals into git's plain text.
