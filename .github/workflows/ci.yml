@@ -36,7 +36,8 @@ jobs:
             ~/.cargo/registry
             target
           key: cargo-${{ env.RUSTUP_TOOLCHAIN }}-${{ hashFiles('Cargo.lock') }}
-      - run: .ci/run
+      # Two files of test data are not ours to ship; see docs/testing.md.
+      - run: .ci/run --without-outside-data
 
   image:
     runs-on: ubuntu-24.04

@@ -1,6 +1,5 @@
 //! 100 repositories with 10 environments each, over 50 accounts, with five services in each environment.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use arnsync_sandbox::{
@@ -12,6 +11,7 @@ use tempfile::TempDir;
 use crate::{children, data, fact, median, memory, row, timed};
 
 const LATENCY: Duration = Duration::from_millis(50);
+const DISCOVERY: &str = "GET /installation/repositories";
 const SENDERS: usize = 16;
 const WEBHOOKS: usize = 10_000;
 
@@ -83,7 +83,32 @@ impl Fleet {
         }
         settle(server);
         assert!(self.sandbox.calls().count("DescribeTargetGroups") >= 1000);
+        assert_healthy(server);
     }
+}
+
+/// A failed run waits for its retry outside the queue's count, so an empty queue does not prove success.
+fn assert_healthy(server: &Server) {
+    let count = |status: &str| server.metric(&format!("environments{{status=\"{status}\""));
+    assert_eq!(count("inSync") + count("proposed"), 1000.0);
+    assert_eq!(
+        server.metric("runs_total{kind=\"sync\""),
+        server.metric("runs_total{kind=\"sync\",outcome=\"ok\"")
+    );
+}
+
+/// The most that the server and its renderers hold together until `work` is done, in MB.
+fn peak_during(server: &Server, work: impl FnOnce() + Send) -> f64 {
+    std::thread::scope(|scope| {
+        let (work, mut peak) = (scope.spawn(work), 0f64);
+        while !work.is_finished() {
+            let renderers = children(server.pid()).into_iter();
+            let rendering: f64 = renderers.map(|child| memory(child, "RssAnon")).sum();
+            peak = peak.max(memory(server.pid(), "VmHWM") + rendering);
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        peak
+    })
 }
 
 /// Asks seldom, so that the asking does not slow the work.
@@ -118,7 +143,10 @@ pub fn run() {
         idle < 40.0,
     );
     drop(unused);
-    settle(&fleet.start(&folder, &[]));
+    let cloning = fleet.start(&folder, &[]);
+    let cold = peak_during(&cloning, || settle(&cloning));
+    assert_healthy(&cloning);
+    drop(cloning);
 
     // A start refreshes everything as the timer does, and must also get every token and session anew.
     let sandbox = &fleet.sandbox;
@@ -132,38 +160,29 @@ pub fn run() {
         Instant::now(),
         fleet.start(&folder, &[("ARNSYNC_GITHUB_WRITE_INTERVAL", "1s")]),
     );
-    let (peak, stop) = (std::sync::Mutex::new(0f64), AtomicBool::new(false));
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !stop.load(Ordering::Relaxed) {
-                let rendering: f64 = children(server.pid())
-                    .into_iter()
-                    .map(|child| memory(child, "RssAnon"))
-                    .sum();
-                let mut peak = peak.lock().unwrap();
-                *peak = peak.max(memory(server.pid(), "VmHWM") + rendering);
-                drop(peak);
-                std::thread::sleep(Duration::from_millis(100));
-            }
-        });
+    let mut held = Vec::new();
+    let warm = peak_during(&server, || {
         first_refresh(&fleet, &server, start);
         sandbox.set_latency(Duration::ZERO);
         sandbox.aws.configure(|settings| settings.throttle = false);
-        let held: Vec<f64> = (0..20)
-            .map(|_| fleet.refresh(&server))
-            .map(|()| memory(server.pid(), "VmRSS"))
-            .collect();
-        stop.store(true, Ordering::Relaxed);
-        let (peak, [second, tenth, last]) = (*peak.lock().unwrap(), [held[1], held[9], held[19]]);
-        row(
-            "Memory for the fleet",
-            format!(
-                "{peak:.0} MB at most; {second:.0}, {tenth:.0} and {last:.0} MB after 2, 10 and 20 refreshes"
-            ),
-            "256 MB; flat",
-            peak < 256.0 && last < tenth * 1.05,
-        );
+        for _ in 0..20 {
+            fleet.refresh(&server);
+            held.push(memory(server.pid(), "VmRSS"));
+        }
     });
+    row(
+        "Memory for the fleet at its peak",
+        format!("{cold:.0} MB in the first start, {warm:.0} MB later"),
+        "256 MB",
+        cold.max(warm) < 256.0,
+    );
+    let [second, tenth, last] = [held[1], held[9], held[19]];
+    row(
+        "Its memory after 2, 10 and 20 refreshes",
+        format!("{second:.0}, {tenth:.0} and {last:.0} MB"),
+        "flat",
+        last < tenth * 1.05,
+    );
     dashboard(&server);
     acknowledgements(&fleet, &server);
 }
@@ -178,6 +197,7 @@ fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
     let waiting = server.metric("queue_jobs");
     settle(server);
     let (took, calls) = (start.elapsed(), sandbox.calls());
+    assert_healthy(server);
     let (reads, refused) = (
         calls.count("DescribeTargetGroups"),
         calls.count(|call: &Call| {
@@ -200,9 +220,7 @@ fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
         waiting > 500.0,
     );
     let others = calls.matching(|call: &Call| {
-        call.repository
-            .as_deref()
-            .is_some_and(|name| name != "acme/r99")
+        call.repository.as_deref() != Some("acme/r99") && !call.is(DISCOVERY)
     });
     let (writes, counted) = (others.writes().len(), others.rate_limited().len());
     row(
@@ -210,6 +228,10 @@ fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
         format!("{writes} writes, {counted} rate-limited calls"),
         "none",
         writes + counted == 0,
+    );
+    fact(
+        "Rate-limited calls to list the repositories at the start",
+        calls.count(DISCOVERY).to_string(),
     );
 }
 
@@ -338,7 +360,7 @@ pub fn replicas() {
     };
     let (fleet, folders) = (Fleet::new(), [(); 3].map(|()| TempDir::new().unwrap()));
     // With few workers each, waiting is the limit and not this machine's processors.
-    for (count, workers) in [(1, "4"), (3, "4")] {
+    for (count, workers) in [(1, "4"), (1, "12"), (3, "4")] {
         fleet.sandbox.set_latency(Duration::ZERO);
         let servers: Vec<Server> = folders[..count]
             .iter()
@@ -352,7 +374,7 @@ pub fn replicas() {
         settle(&servers[0]);
         fleet.sandbox.set_latency(LATENCY);
         fact(
-            &format!("That refresh on PostgreSQL: {count} × {workers} workers"),
+            &format!("AWS events for the whole fleet, on PostgreSQL: {count} × {workers} workers"),
             format!("{:.0?}", timed(|| fleet.refresh(&servers[0]))),
         );
     }

@@ -105,7 +105,7 @@ pub fn run() {
         )
     });
     fact(
-        "The stages of its last run, in ms",
+        "The stages of its last sync, in ms, without the scan and the queue before it",
         stages.collect::<Vec<_>>().join(", "),
     );
     let calls = sandbox.calls().matching(Service::Aws);
@@ -135,22 +135,40 @@ pub fn run() {
         asked == 0,
     );
 
+    burst(&scene);
+}
+
+/// Halfway through, another repository gets one push.
+fn burst(scene: &Scene) {
+    let (server, github) = (&scene.server, &scene.sandbox.github);
+    let webhooks = &github.webhooks;
+    let other = github.create_repo(
+        "acme/other",
+        scene.files[..2]
+            .iter()
+            .cloned()
+            .chain([data::config([("staging", data::ACCOUNT)])]),
+    );
+    server.settle();
     let (before, runs) = (webhooks.deliveries().len(), || {
         server.metric("runs_total{kind=\"sync\"")
     });
-    (100..1100).for_each(|round| {
-        drop(scene.repo.commit(
-            "main",
-            "Scale",
-            [data::template("staging", "service-0", round)],
-        ))
-    });
+    for round in 100..1100 {
+        let change = [data::template("staging", "service-0", round)];
+        if round == 600 {
+            other.commit("main", "Scale", change.clone());
+        }
+        scene.repo.commit("main", "Scale", change);
+    }
+    let served = other.open_pulls().len() == 1;
     webhooks.flush();
     let at_last = runs();
     server.settle();
     let acknowledged = webhooks.deliveries()[before..]
         .iter()
         .filter(|delivery| delivery.event == "push" && delivery.status == Some(202))
+        .map(|delivery| delivery.payload())
+        .filter(|push| push["repository"]["name"] == "gitops" && push["ref"] == "refs/heads/main")
         .count();
     assert!(scene.repo.diff(1).contains("+replicaCount: 1099\n"));
     let after = runs() - at_last;
@@ -159,6 +177,15 @@ pub fn run() {
         format!("{acknowledged} acknowledged; {after} runs after the last"),
         "all; 3 runs",
         acknowledged == 1000 && after <= 3.0,
+    );
+    row(
+        "Another repository's push, halfway through that burst",
+        format!(
+            "served {} it ended",
+            if served { "before" } else { "after" }
+        ),
+        "no starvation",
+        served,
     );
 }
 

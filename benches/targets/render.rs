@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
 use arnsync_sandbox::Sandbox;
@@ -14,6 +14,7 @@ use crate::{children, data, fact, median, memory, row, timed};
 struct Checkout {
     sandbox: Sandbox,
     folder: TempDir,
+    services: usize,
 }
 
 pub fn run() {
@@ -51,6 +52,7 @@ impl Checkout {
         let checkout = Self {
             sandbox: Sandbox::start(),
             folder: TempDir::new().unwrap(),
+            services,
         };
         data::services(&checkout.sandbox, services)
             .into_iter()
@@ -73,30 +75,33 @@ impl Checkout {
         fs::write(path, text).unwrap();
     }
 
-    fn render(&self) -> Command {
+    /// Changes one template, and gives the command that renders it.
+    fn change(&self, replicas: usize) -> Command {
+        self.write(data::template("staging", "service-0", replicas));
         let mut command = data::arnsync(&self.sandbox, self.folder.path());
-        command.args(["render", "--inventory", "inventory.json"]);
+        command
+            .args(["render", "--inventory", "inventory.json"])
+            .stdout(Stdio::piped());
         command
     }
 
+    fn assert_rendered(&self, output: &Output) {
+        let summary = format!("  1 changed, {} current\n", self.services - 1);
+        let said = String::from_utf8_lossy(&output.stdout);
+        assert!(
+            output.status.success() && said.contains(&summary),
+            "{output:?}"
+        );
+    }
+
     fn time(&self, replicas: usize) -> Duration {
-        self.write(data::template("staging", "service-0", replicas));
-        timed(|| {
-            assert!(
-                String::from_utf8(self.render().output().unwrap().stdout)
-                    .unwrap()
-                    .contains("  1 changed, ")
-            )
-        })
+        let mut command = self.change(replicas);
+        timed(|| self.assert_rendered(&command.output().unwrap()))
     }
 
     /// The sum of its own peak and those of the children that run at one time.
     fn peak_memory(&self) -> f64 {
-        let (mut process, mut own, mut others) = (
-            self.render().stdout(Stdio::null()).spawn().unwrap(),
-            0f64,
-            0f64,
-        );
+        let (mut process, mut own, mut others) = (self.change(100).spawn().unwrap(), 0f64, 0f64);
         while process.try_wait().unwrap().is_none() {
             own = own.max(memory(process.id(), "VmHWM"));
             // Until it has replaced itself, a child shows its parent's memory.
@@ -106,6 +111,7 @@ impl Checkout {
             });
             others = others.max(rendering.map(|child| memory(child, "VmHWM")).sum());
         }
+        self.assert_rendered(&process.wait_with_output().unwrap());
         own + others
     }
 }

@@ -187,7 +187,8 @@ fn check_account(access: &Access, arn: &str) -> anyhow::Result<()> {
     );
     Err(NeedsPerson::new(
         message,
-        "correct `account` or `role` in .arnsync.yaml, or use other credentials",
+        "correct `account` or `role` in .arnsync.yaml, or use that account's \
+         credentials and choose its environment with `-e`",
     )
     .into())
 }

@@ -1,6 +1,6 @@
 //! The main job: each trigger ends in a pull request with the right ids.
 
-use arnsync_sandbox::{DeliveryMode, Phase, Service, wait_for};
+use arnsync_sandbox::{Call, DeliveryMode, Phase, Service, wait_for};
 use serde_json::json;
 
 use crate::harness::*;
@@ -198,6 +198,55 @@ fn a_burst_of_pushes_is_acknowledged_and_merges_into_a_few_runs() {
     world.settle();
     assert!(world.server.metric("runs_total{kind=\"sync\"") - before <= 3.0);
     assert_has(&world.repo.file(BRANCH, API).unwrap(), &["last: true"]);
+}
+
+#[test]
+fn an_environment_that_never_rests_starves_no_other() {
+    let world = Stage::new(AND_PRODUCTION).set("ARNSYNC_WORKERS", 1).serve();
+    world.production.target_group("web");
+    let reads = |call: &Call| call.is("DescribeTargetGroups") && call.role == Some(role(STAGING));
+    let push = |path: &str, round: u32| {
+        let text = format!("{}round: {round}\n", template("web"));
+        world.repo.commit("main", "Edit", [(path, text)]);
+        world.sandbox.github.webhooks.flush();
+    };
+    let mut gate = world.sandbox.hold_next(Phase::Before, reads);
+    push(WEB_TEMPLATE, 0);
+    gate.wait();
+    push("environments/production/web.yaml.gotmpl", 0);
+    for round in 1..=3 {
+        push(WEB_TEMPLATE, round);
+        let next = world.sandbox.hold_next(Phase::Before, reads);
+        std::mem::replace(&mut gate, next).release();
+        gate.wait();
+    }
+    assert!(
+        world
+            .repo
+            .file("arnsync/production", "environments/production/web.yaml")
+            .is_some()
+    );
+}
+
+#[test]
+fn kinds_are_read_side_by_side() {
+    let world = World::in_sync("");
+    let vpc = world.staging.vpc("main").id();
+    let text = template("web") + "vpc: {{ vpc \"main\" }}\n";
+    world.push([(WEB_TEMPLATE, text.clone())]);
+    world.sandbox.reset_calls();
+    let actions = ["DescribeTargetGroups", "DescribeVpcs"];
+    let gates = actions.map(|action| world.sandbox.hold_next(Phase::Before, action));
+    world.repo.commit("main", "Add api", [(API_TEMPLATE, text)]);
+    gates.iter().for_each(|gate| drop(gate.wait()));
+    // Had one waited for the other to time out, that one would have been made again.
+    assert_eq!(
+        actions.map(|action| world.sandbox.calls().count(action)),
+        [1, 1]
+    );
+    drop(gates);
+    world.settle();
+    assert_has(&world.repo.file(BRANCH, API).unwrap(), &[&vpc]);
 }
 
 #[test]

@@ -182,10 +182,6 @@ impl Resource {
         self.edit(|record| record.tags.extend([(key.into(), value.into())]))
     }
 
-    pub fn untag(&self, key: &str) -> Self {
-        self.edit(|record| record.tags.retain(|other, _| other != key))
-    }
-
     /// In the service's own spelling: `provisioning`, `pending`, `Deleting`, `PENDING_VALIDATION`.
     pub fn state(&self, state: &str) -> Self {
         self.edit(|record| record.state = state.into())
@@ -198,10 +194,6 @@ impl Resource {
     /// Puts a target group behind a load balancer, or a load balancer behind an endpoint service.
     pub fn attach(&self, load_balancer: &Resource) -> Self {
         self.edit(|record| record.load_balancers.push(load_balancer.key))
-    }
-
-    pub fn detach(&self) -> Self {
-        self.edit(|record| record.load_balancers.clear())
     }
 
     pub fn port(&self, port: u16) -> Self {

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::net::TcpListener;
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use arnsync_sandbox::wait_for;
@@ -14,7 +13,7 @@ use tokio::runtime::Runtime;
 
 use crate::harness::*;
 
-const CRD: &str = "../shared/data/elbv2.k8s.aws_targetgroupbindings.yaml";
+const CRD: &str = "elbv2.k8s.aws_targetgroupbindings.yaml";
 
 const GOOD: &str = "\
 apiVersion: elbv2.k8s.aws/v1beta1
@@ -223,7 +222,7 @@ impl Cluster {
 #[test]
 #[ignore = "needs kube-apiserver, etcd and ../shared"]
 fn tgb_schema_agrees_with_the_api_server() {
-    let crd = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(CRD)).expect(CRD);
+    let crd = fs::read_to_string(super::shared(CRD)).expect(CRD);
     let cluster = Cluster::start();
     wait_for("the CRD to be served", || {
         cluster.post("apiextensions.k8s.io/v1/customresourcedefinitions", &crd);
