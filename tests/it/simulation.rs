@@ -50,6 +50,9 @@ fn every_environment_converges_and_nothing_is_lost() {
     let stage = Stage::new(&settings)
         .set("ARNSYNC_REFRESH_EVERY", "1s")
         .set("ARNSYNC_LOG", "info");
+    // A long run packs months of work into less than one of GitHub's hours.
+    let github = &stage.sandbox.github;
+    github.configure(|settings| settings.rate_limit = 1_000_000);
     stage.repo.delete_files("main", &[WEB_TEMPLATE]);
     let groups = [&stage.staging, &stage.production].map(|region| {
         (0..SERVICES)
