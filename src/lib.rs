@@ -2,35 +2,21 @@
 
 mod adopt;
 mod aws;
+mod base;
 mod check;
-mod checked;
 mod cli;
-mod clock;
 mod config;
-mod diagnostic;
-mod failure;
-mod files;
+mod flow;
 mod git;
 mod github;
 mod init;
-mod locked;
 mod lookup;
-mod markdown;
 mod marker;
-mod metrics;
-mod outcome;
-mod pace;
 mod plan;
 mod proposal;
-mod reconcile;
 mod render;
-mod repo_path;
 mod server;
 mod store;
-mod text;
-mod threads;
-mod worker;
-mod yaml;
 
 use std::process::ExitCode;
 

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use super::scan::{Found, Look};
 use super::{Status, Subject, naming};
-use crate::lookup::{
-    Arn, Inventory, Kind, Liveness, Miss, Need, Part, Query, Read, Region, Resource, Shape,
-};
+use crate::base::arn::{Arn, Region};
+use crate::lookup::{Inventory, Kind, Liveness, Miss, Need, Part, Query, Read, Resource, Shape};
 use crate::marker;
 
 pub(super) struct Judge<'a> {

@@ -12,11 +12,11 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
 use crate::lookup::{Inventory, Need, Source};
 use crate::marker::Marked;
 use crate::plan::{self, Workspace};
-use crate::repo_path::RepoPath;
 use judge::Judge;
 pub use strays::strays;
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::{self, RepoPath};
+use crate::base::text;
 use crate::config::Config;
-use crate::diagnostic::Diagnostic;
 use crate::marker::{self, Document, Marked};
-use crate::repo_path::{self, RepoPath};
-use crate::text;
 
 /// One warning for each such YAML or tfvars file that has a marker or an id.
 pub fn strays(root: &Path, config: &Config) -> Vec<Diagnostic> {

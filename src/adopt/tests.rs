@@ -1,9 +1,9 @@
 use proptest::prelude::*;
 
 use super::{Action, Pasted, Status, Subject, mark, scan};
+use crate::base::repo_path::RepoPath;
 use crate::marker::tests::properties::{files, jumbles, seeded};
 use crate::marker::tests::{SAVINGS, ids, inventory, read};
-use crate::repo_path::RepoPath;
 
 fn adopt(name: &str, text: &str) -> (Vec<Pasted>, Option<String>) {
     let subject = Subject {

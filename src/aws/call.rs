@@ -9,10 +9,10 @@ use aws_sdk_sts::config::http::HttpResponse;
 use aws_sdk_sts::error::{ProvideErrorMetadata, SdkError};
 
 use super::{Access, Aws, Clients};
-use crate::failure::backoff;
-use crate::lookup::Region;
-use crate::pace::Bucket;
-use crate::text;
+use crate::base::arn::Region;
+use crate::base::failure::backoff;
+use crate::base::pace::Bucket;
+use crate::base::text;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);

@@ -7,13 +7,12 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, anyhow};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
-use tokio::sync::Mutex;
 
 use super::call::{Caller, Class, Failure, send};
 use super::{Access, Aws, Identity};
-use crate::failure::NeedsPerson;
-use crate::locked::Locked;
-use crate::lookup::{Arn, RoleArn};
+use crate::base::arn::{Arn, RoleArn};
+use crate::base::failure::NeedsPerson;
+use parking_lot::Mutex;
 
 /// Credentials are renewed this long before they expire, so that they last a whole run.
 const MARGIN: Duration = Duration::from_secs(300);
@@ -22,7 +21,7 @@ const MARGIN: Duration = Duration::from_secs(300);
 type Key = Option<(RoleArn, Option<String>, String)>;
 
 #[derive(Default)]
-pub(super) struct Sessions(Locked<HashMap<Key, Arc<Mutex<Option<Credentials>>>>>);
+pub(super) struct Sessions(Mutex<HashMap<Key, Arc<tokio::sync::Mutex<Option<Credentials>>>>>);
 
 impl Sessions {
     /// Runs that ask together share one `fetch`. `rejected` are credentials that AWS called expired.

@@ -22,10 +22,10 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, SdkConfig};
 use tokio::sync::OnceCell;
 
+use crate::base::arn::{AccountId, Region, RoleArn};
+use crate::base::pace::Bucket;
 use crate::config::Grant;
-use crate::locked::Locked;
-use crate::lookup::{AccountId, Region, RoleArn};
-use crate::pace::Bucket;
+use parking_lot::Mutex;
 pub use reader::Reader;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -37,7 +37,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(20);
 pub struct Aws {
     clients: OnceCell<Clients>,
     sessions: identity::Sessions,
-    buckets: Locked<HashMap<(AccountId, Region, &'static str), Bucket>>,
+    buckets: Mutex<HashMap<(AccountId, Region, &'static str), Bucket>>,
 }
 
 /// Whose answers an environment gets.

@@ -10,7 +10,8 @@ use tokio::runtime::Handle;
 
 use super::call::{Caller, Class, Failure};
 use super::{Access, Aws, Identity, acm, ec2, elb, ssm, waf};
-use crate::lookup::{Inventory, Kind, Listing, Need, Part, Read, Region, Resource, Source};
+use crate::base::arn::Region;
+use crate::lookup::{Inventory, Kind, Listing, Need, Part, Read, Resource, Source};
 
 /// Time for a resource that was just created to show up.
 const SETTLE: Duration = Duration::from_millis(200);

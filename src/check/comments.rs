@@ -1,7 +1,7 @@
 //! Comments, read line by line so that templates and files that do not parse have them too.
 
+use crate::base::text;
 use crate::config::{Rule, RuleSetting};
-use crate::text;
 
 const DIRECTIVES: [(&str, RuleSetting); 2] = [
     ("arnsync-ignore:", RuleSetting::Off),

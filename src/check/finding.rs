@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::manual;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
 use crate::config::Rule;
-use crate::diagnostic::Diagnostic;
-use crate::text;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,

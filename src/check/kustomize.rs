@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::object::dig;
 use super::tree::File;
+use crate::base::repo_path::RepoPath;
+use crate::base::yaml::{self, Node};
 use crate::plan::Workspace;
-use crate::repo_path::RepoPath;
-use crate::yaml::{self, Node};
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 

@@ -3,11 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
+use crate::base::arn::Arn;
+use crate::base::text;
 use crate::lookup::{
-    Arn, Function, Inventory, Kind, Listing, Liveness, Miss, Need, Part, Query, Read, Resource,
-    Shape, Source,
+    Function, Inventory, Kind, Listing, Liveness, Miss, Need, Part, Query, Read, Resource, Shape,
+    Source,
 };
-use crate::text;
 
 /// Each search for near names reads a whole listing, so only this many findings get one.
 const MAX_SUGGESTIONS: usize = 50;

@@ -22,10 +22,10 @@ pub use finding::{Finding, Findings, Level};
 pub use live::Reader;
 pub use rules::Neighbours;
 
+use crate::base::text;
 use crate::config::{Config, Rule};
 use crate::lookup::{Inventory, Source};
 use crate::plan::{self, Plan, Workspace};
-use crate::text;
 use live::Live;
 use outputs::Planned;
 use tree::Tree;

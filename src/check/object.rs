@@ -9,9 +9,9 @@ use regex::Regex;
 use super::Finding;
 use super::kustomize::Overlays;
 use super::tree::File;
+use crate::base::text;
+use crate::base::yaml::{Node, ScalarStyle, Value};
 use crate::config::Rule;
-use crate::text;
-use crate::yaml::{Node, ScalarStyle, Value};
 
 #[derive(Clone, Copy)]
 pub(super) struct Object<'a> {

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::Finding;
 use super::origin::{Origin, Template};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
 use crate::config::{Cause, Rule};
-use crate::diagnostic::Diagnostic;
 use crate::lookup::{Inventory, Miss, Read};
 use crate::plan::{Change, FilePlan, Plan, State, Workspace};
-use crate::repo_path::RepoPath;
-use crate::text;
 
 /// A revision, and what arnsync would make of it.
 #[derive(Clone, Copy)]

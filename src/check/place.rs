@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::origin::{Origin, Template};
 use super::tree::Tree;
 use super::{Finding, Findings, Level, comments};
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
 use crate::config::{Rule, RuleSetting};
 use crate::plan::Workspace;
-use crate::repo_path::RepoPath;
-use crate::text;
 
 /// Longer messages and fixes are cut: they quote users' text.
 const MAX_MESSAGE: usize = 1000;

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::kustomize::{self, Overlays};
 use super::object::{self, Object};
-use crate::lookup::{self, Arn};
+use crate::base::arn::Arn;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
+use crate::base::yaml::{self, Node};
+use crate::lookup::{self};
 use crate::plan::{FilePlan, Plan, Workspace};
-use crate::repo_path::RepoPath;
-use crate::text;
-use crate::yaml::{self, Node};
 
 const MANIFESTS: [&str; 3] = ["yaml", "yml", "json"];
 /// Prose and programs are left alone: an id there may be an example.

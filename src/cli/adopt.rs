@@ -10,10 +10,11 @@ use super::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
 use super::project::ProjectArgs;
 use super::{Exit, plan};
 use crate::adopt::{self, Action, Pasted, Status, Survey};
-use crate::config::EnvironmentName;
-use crate::diagnostic::Diagnostic;
-use crate::lookup::Arn;
-use crate::{files, text};
+use crate::base::arn::Arn;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::files;
+use crate::base::names::EnvironmentName;
+use crate::base::text;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Runtime;
 
 use crate::aws::{Access, Aws, Identity, Reader};
-use crate::config::{Environment, EnvironmentName};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::names::EnvironmentName;
+use crate::base::text;
+use crate::config::Environment;
+use crate::flow::Sources;
 use crate::lookup::{Inventory, Need, Read, Source};
-use crate::reconcile::Sources;
-use crate::text;
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 512 << 20;

@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use super::output::{self, BOLD, Format};
 use super::project::ProjectArgs;
 use super::{Exit, sync};
-use crate::config::{Interval, RepoName, Secrets, WebUrl};
-use crate::failure::NeedsPerson;
+use crate::base::failure::NeedsPerson;
+use crate::base::names::RepoName;
+use crate::config::{Interval, Secrets, WebUrl};
 use crate::store::{Dispatch, DispatchId, DispatchState};
 
 /// A job's token lasts five minutes.

@@ -11,15 +11,15 @@ use super::output::{self, Format, GREEN, RED, YELLOW};
 use super::project::{self, ProjectArgs};
 use super::{Exit, plan};
 use crate::aws::{Access, Aws, Identity};
+use crate::base::failure::NeedsPerson;
+use crate::base::text;
 use crate::config::{CONFIG_FILE, Environment, Secrets, ServerSettings, load_server};
-use crate::failure::NeedsPerson;
+use crate::flow::{self, Configs, Memory, RepoContext};
 use crate::git::Caches;
 use crate::github::{App, Client, Credential, Installation, Repository};
 use crate::plan::{Report, State};
-use crate::reconcile::{self, Configs, Memory, Site};
+use crate::server::worker::{self, Granted};
 use crate::store::{Store, StoredRepository};
-use crate::text;
-use crate::worker::{self, Granted};
 
 #[derive(clap::Args)]
 #[command(
@@ -302,7 +302,7 @@ impl Doctor<'_> {
             installation: repository.installation,
             repository: repository.id,
         };
-        let site = Site {
+        let site = RepoContext {
             id: repository.id,
             github: Repository::new(&app.client, repository.name.clone(), credential, &|| {
                 Err(anyhow!("doctor writes nothing"))
@@ -313,7 +313,7 @@ impl Doctor<'_> {
             writes_checks: false,
             public_url: None,
         };
-        let scan = match reconcile::scan(&site, &mut Memory::default()) {
+        let scan = match flow::scan(&site, &mut Memory::default()) {
             Ok(None) => {
                 self.say(
                     name,
@@ -348,7 +348,7 @@ impl Doctor<'_> {
                 &format!("{name} {}", environment.name),
                 environment,
                 access,
-                || reconcile::rehearse(&site, &scan.config, environment),
+                || flow::rehearse(&site, &scan.config, environment),
             );
         }
         Ok(())

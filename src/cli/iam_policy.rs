@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 use super::Exit;
 use super::output::{self, BOLD, Format};
 use super::project::{Project, ProjectArgs};
+use crate::base::arn::RoleArn;
+use crate::base::clock;
+use crate::base::names::RepoName;
 use crate::check::{self, Neighbours, Reader, Subject};
-use crate::clock;
-use crate::config::{Environment, RepoName};
-use crate::lookup::{Function, Inventory, Kind, Need, Part, Read, RoleArn, Source};
+use crate::config::Environment;
+use crate::lookup::{Function, Inventory, Kind, Need, Part, Read, Source};
 use crate::plan::{self, State};
 
 #[derive(clap::Args)]

@@ -8,11 +8,13 @@ use anyhow::bail;
 
 use super::output::{self, BOLD};
 use super::{Exit, project};
-use crate::config::{CONFIG_FILE, EnvironmentName};
-use crate::diagnostic::Diagnostic;
+use crate::base::arn::{AccountId, Region};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::files;
+use crate::base::names::EnvironmentName;
+use crate::base::text;
+use crate::config::CONFIG_FILE;
 use crate::init::{self, Role, Setup};
-use crate::lookup::{AccountId, Region};
-use crate::{files, text};
 
 #[derive(clap::Args)]
 pub struct Args {

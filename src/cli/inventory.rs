@@ -7,8 +7,8 @@ use anyhow::Context;
 use super::answers::{Answers, IdentityArgs, Saved};
 use super::project::{Project, ProjectArgs};
 use super::{Exit, output};
+use crate::base::clock;
 use crate::check::{self, Neighbours, Reader, Subject};
-use crate::clock;
 use crate::config::Environment;
 use crate::lookup::Inventory;
 

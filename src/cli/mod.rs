@@ -120,7 +120,7 @@ impl Command {
                 output::json(&match of {
                     Described::Repository => crate::config::schema::repository(),
                     Described::Server => crate::config::schema::server(),
-                    Described::Openapi => crate::server::openapi(),
+                    Described::Openapi => crate::server::http::openapi(),
                 })?;
                 Ok(Exit::Success)
             }

@@ -8,8 +8,8 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use crate::diagnostic::Diagnostic;
-use crate::failure::NeedsPerson;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::failure::NeedsPerson;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

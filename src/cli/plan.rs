@@ -8,10 +8,13 @@ use super::Exit;
 use super::answers::{AnswerArgs, Answers};
 use super::output::{self, BOLD, DIM, Format, RED, YELLOW};
 use super::project::{Project, ProjectArgs};
-use crate::config::{Environment, EnvironmentName};
-use crate::lookup::{AccountId, Inventory, Region};
+use crate::base::arn::{AccountId, Region};
+use crate::base::clock;
+use crate::base::files;
+use crate::base::names::EnvironmentName;
+use crate::config::Environment;
+use crate::lookup::Inventory;
 use crate::plan::{FileReport, Plan, Report, State};
-use crate::{clock, files};
 
 #[derive(clap::Args)]
 pub struct Args {

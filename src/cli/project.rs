@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
 use crate::config::{CONFIG_FILE, Config, Environment};
-use crate::diagnostic::Diagnostic;
 use crate::plan::Workspace;
-use crate::text;
 
 /// How many environments are worked on at once. Most of their time goes in waiting for AWS.
 const AT_ONCE: usize = 8;

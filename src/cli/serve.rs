@@ -12,9 +12,9 @@ use tracing_subscriber::prelude::*;
 
 use super::Exit;
 use super::output::Format;
+use crate::base::failure::NeedsPerson;
 use crate::config::load_server;
-use crate::failure::NeedsPerson;
-use crate::server;
+use crate::server::http;
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -55,11 +55,11 @@ async fn serve(args: &Args) -> anyhow::Result<()> {
         )
     })?;
     if settings.github.app_id.is_none() {
-        server::set_up(&listener, &settings, &secrets, &stop).await?;
+        http::set_up(&listener, &settings, &secrets, &stop).await?;
         (settings, secrets) = load_server(args.config.as_deref())?;
     }
     if !stop.is_cancelled() {
-        server::serve(&listener, settings, secrets, store.clone(), stop, abort).await?;
+        http::serve(&listener, settings, secrets, store.clone(), stop, abort).await?;
     }
     let _ = tokio::time::timeout(std::time::Duration::from_secs(2), store.close()).await;
     tracing::info!("stopped");

@@ -11,14 +11,13 @@ use super::answers::IdentityArgs;
 use super::output::{self, BOLD, Format, YELLOW};
 use super::project::ProjectArgs;
 use super::{Exit, plan};
-use crate::config::{
-    CONFIG_FILE, Environment, GitHubUrls, Interval, RepoId, RepoName, Secrets, WebUrl,
-};
-use crate::failure::NeedsPerson;
+use crate::base::failure::NeedsPerson;
+use crate::base::names::{RepoId, RepoName};
+use crate::config::{CONFIG_FILE, Environment, GitHubUrls, Interval, Secrets, WebUrl};
+use crate::flow::{self, Configs, Force, Memory, RepoContext};
 use crate::git::Caches;
 use crate::github::{Client, Credential, Repository};
-use crate::outcome::Outcome;
-use crate::reconcile::{self, Configs, Force, Memory, Site};
+use crate::proposal::outcome::Outcome;
 
 #[derive(clap::Args)]
 #[command(
@@ -65,7 +64,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         tempfile::TempDir::with_prefix("arnsync-")?,
     );
     let client = Client::new(urls, runtime.handle().clone())?;
-    let site = Site {
+    let site = RepoContext {
         id: RepoId(0),
         github: Repository::new(
             &client,
@@ -85,7 +84,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             "run `arnsync init`, and push what it writes",
         )
     };
-    let scan = reconcile::scan(&site, &mut Memory::default())?.ok_or_else(unconfigured)?;
+    let scan = flow::scan(&site, &mut Memory::default())?.ok_or_else(unconfigured)?;
     let environments = scan.config.chosen(&args.project.environments)?;
 
     let (mut exit, mut results) = (Exit::Success, Vec::new());
@@ -93,7 +92,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     for environment in environments {
         let mut memory = Memory::default();
         memory.force = if args.force { Force::Asked } else { Force::No };
-        let synced = reconcile::sync(&site, &environment.name, true, &mut memory)
+        let synced = flow::sync(&site, &environment.name, true, &mut memory)
             .context("the environment was removed during the run")?;
         progress.inc(1);
         exit = exit.max(exit_for(&synced.outcome));
@@ -104,7 +103,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     drop(progress);
     for (branch, _) in &scan.strays {
-        let (outcome, _) = reconcile::tidy(&site, branch, false)?;
+        let (outcome, _) = flow::tidy(&site, branch, false)?;
         if outcome.action.changed_github() {
             output::note(format!(
                 "{branch}, which no environment uses: {}",
@@ -118,7 +117,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-fn show(environment: &Environment, synced: &reconcile::Synced) -> anyhow::Result<()> {
+fn show(environment: &Environment, synced: &flow::Synced) -> anyhow::Result<()> {
     let files = synced
         .report
         .as_ref()
@@ -133,7 +132,7 @@ fn show(environment: &Environment, synced: &reconcile::Synced) -> anyhow::Result
     Ok(())
 }
 
-fn as_json(environment: &Environment, synced: &reconcile::Synced) -> serde_json::Value {
+fn as_json(environment: &Environment, synced: &flow::Synced) -> serde_json::Value {
     let mut result = json!(synced.outcome);
     (result["name"], result["account"], result["region"]) = (
         json!(environment.name),

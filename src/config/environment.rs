@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 
 use super::raw::{self, AutoMerge, Deployer, ServiceController, SignCommits};
-use super::{BranchName, CONFIG_FILE, EnvironmentName, Patterns, Rule, RuleSetting};
-use crate::diagnostic::Diagnostic;
-use crate::lookup::{AccountId, Region, RoleArn};
-use crate::repo_path::RepoPath;
-use crate::text;
-use crate::yaml::{self, Node};
+use super::{CONFIG_FILE, Rule, RuleSetting};
+use crate::base::arn::{AccountId, Region, RoleArn};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::names::{BranchName, EnvironmentName};
+use crate::base::patterns::Patterns;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
+use crate::base::yaml::{self, Node};
 
 /// An output shares its owner with the template beside it.
 const TEMPLATE_SUFFIXES: [&str; 2] = [".gotmpl", ".tera"];

@@ -4,8 +4,8 @@ use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::RepoName;
-use crate::lookup::{Arn, RoleArn};
+use crate::base::arn::{Arn, RoleArn};
+use crate::base::names::RepoName;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

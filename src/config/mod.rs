@@ -2,8 +2,6 @@
 
 mod environment;
 mod grant;
-mod names;
-mod patterns;
 pub mod raw;
 mod repository;
 mod rule;
@@ -13,10 +11,6 @@ mod setup;
 
 pub use environment::{Environment, Hold, PullRequestSettings};
 pub use grant::{Grant, Grants};
-pub use names::{
-    BranchName, CommitId, EnvironmentName, InstallationId, PullNumber, RepoId, RepoName,
-};
-pub use patterns::{Patterns, Reach};
 pub use raw::{AutoMerge, Cause, MergeMethod, SignCommits};
 pub use repository::{CONFIG_FILE, Config};
 pub use rule::{Rule, RuleSetting};

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Rule, RuleSetting};
-use crate::lookup::{AccountId, Region};
+use crate::base::arn::{AccountId, Region};
 
 /// These keys may stand at the top level or in an environment.
 #[derive(Debug, Deserialize, JsonSchema)]

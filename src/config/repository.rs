@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
 
-use super::{Environment, EnvironmentName, raw};
-use crate::diagnostic::Diagnostic;
-use crate::text;
-use crate::yaml::{self, Node};
+use super::{Environment, raw};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::names::EnvironmentName;
+use crate::base::text;
+use crate::base::yaml::{self, Node};
 
 pub const CONFIG_FILE: &str = ".arnsync.yaml";
 

@@ -11,9 +11,9 @@ use serde::Deserialize;
 use url::Url;
 
 use super::Grants;
-use crate::diagnostic::Diagnostic;
-use crate::text;
-use crate::yaml::{self, Node, ScalarStyle, Value};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
+use crate::base::yaml::{self, Node, ScalarStyle, Value};
 
 /// Each variable and the key that it sets. A later one wins.
 const VARIABLES: [(&str, &[&str]); 16] = [

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Secrets, ServerSettings};
-use crate::diagnostic::Diagnostic;
-use crate::text;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
 
 /// It holds secrets, so it has no `Debug`.
 #[derive(Serialize, Deserialize)]

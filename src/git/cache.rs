@@ -11,8 +11,8 @@ use anyhow::Context;
 use git2::{Repository, RepositoryInitOptions, RepositoryOpenFlags};
 
 use super::{Refs, Remote};
-use crate::config::RepoId;
-use crate::locked::Locked;
+use crate::base::names::RepoId;
+use parking_lot::Mutex;
 
 /// libgit2 never repacks, so a cache starts afresh when it has this many packs…
 const MAX_PACKS: usize = 200;
@@ -23,7 +23,7 @@ const MAX_LOOSE: usize = 50_000;
 
 pub struct Caches {
     root: PathBuf,
-    slots: Locked<HashMap<RepoId, Arc<Slot>>>,
+    slots: Mutex<HashMap<RepoId, Arc<Slot>>>,
 }
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub(super) struct Slot {
     /// Written by what changes the shallow boundary or the list of worktrees, and read by a push.
     layout: RwLock<()>,
     /// The newest list of branches, and when it was asked for.
-    pub listed: Locked<Option<(Instant, Arc<Refs>)>>,
+    pub listed: Mutex<Option<(Instant, Arc<Refs>)>>,
 }
 
 /// One run's handle on a cache.
@@ -49,7 +49,7 @@ impl Caches {
         super::remote::set_timeouts();
         Self {
             root,
-            slots: Locked::default(),
+            slots: Mutex::default(),
         }
     }
 

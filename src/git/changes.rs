@@ -10,11 +10,11 @@ use git2::{
 };
 
 use super::{Cache, commit_id, oid};
-use crate::config::CommitId;
-use crate::failure::NeedsPerson;
+use crate::base::failure::NeedsPerson;
+use crate::base::names::CommitId;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
 use crate::proposal::{ChangeSet, Digest};
-use crate::repo_path::RepoPath;
-use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tree(pub(super) Oid);

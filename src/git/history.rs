@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use git2::Oid;
 
 use super::{Cache, commit_id, oid};
-use crate::config::{BranchName, CommitId};
+use crate::base::names::{BranchName, CommitId};
 use crate::proposal::{self, Digest};
 
 /// What is tried, in turn, when a question needs commits that are not held.

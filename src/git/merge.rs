@@ -6,7 +6,7 @@ use git2::Oid;
 
 use super::history::{DEPTHS, MAX_WALK};
 use super::{Cache, commit_id, oid};
-use crate::config::{BranchName, CommitId};
+use crate::base::names::{BranchName, CommitId};
 
 impl Cache<'_> {
     /// `head` comes with the full name of its ref. `None` if the two do not meet within the deepest fetch.

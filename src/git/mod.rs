@@ -10,7 +10,7 @@ mod worktree;
 
 use git2::Oid;
 
-use crate::config::CommitId;
+use crate::base::names::CommitId;
 pub use cache::{Cache, Caches};
 pub use changes::{Author, Edit, Tree};
 pub use history::Ours;

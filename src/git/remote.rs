@@ -13,9 +13,9 @@ use git2::{
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Cache, commit_id, oid};
-use crate::config::{BranchName, CommitId};
-use crate::failure::{NeedsPerson, Raced, RateLimited, Unreachable};
-use crate::text;
+use crate::base::failure::{NeedsPerson, Raced, RateLimited, Unreachable};
+use crate::base::names::{BranchName, CommitId};
+use crate::base::text;
 
 const CONNECT_TIMEOUT_MS: i32 = 10_000;
 /// For each read or write, not for a whole transfer.

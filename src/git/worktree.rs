@@ -10,10 +10,12 @@ use git2::{FileMode, ObjectType, Oid, Repository, Signature, Time, WorktreeAddOp
 
 use super::cache::remove;
 use super::{Cache, Tree};
-use crate::config::{CONFIG_FILE, CommitId, Environment, Reach};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::names::CommitId;
+use crate::base::patterns::Reach;
+use crate::base::repo_path::RepoPath;
+use crate::config::{CONFIG_FILE, Environment};
 use crate::plan::{Checkout, Inputs};
-use crate::repo_path::RepoPath;
 
 /// The most that one checkout writes.
 const MAX_BYTES: usize = 1 << 30;

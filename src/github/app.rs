@@ -16,9 +16,9 @@ use super::client::Answer;
 use super::limits::Limits;
 use super::webhook::RepositoryJson;
 use super::{Client, Installed, Refusal};
-use crate::config::{InstallationId, RepoId};
-use crate::failure::{NeedsPerson, Unreachable};
-use crate::locked::Locked;
+use crate::base::failure::{NeedsPerson, Unreachable};
+use crate::base::names::{InstallationId, RepoId};
+use parking_lot::Mutex;
 
 /// A token is replaced this long before it expires, so that it lasts through a fetch.
 const MARGIN: SignedDuration = SignedDuration::from_mins(10);
@@ -33,8 +33,8 @@ pub struct App {
     slug: OnceLock<String>,
     /// For calls that are made as the App itself.
     own_limits: Limits,
-    limits: Locked<HashMap<InstallationId, Arc<Limits>>>,
-    tokens: Locked<HashMap<Scope, Arc<Locked<Option<Token>>>>>,
+    limits: Mutex<HashMap<InstallationId, Arc<Limits>>>,
+    tokens: Mutex<HashMap<Scope, Arc<Mutex<Option<Token>>>>>,
 }
 
 /// One repository, or with `None` the list of them all.
@@ -108,8 +108,8 @@ impl App {
             write_interval,
             slug: OnceLock::new(),
             own_limits: Limits::new(Duration::ZERO),
-            limits: Locked::default(),
-            tokens: Locked::default(),
+            limits: Mutex::default(),
+            tokens: Mutex::default(),
         };
         app.jwt().map_err(|_| unusable())?;
         Ok(app)

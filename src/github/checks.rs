@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::Repository;
 use super::repository::escape;
-use crate::config::CommitId;
+use crate::base::names::CommitId;
+use crate::base::text;
 use crate::proposal::Digest;
-use crate::text;
 
 const ANNOTATIONS_A_REQUEST: usize = 50;
 const MAX_SUMMARY_BYTES: usize = 65_535;

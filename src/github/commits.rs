@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::repository::escape;
 use super::{Refusal, Repository};
-use crate::config::{BranchName, CommitId};
-use crate::failure::{NeedsPerson, Raced, Retry};
+use crate::base::failure::{NeedsPerson, Raced, Retry};
+use crate::base::names::{BranchName, CommitId};
 
 /// A tree is built in steps, each of which GitHub can finish within its ten seconds.
 const FILES_A_STEP: usize = 200;

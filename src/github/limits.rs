@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::client::Answer;
-use crate::failure::RateLimited;
-use crate::locked::Locked;
-use crate::pace::Bucket;
+use crate::base::failure::RateLimited;
+use crate::base::pace::Bucket;
+use parking_lot::Mutex;
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// GitHub allows 500.
@@ -18,9 +18,9 @@ const UNNAMED_WAIT: Duration = Duration::from_secs(60);
 
 pub struct Limits {
     write_interval: Duration,
-    state: Locked<State>,
+    state: Mutex<State>,
     /// Held through each write, so that they go one at a time. It holds when the recent ones ended.
-    writes: Locked<VecDeque<Instant>>,
+    writes: Mutex<VecDeque<Instant>>,
 }
 
 struct State {
@@ -43,13 +43,13 @@ impl Limits {
         );
         Self {
             write_interval,
-            state: Locked::new(State {
+            state: Mutex::new(State {
                 reads,
                 blocked_until: None,
                 strikes: 0,
                 remaining: None,
             }),
-            writes: Locked::default(),
+            writes: Mutex::default(),
         }
     }
 

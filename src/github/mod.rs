@@ -13,7 +13,7 @@ mod repository;
 mod reviews;
 pub mod webhook;
 
-use crate::config::{InstallationId, RepoId, RepoName};
+use crate::base::names::{InstallationId, RepoId, RepoName};
 pub use app::{App, Installation, Verdict};
 pub use checks::{Annotation, CheckRun, Conclusion};
 pub use client::{Client, Refusal};

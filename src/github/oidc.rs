@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Client;
-use crate::config::{RepoId, RepoName};
-use crate::locked::Locked;
+use crate::base::names::{RepoId, RepoName};
+use parking_lot::Mutex;
 
 /// The issuer's keys are read again after this long…
 const KEY_LIFE: Duration = Duration::from_secs(3600);
@@ -21,7 +21,7 @@ const LEAST_PAUSE: Duration = Duration::from_secs(10);
 pub struct Issuer {
     url: String,
     client: Client,
-    keys: Locked<Option<(Instant, JwkSet)>>,
+    keys: Mutex<Option<(Instant, JwkSet)>>,
 }
 
 /// Where a job runs.
@@ -53,7 +53,7 @@ impl Issuer {
         Self {
             url,
             client,
-            keys: Locked::default(),
+            keys: Mutex::default(),
         }
     }
 

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::repository::escape;
 use super::{Refusal, Repository};
-use crate::config::{BranchName, CommitId, MergeMethod, PullNumber, RepoId};
-use crate::failure::{NeedsPerson, Raced};
+use crate::base::failure::{NeedsPerson, Raced};
+use crate::base::names::{BranchName, CommitId, PullNumber, RepoId};
+use crate::config::MergeMethod;
 use crate::proposal::{ArmedBy, Pull, PullState, Record};
 
 /// How many of a branch's closed pull requests are remembered.

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use super::client::Answer;
 use super::limits::Limits;
 use super::{App, Client, Refusal, Verdict};
-use crate::config::{InstallationId, RepoId, RepoName};
-use crate::failure::{NeedsPerson, Unreachable};
+use crate::base::failure::{NeedsPerson, Unreachable};
+use crate::base::names::{InstallationId, RepoId, RepoName};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 

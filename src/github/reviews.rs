@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Repository;
-use crate::config::{BranchName, CommitId, PullNumber, RepoId};
+use crate::base::names::{BranchName, CommitId, PullNumber, RepoId};
 use crate::proposal::Record;
 
 pub struct Review {

@@ -5,7 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
 use super::Installed;
-use crate::config::{BranchName, CommitId, InstallationId, PullNumber, RepoId, RepoName};
+use crate::base::names::{BranchName, CommitId, InstallationId, PullNumber, RepoId, RepoName};
 use crate::proposal::Record;
 
 /// GitHub sends nothing larger.

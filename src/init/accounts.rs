@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Found;
-use crate::config::EnvironmentName;
-use crate::yaml::Node;
+use crate::base::names::EnvironmentName;
+use crate::base::yaml::Node;
 
 /// Reads `staging: 111111111111` and `staging: {account: …, region: …}`, at the top or under `environments`.
 pub(super) fn table(root: &Node) -> BTreeMap<EnvironmentName, Found> {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::ENVIRONMENT;
-use crate::text;
+use crate::base::text;
 
 /// Variables that refer to each other further than this are taken for a cycle.
 const MAX_DEPTH: usize = 4;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::{ENVIRONMENT, Repository};
-use crate::repo_path::RepoPath;
+use crate::base::repo_path::RepoPath;
 
 /// An action, or one that is quoted to be run in helmfile's second pass.
 static ACTION: LazyLock<Regex> = LazyLock::new(|| {

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{DEFAULT_PATH, ENVIRONMENT, is_template};
-use crate::config::EnvironmentName;
-use crate::repo_path::RepoPath;
+use crate::base::names::EnvironmentName;
+use crate::base::repo_path::RepoPath;
 
 /// Folders whose subfolders are environments, the surest first.
 const CONTAINERS: [&[&str]; 2] = [

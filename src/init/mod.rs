@@ -13,12 +13,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::checked::checked_text;
-use crate::config::{EnvironmentName, Patterns};
-use crate::diagnostic::Diagnostic;
-use crate::lookup::{AccountId, Region, RoleArn};
-use crate::repo_path::{self, RepoPath};
-use crate::{marker, text};
+use crate::base::arn::{AccountId, Region, RoleArn};
+use crate::base::checked::checked_text;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::names::EnvironmentName;
+use crate::base::patterns::Patterns;
+use crate::base::repo_path::{self, RepoPath};
+use crate::base::text;
+use crate::marker;
 
 const ENVIRONMENT: &str = "{environment}";
 const DEFAULT_PATH: &str = "environments/{environment}";
@@ -223,7 +225,7 @@ jobs:
             }
             let root = tempfile::tempdir().unwrap();
             for file in [".github/workflows/a.yml", "helmfile.yaml"] {
-                crate::files::write(&root.path().join(file), &text, None).unwrap();
+                crate::base::files::write(&root.path().join(file), &text, None).unwrap();
             }
             match super::detect(root.path(), &[]).text() {
                 Ok(written) => prop_assert!(written.contains("account: \"111111111111\""), "{}", written),

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::expression::{Variables, flag, names_environment};
 use super::{ENVIRONMENT, Repository, Setup, accounts};
-use crate::lookup::{AccountId, Region};
-use crate::repo_path::RepoPath;
-use crate::yaml::{self, Node};
+use crate::base::arn::{AccountId, Region};
+use crate::base::repo_path::RepoPath;
+use crate::base::yaml::{self, Node};
 
 const FOLDER: &str = ".github/workflows";
 const USUAL_ACCOUNTS: &str = ".github/helpers/envs.yaml";

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{DEFAULT_PATH, ENVIRONMENT, Role, Setup};
+use crate::base::diagnostic::Diagnostic;
 use crate::config::{CONFIG_FILE, Config};
-use crate::diagnostic::Diagnostic;
 
 impl Setup {
     /// The text, if it is a whole and valid configuration.

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AccountId, Kind, Region, arn_hash};
+use super::{Kind, arn_hash};
+use crate::base::arn::{AccountId, Region};
 
 /// The answers for one environment.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,13 +1,11 @@
 //! The lookup vocabulary, and matching lookups against what AWS answered. No network here.
 
-mod arn;
 mod inventory;
 mod kind;
 mod query;
 mod resolve;
 mod shape;
 
-pub use arn::{AccountId, Arn, Region, RoleArn};
 pub use inventory::{Inventory, Listing, Need, Part, Read, Resource, Source};
 pub use kind::{Function, Kind};
 pub use query::{Pick, Query};

@@ -6,8 +6,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::kind::PLACEHOLDER;
-use super::{Function, Kind, Region, Shape};
-use crate::text;
+use super::{Function, Kind, Shape};
+use crate::base::arn::Region;
+use crate::base::text;
 
 /// The longest SSM name, and longer than any other name or tag.
 const MAX_ARGUMENT: usize = 2048;

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::inventory::Key;
-use super::{Arn, Inventory, Kind, Listing, Need, Part, Pick, Query, Read, Region, Resource};
-use crate::text;
+use super::{Inventory, Kind, Listing, Need, Part, Pick, Query, Read, Resource};
+use crate::base::arn::{Arn, Region};
+use crate::base::text;
 
 /// How many candidates a tie lists.
 const MAX_CANDIDATES: usize = 10;

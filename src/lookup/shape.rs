@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::kind::Form;
-use super::{Arn, Inventory, Kind, Need, Part, Read, Region, Resource};
-use crate::text;
+use super::{Inventory, Kind, Need, Part, Read, Resource};
+use crate::base::arn::{Arn, Region};
+use crate::base::text;
 
 /// The look of one field of one kind: an id, a host name or a `hash`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

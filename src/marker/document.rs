@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::quoting::Quoting;
 use super::{Fault, hcl, lines, yaml};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
 use crate::lookup::{self, Token};
-use crate::repo_path::RepoPath;
-use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -303,11 +303,11 @@ impl Document {
 
     /// Whether both hold the same data, their comments aside.
     pub fn same_data(&self, other: &Self) -> bool {
-        let parse = |document: &Self| crate::yaml::parse("", &document.text).ok();
+        let parse = |document: &Self| crate::base::yaml::parse("", &document.text).ok();
         match self.format {
             Format::Yaml => parse(self)
                 .zip(parse(other))
-                .is_some_and(|(own, others)| crate::yaml::same_data(&own, &others)),
+                .is_some_and(|(own, others)| crate::base::yaml::same_data(&own, &others)),
             _ => self.values().eq(other.values()),
         }
     }

@@ -7,8 +7,9 @@ use super::list::{self, Layout, Slot};
 use super::quoting::{Quoting, is_placeholder};
 use super::update::Swap;
 use super::{Fault, MAX_LOOKUPS, Marker, answer};
-use crate::lookup::{Arn, Inventory, Kind, Query, Shape, Token, Use};
-use crate::text;
+use crate::base::arn::Arn;
+use crate::base::text;
+use crate::lookup::{Inventory, Kind, Query, Shape, Token, Use};
 
 /// A value that a lookup gave.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Fault;
 use super::document::{Document, List, Scalar};
 use super::quoting::{self, Quoting};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 
 /// A bracket that has not been closed.
 struct Open {

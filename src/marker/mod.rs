@@ -19,7 +19,7 @@ pub use answer::answer;
 pub use document::{Document, Place};
 pub use syntax::{mentioned, spell};
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::lookup::{Query, Token};
 use document::Cover;
 

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Fault;
+use crate::base::text;
 use crate::lookup::{Function, Query};
-use crate::text;
 
 const WORD: &str = "arnsync";
 

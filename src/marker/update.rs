@@ -3,9 +3,9 @@
 use super::Marked;
 use super::document::Document;
 use super::editor::Editor;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
 use crate::lookup::{Inventory, Query, Use};
-use crate::text;
 
 #[derive(Debug, Default)]
 pub struct Update {

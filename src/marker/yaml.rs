@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::document::{Document, List, Scalar};
 use super::quoting::Quoting;
-use crate::diagnostic::Diagnostic;
-use crate::yaml::{self, Node, ScalarStyle, Value};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::yaml::{self, Node, ScalarStyle, Value};
 
 pub(super) fn scan(document: &mut Document) -> Result<(), Diagnostic> {
     let roots = yaml::parse(document.path.as_str(), &document.text)?;

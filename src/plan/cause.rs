@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Replacement;
 use super::format::filled_lines;
+use crate::base::arn::Arn;
 use crate::config::Cause;
-use crate::lookup::{self, Arn, Shape, Use};
+use crate::lookup::{self, Shape, Use};
 
 /// A value that a lookup gave, and the resource that it is of.
 struct Given<'a> {

@@ -6,13 +6,13 @@ use std::ops::Range;
 use super::targets::{Origin, Target};
 use super::workspace::Workspace;
 use super::{Replacement, format};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
+use crate::base::threads::side_by_side;
 use crate::lookup::{self, Inventory, Liveness, Miss, Need, Part, Shape, Token, Use};
 use crate::marker::Marked;
 use crate::render::{self, Rendered};
-use crate::repo_path::RepoPath;
-use crate::text;
-use crate::threads::side_by_side;
 
 #[derive(Debug)]
 pub(super) struct Draft {

@@ -1,10 +1,11 @@
 //! An environment's inputs: what is checked out, what templates can read, and what a push must touch.
 
-use crate::config::{CONFIG_FILE, Environment, Patterns, Reach};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::patterns::{Patterns, Reach};
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
+use crate::config::{CONFIG_FILE, Environment};
 use crate::render::Gomplate;
-use crate::repo_path::RepoPath;
-use crate::text;
 
 pub struct Inputs<'a> {
     environment: &'a Environment,

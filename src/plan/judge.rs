@@ -6,10 +6,10 @@ use jiff::civil::Date;
 
 use super::draft::{Draft, Wanted};
 use super::{Change, FilePlan, Problem, State, cause, format};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
 use crate::config::{Cause, Environment, Hold};
-use crate::diagnostic::Diagnostic;
 use crate::lookup::{Inventory, Liveness, Miss, Query, Use};
-use crate::text;
 
 /// Each search for near names reads a whole listing, so only this many lookups get one.
 const MAX_SUGGESTIONS: usize = 50;

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
 use crate::config::Cause;
-use crate::diagnostic::Diagnostic;
 use crate::lookup::Use;
-use crate::repo_path::RepoPath;
 
 #[derive(Debug, Default)]
 pub struct Plan {

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use super::{FilePlan, Plan, Problem, Replacement, State};
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
 use crate::config::Cause;
-use crate::repo_path::RepoPath;
-use crate::text;
 
 /// Past this a diff is still right, only longer than it need be.
 const DIFF_PATIENCE: Duration = Duration::from_millis(500);

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::draft::Draft;
 use super::format;
 use super::workspace::{Entry, Workspace};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
 use crate::config::CONFIG_FILE;
-use crate::diagnostic::Diagnostic;
 use crate::marker::{self, Document, Marked};
 use crate::render::Gomplate;
-use crate::repo_path::RepoPath;
-use crate::text;
 
 #[derive(Debug)]
 pub(super) struct Target {

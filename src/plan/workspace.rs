@@ -8,10 +8,11 @@ use std::sync::OnceLock;
 use anyhow::Context;
 
 use super::Inputs;
-use crate::config::{Config, Environment, Reach};
-use crate::diagnostic::Diagnostic;
-use crate::repo_path::RepoPath;
-use crate::text;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::patterns::Reach;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
+use crate::config::{Config, Environment};
 
 /// Folders that tools fill and git never holds.
 const SKIPPED: [&str; 2] = [".git", ".terraform"];

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{ChangeSet, Pull, PullState};
+use crate::base::text;
 use crate::config::AutoMerge;
 use crate::plan::Plan;
-use crate::text;
 
 /// How many values a pull request's hidden comment has room for.
 const MAX_FINGERPRINTS: usize = 500;

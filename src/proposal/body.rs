@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::base::text;
 use crate::check::Finding;
 use crate::check::Findings;
 use crate::config::{Cause, Environment, Rule};
 use crate::lookup::{Kind, Shape};
-use crate::markdown;
 use crate::plan::{Change, FilePlan, Plan};
-use crate::text;
+use crate::proposal::markdown;
 
 /// GitHub takes 65,536 characters, and the hidden comment needs some.
 const MAX_BODY_BYTES: usize = 56_000;

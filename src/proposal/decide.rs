@@ -1,7 +1,7 @@
 //! The table in `docs/pull-requests.md`, as one function. The first row that fits wins.
 
 use super::{Digest, PAUSE_LABEL, Pull, PullState, REBUILD_LABEL};
-use crate::config::{BranchName, CommitId};
+use crate::base::names::{BranchName, CommitId};
 
 #[derive(Clone, Debug)]
 pub struct Situation<'a> {
@@ -138,7 +138,7 @@ pub fn decide(situation: &Situation) -> Action {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::PullNumber;
+    use crate::base::names::PullNumber;
     use crate::proposal::Record;
 
     /// `facts` are words. By default the change set `a` is wanted, and there is no branch or pull request.

@@ -3,9 +3,11 @@
 mod auto_merge;
 mod body;
 mod decide;
+pub mod markdown;
+pub mod outcome;
 mod record;
 
-use crate::config::{BranchName, CommitId, PullNumber};
+use crate::base::names::{BranchName, CommitId, PullNumber};
 pub use auto_merge::{fingerprints, objection};
 pub use body::{Description, describe, in_a_line, template_variables};
 pub use decide::{Action, Branch, Closing, Situation, decide};

@@ -6,8 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Pull;
-use crate::config::{BranchName, CommitId, EnvironmentName};
-use crate::text;
+use crate::base::names::{BranchName, CommitId, EnvironmentName};
+use crate::base::text;
 
 const TRAILER: &str = "Arnsync-Change: v1 ";
 const OPENING: &str = "<!-- arnsync:v1 ";

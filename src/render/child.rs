@@ -18,8 +18,8 @@ use serde::Deserialize;
 use super::files::Files;
 use super::lookups::Lookups;
 use super::{Gomplate, Rendered, Scope, Task, go, limits, tera};
+use crate::base::repo_path::RepoPath;
 use crate::lookup::Inventory;
-use crate::repo_path::RepoPath;
 
 /// The first argument with which this program becomes the renderer.
 pub const CHILD_ARGUMENT: &str = "__render";

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::fmt;
 use std::rc::Rc;
 
-use crate::diagnostic::Diagnostic;
-use crate::repo_path::RepoPath;
-use crate::text;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
 
 /// Messages quote values, which can be of any size.
 const MAX_MESSAGE: usize = 1000;

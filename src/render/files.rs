@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::fault::{Fault, Source, did_you_mean};
-use crate::repo_path::RepoPath;
-use crate::text;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
 
 pub struct Files {
     root: PathBuf,

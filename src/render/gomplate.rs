@@ -6,9 +6,10 @@ use std::path::Path;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Diagnostic;
-use crate::repo_path::RepoPath;
-use crate::{text, yaml};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
+use crate::base::yaml;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Gomplate {

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::fault::Fault;
-use crate::text;
+use crate::base::text;
 
 /// Bytes that one template may produce.
 pub const OUTPUT: usize = text::MAX_FILE_BYTES;

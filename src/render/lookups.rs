@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::fault::{Fault, Source};
 use super::limits;
+use crate::base::repo_path::RepoPath;
 use crate::lookup::{Inventory, Query, Use};
-use crate::repo_path::RepoPath;
 
 /// Where a lookup stands.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -29,7 +29,7 @@ impl Site {
     }
 }
 
-/// Locked only because Tera's functions must be `Sync`.
+/// Mutex only because Tera's functions must be `Sync`.
 pub struct Lookups {
     inventory: Inventory,
     record: Mutex<Record>,

@@ -21,9 +21,10 @@ pub use child::{CHILD_ARGUMENT, serve_child};
 pub use gomplate::Gomplate;
 pub use supervisor::{render, snippet};
 
-use crate::diagnostic::Diagnostic;
-use crate::lookup::{self, Inventory, Region};
-use crate::repo_path::RepoPath;
+use crate::base::arn::Region;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::lookup::{self, Inventory};
 
 /// What a template knows about its environment.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use rustix::process::Signal;
 
 use super::fault::Fault;
 use super::{CHILD_ARGUMENT, Job, Rendered, Snippet, Task, limits};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 
 /// Enough of a dying child's last words to tell why.
 const MAX_COMPLAINT: u64 = 2000;

@@ -8,9 +8,10 @@ use serde_json::json;
 
 use super::child::Request;
 use super::{Gomplate, Rendered, Scope};
-use crate::diagnostic::Diagnostic;
-use crate::lookup::{Inventory, Kind, Miss, Part, Read, Region, Resource};
-use crate::repo_path::RepoPath;
+use crate::base::arn::Region;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::lookup::{Inventory, Kind, Miss, Part, Read, Resource};
 
 fn path(text: &str) -> RepoPath {
     RepoPath::new(text).unwrap()

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
 use super::{Batch, Claim, Job, Reason, Request, Store, now, optional, parsed, sql, storable};
-use crate::checked::checked_text;
-use crate::config::{EnvironmentName, RepoId, RepoName};
-use crate::outcome::Outcome;
+use crate::base::checked::checked_text;
+use crate::base::names::{EnvironmentName, RepoId, RepoName};
+use crate::proposal::outcome::Outcome;
 
 checked_text!(DispatchId, check_id);
 

@@ -9,11 +9,11 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::{Batch, Job, Store, containing, json, now, parsed, sql, time};
-use crate::config::{BranchName, EnvironmentName, RepoId, RepoName};
-use crate::lookup::{AccountId, Region};
-use crate::outcome::{Outcome, Status};
+use crate::base::arn::{AccountId, Region};
+use crate::base::names::{BranchName, EnvironmentName, RepoId, RepoName};
+use crate::base::text;
 use crate::plan::Report;
-use crate::text;
+use crate::proposal::outcome::{Outcome, Status};
 
 /// An environment as the configuration has it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::config::{BranchName, EnvironmentName, RepoId};
+use crate::base::names::{BranchName, EnvironmentName, RepoId};
 
 /// One row of the queue. However often it is requested, one run at a time serves it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

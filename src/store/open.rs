@@ -14,7 +14,7 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, SqlSafeStr};
 
 use super::Store;
-use crate::failure::NeedsPerson;
+use crate::base::failure::NeedsPerson;
 
 /// GitHub waits ten seconds for a webhook's answer.
 const PATIENCE: Duration = Duration::from_secs(8);

@@ -11,7 +11,7 @@ use sqlx::{AssertSqlSafe, Row};
 use super::{
     Batch, Claim, Ending, Job, Next, Reason, Request, Store, millis, now, parsed, placeholders, sql,
 };
-use crate::config::RepoId;
+use crate::base::names::RepoId;
 
 /// The due time of a job that waits for a request.
 const NOT_DUE: i64 = i64::MAX / 2;

@@ -6,7 +6,7 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::{Batch, Store, optional, parsed, placeholders, sql, storable};
-use crate::config::{InstallationId, RepoId, RepoName};
+use crate::base::names::{InstallationId, RepoId, RepoName};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredRepository {

@@ -9,9 +9,9 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::{Batch, Reason, Store, json, millis, now, parsed, sql, time};
-use crate::config::{EnvironmentName, RepoId, RepoName};
-use crate::outcome::Outcome;
+use crate::base::names::{EnvironmentName, RepoId, RepoName};
 use crate::plan::Report;
+use crate::proposal::outcome::Outcome;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const KEPT_DAYS: u32 = 30;

@@ -8,9 +8,9 @@ use tempfile::TempDir;
 
 use super::open::MIGRATIONS;
 use super::*;
-use crate::config::{EnvironmentName, InstallationId, RepoId};
-use crate::outcome::{Deed, Outcome, Status};
+use crate::base::names::{EnvironmentName, InstallationId, RepoId};
 use crate::plan::Report;
+use crate::proposal::outcome::{ActionTaken, Outcome, Status};
 
 const LONG: Duration = Duration::from_secs(3600);
 const REPOSITORY: RepoId = RepoId(7);
@@ -346,7 +346,7 @@ async fn every_migration_meets_rows_and_they_are_still_read_whole() {
             environment.outcome.action,
             environment.outcome.pull_request.unwrap().number.0
         ),
-        (Deed::Opened, 3)
+        (ActionTaken::Opened, 3)
     );
     assert_eq!(
         store.report(REPOSITORY, &dev()).await.unwrap().files[0].lookups[0].values,

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use super::Pass;
 use super::service::Service;
 use super::target_group::is_id;
+use crate::base::arn::Arn;
 use crate::check::live::Seen;
 use crate::check::object::{Field, Object};
 use crate::config::Rule;
-use crate::lookup::{Arn, Kind, Resource};
+use crate::lookup::{Kind, Resource};
 
 /// For a Service of the AWS Load Balancer Controller.
 pub(super) fn check<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {

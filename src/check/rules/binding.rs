@@ -2,11 +2,11 @@
 
 use super::service::Service;
 use super::{Pass, schema, target_group};
+use crate::base::text;
 use crate::check::object::{Field, Identity, Object, Type};
 use crate::config::Rule;
 use crate::config::raw::{Deployer, ServiceController};
 use crate::lookup::{Kind, Part, Resource};
-use crate::text;
 
 pub(super) const HASH_THE_NAME: &str =
     "put the target group's `hash` in `metadata.name`, so that a new ARN makes a new binding";

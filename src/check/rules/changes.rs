@@ -7,13 +7,14 @@ use super::binding::{Binding, Flavour, HASH_THE_NAME};
 use super::service::{Owner, Service};
 use super::target_group::{elsewhere, fact, is_id};
 use super::{Cluster, Pass, schema};
+use crate::base::arn::Arn;
+use crate::base::diagnostic::Diagnostic;
 use crate::check::live::Seen;
 use crate::check::object::{Field, by_identity};
 use crate::check::{Finding, Level};
 use crate::config::Rule;
 use crate::config::raw::Deployer;
-use crate::diagnostic::Diagnostic;
-use crate::lookup::{self, Arn, Kind, Part};
+use crate::lookup::{self, Kind, Part};
 
 pub(super) fn check(pass: &mut Pass, before: &Cluster, after: &Cluster) {
     let old = by_identity(&before.bindings, |binding| &binding.object);

@@ -5,12 +5,14 @@ use std::collections::{HashMap, HashSet};
 use super::Pass;
 use super::binding::{Binding, Flavour};
 use super::target_group::is_id;
+use crate::base::arn::Arn;
+use crate::base::names::EnvironmentName;
+use crate::base::repo_path::RepoPath;
 use crate::check::object::Field;
 use crate::check::tree::Tree;
-use crate::config::{Environment, EnvironmentName, Rule};
-use crate::lookup::{Arn, Kind};
+use crate::config::{Environment, Rule};
+use crate::lookup::Kind;
 use crate::plan::Workspace;
-use crate::repo_path::RepoPath;
 
 /// Account, region and name: one target group at any time, whether named by ARN or by name.
 type Group = [String; 3];

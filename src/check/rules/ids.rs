@@ -6,12 +6,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Pass;
+use crate::base::arn::Arn;
+use crate::base::diagnostic::Diagnostic;
 use crate::check::live::Seen;
 use crate::check::tree::{File, Tree};
 use crate::check::{Finding, comments};
 use crate::config::{Config, Rule};
-use crate::diagnostic::Diagnostic;
-use crate::lookup::{self, Arn, Kind, Shape, Token};
+use crate::lookup::{self, Kind, Shape, Token};
 
 /// What can only be meant as an id: an ARN of a kind that is looked up, or an EC2 id of nearly the right length.
 static ATTEMPT: LazyLock<Regex> = LazyLock::new(|| {

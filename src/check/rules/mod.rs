@@ -17,8 +17,8 @@ use super::live::Live;
 use super::object::{self, Object};
 use super::tree::Tree;
 use super::{Finding, Subject};
+use crate::base::repo_path::RepoPath;
 use crate::config::Environment;
-use crate::repo_path::RepoPath;
 use binding::Binding;
 use service::Service;
 

@@ -1,11 +1,11 @@
 //! `tgb-schema`: the TargetGroupBinding CRD, as the API server applies it.
 
 use super::binding::{Binding, Flavour};
+use crate::base::text;
+use crate::base::yaml::Node;
 use crate::check::Finding;
 use crate::check::object::{Field, Object, Type};
 use crate::config::Rule;
-use crate::text;
-use crate::yaml::Node;
 
 enum Schema {
     Anything,

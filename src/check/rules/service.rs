@@ -1,11 +1,11 @@
 //! Services, who makes their load balancer, and the rules for their annotations.
 
 use super::{Pass, addresses};
+use crate::base::text;
+use crate::base::yaml::Node;
 use crate::check::object::{Field, Object, Type};
 use crate::config::raw::ServiceController;
 use crate::config::{Environment, Rule};
-use crate::text;
-use crate::yaml::Node;
 
 const PREFIX: &str = "service.beta.kubernetes.io/aws-load-balancer-";
 const CLASS: &str = "service.k8s.aws/nlb";

@@ -2,10 +2,11 @@
 
 use super::Pass;
 use super::binding::Binding;
+use crate::base::arn::Arn;
 use crate::check::live::Seen;
 use crate::check::object::{Field, Type};
 use crate::config::{Environment, Rule};
-use crate::lookup::{Arn, Kind, Resource};
+use crate::lookup::{Kind, Resource};
 
 pub(super) fn is_id(kind: Kind, text: &str) -> bool {
     kind.shape(None).is_some_and(|shape| shape.fits(text))

@@ -7,11 +7,12 @@ use anyhow::Context;
 use git2::{ErrorCode, Oid, Repository, Tree};
 use tempfile::TempDir;
 
-use crate::config::{CONFIG_FILE, Config, Environment, Reach};
-use crate::failure::NeedsPerson;
+use crate::base::failure::NeedsPerson;
+use crate::base::patterns::Reach;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
+use crate::config::{CONFIG_FILE, Config, Environment};
 use crate::plan::{Checkout, Inputs, Workspace};
-use crate::repo_path::RepoPath;
-use crate::text;
 
 pub struct Base {
     git_folder: PathBuf,

@@ -11,11 +11,12 @@ use super::Exit;
 use super::answers::{AnswerArgs, Answers};
 use super::output;
 use super::project::{self, Project, ProjectArgs};
+use crate::base::clock;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
 use crate::check::{self, Finding, Findings, Neighbours, Reader, Subject, manual};
 use crate::config::{Environment, Rule};
-use crate::diagnostic::Diagnostic;
 use crate::lookup::Inventory;
-use crate::{clock, text};
 use base::Base;
 
 #[derive(clap::Args)]

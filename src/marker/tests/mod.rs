@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::update::Update;
 use super::{Document, Marked};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
 use crate::lookup::Inventory;
-use crate::repo_path::RepoPath;
 
 const ELB: &str = "arn:aws:elasticloadbalancing:eu-west-1:111111111111";
 

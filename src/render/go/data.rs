@@ -2,9 +2,9 @@
 
 use super::value::{Entries, Value};
 use super::{number, quote};
+use crate::base::repo_path::RepoPath;
+use crate::base::yaml;
 use crate::render::fault::{Fault, Source, Span, fail};
-use crate::repo_path::RepoPath;
-use crate::yaml;
 
 #[derive(Clone, Copy)]
 pub enum Format {

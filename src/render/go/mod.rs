@@ -29,7 +29,7 @@ use super::files::Files;
 use super::gomplate::Location;
 use super::lookups::Lookups;
 use super::{Gomplate, Scope};
-use crate::repo_path::RepoPath;
+use crate::base::repo_path::RepoPath;
 
 /// What the Go templates of a batch share.
 pub struct Engine {

@@ -3,9 +3,9 @@
 use tera::ErrorKind;
 
 use super::Loaded;
+use crate::base::text;
 use crate::lookup::Function;
 use crate::render::fault::{Fault, did_you_mean};
-use crate::text;
 
 const FILTERS: &str = "abs capitalize default escape escape_html escape_xml first float get group_by indent \
     int join keys last length lower newlines_to_br nth pairs pluralize replace reverse round safe sort split \

@@ -15,8 +15,8 @@ use super::fault::{Fault, Source};
 use super::files::Files;
 use super::lookups::{Lookups, Site};
 use super::{Scope, Snippet, limits};
+use crate::base::repo_path::RepoPath;
 use crate::lookup::{Function, Query};
-use crate::repo_path::RepoPath;
 
 /// A template and all that it includes or extends, by the names that Tera knows them by.
 type Loaded = BTreeMap<String, Annotated>;

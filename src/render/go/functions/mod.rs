@@ -109,7 +109,7 @@ impl Callee {
             let lookups: Vec<_> = Function::all().map(Function::name).collect();
             let help = format!(
                 "replace it with a lookup: {}",
-                crate::text::suggest(name, &lookups)
+                crate::base::text::suggest(name, &lookups)
             );
             return Ok(Self::Refused(
                 Fault::new(format!(
@@ -165,7 +165,7 @@ impl Callee {
                     )
                 };
                 if !arity.contains(&arguments.len()) {
-                    let given = crate::text::count(arguments.len(), "argument");
+                    let given = crate::base::text::count(arguments.len(), "argument");
                     return Err(Fault::new(format!("`{name}` cannot take {given}")).help(usage()));
                 }
                 body(run, arguments).map_err(|fault| fault.or_help(usage))

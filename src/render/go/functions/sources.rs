@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Outcome, Row, path};
+use crate::base::repo_path::RepoPath;
 use crate::render::fault::{Fault, Source};
 use crate::render::go::run::Run;
 use crate::render::go::value::Value;
-use crate::repo_path::RepoPath;
 
 pub const TABLE: &[Row] = &[
     ("env.Getenv getenv", "NAME [FALLBACK]", |run, a| {

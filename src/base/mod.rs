@@ -1,0 +1,15 @@
+//! What every layer shares: typed names, paths, diagnostics, text and YAML.
+
+pub mod arn;
+pub mod checked;
+pub mod clock;
+pub mod diagnostic;
+pub mod failure;
+pub mod files;
+pub mod names;
+pub mod pace;
+pub mod patterns;
+pub mod repo_path;
+pub mod text;
+pub mod threads;
+pub mod yaml;

@@ -1,0 +1,366 @@
+//! The check runs that a sync leaves: one on its pull request, and one on the base while all is not well.
+
+use serde_json::{Value, json};
+
+use super::RepoContext;
+use super::act::PullRequestWriter;
+use super::memory::WrittenCheck;
+use super::offer::DesiredBranch;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::failure::Retry;
+use crate::base::names::{CommitId, EnvironmentName};
+use crate::base::text;
+use crate::check::{Finding, Findings, Level};
+use crate::github::{Annotation, CheckRun, Conclusion};
+use crate::plan::{Report, State};
+use crate::proposal::Digest;
+use crate::proposal::markdown;
+use crate::proposal::outcome::{ActionTaken, Outcome, Status};
+
+/// The check on pull requests, which a base may require.
+pub(super) const NAME: &str = "arnsync";
+/// Each 50 cost a write.
+const MAX_ANNOTATIONS: usize = 1000;
+const MAX_SUMMARY_BYTES: usize = 60_000;
+
+/// A check run in the making.
+pub(super) struct Statement {
+    pub conclusion: Conclusion,
+    pub title: String,
+    /// Markdown of our own.
+    pub sentence: String,
+    pub sections: Vec<(&'static str, Vec<String>)>,
+    pub annotations: Vec<Annotation>,
+}
+
+impl Statement {
+    pub fn new(
+        conclusion: Conclusion,
+        title: impl Into<String>,
+        sentence: impl Into<String>,
+    ) -> Self {
+        Self {
+            conclusion,
+            title: title.into(),
+            sentence: sentence.into(),
+            sections: Vec::new(),
+            annotations: Vec::new(),
+        }
+    }
+
+    pub fn section(mut self, title: &'static str, lines: impl IntoIterator<Item = String>) -> Self {
+        self.sections.push((title, lines.into_iter().collect()));
+        self
+    }
+
+    pub fn findings(mut self, findings: &Findings, server: Option<&str>) -> Self {
+        let (existing, new): (Vec<&Finding>, Vec<&Finding>) = findings
+            .findings
+            .iter()
+            .partition(|finding| finding.existing);
+        self.annotations
+            .extend(new.iter().take(MAX_ANNOTATIONS).map(|finding| {
+                let level = if finding.level == Level::Error {
+                    "failure"
+                } else {
+                    "warning"
+                };
+                annotation(
+                    &finding.diagnostic,
+                    level,
+                    finding.rule.id(),
+                    &finding.in_words(server),
+                )
+            }));
+        let lines = |findings: &[&Finding]| {
+            findings
+                .iter()
+                .map(|finding| finding.in_a_line())
+                .collect::<Vec<_>>()
+        };
+        self.section("Findings", lines(&new))
+            .section("Already in the base", lines(&existing))
+            .section(
+                "Turned off by a comment",
+                findings
+                    .ignored
+                    .iter()
+                    .filter(|finding| !finding.existing)
+                    .map(Finding::in_a_line),
+            )
+            .section("Not checked", findings.not_checked.iter().cloned())
+    }
+
+    pub fn finish(self, name: &str, details_url: Option<String>) -> anyhow::Result<CheckRun> {
+        let summary = markdown::fitted("status.md", MAX_SUMMARY_BYTES, |most| {
+            let sections: Vec<Value> = self
+                .sections
+                .iter()
+                .map(
+                    |(title, lines)| json!({"title": title, "lines": markdown::first(lines, most)}),
+                )
+                .collect();
+            json!({"sentence": self.sentence, "sections": sections})
+        })?;
+        Ok(CheckRun {
+            name: name.to_owned(),
+            conclusion: self.conclusion,
+            title: self.title,
+            summary,
+            annotations: self.annotations,
+            details_url,
+        })
+    }
+}
+
+pub(super) fn annotation(
+    place: &Diagnostic,
+    level: &'static str,
+    title: &str,
+    message: &str,
+) -> Annotation {
+    let line = place.line.unwrap_or(1);
+    Annotation {
+        path: place.file.clone(),
+        start_line: line,
+        end_line: line,
+        annotation_level: level,
+        title: title.to_owned(),
+        message: text::truncate(message, 4000).into_owned(),
+    }
+}
+
+/// The memory of a commit that was only just made.
+pub(super) fn nothing_on(commit: &CommitId) -> WrittenCheck {
+    WrittenCheck {
+        commit: commit.clone(),
+        digest: Digest::of(""),
+    }
+}
+
+/// Writes the check unless the commit has an equal one. One that is `needless` is written only to replace
+/// another. Gives a note if the App may not write checks.
+pub(super) fn ensure(
+    site: &RepoContext,
+    memory: &mut Option<WrittenCheck>,
+    commit: &CommitId,
+    check: &CheckRun,
+    needless: bool,
+) -> anyhow::Result<Option<String>> {
+    let wanted = WrittenCheck {
+        commit: commit.clone(),
+        digest: check.digest(),
+    };
+    let write = |known: Option<WrittenCheck>| {
+        let there = match known {
+            Some(known) => known.digest == wanted.digest && (needless || known.commit == *commit),
+            None => site
+                .github
+                .written_check(commit, &check.name)?
+                .map_or(needless, |digest| digest == wanted.digest.to_string()),
+        };
+        if there {
+            Ok(())
+        } else {
+            site.github.write_check(commit, check)
+        }
+    };
+    match write(memory.take()) {
+        Ok(()) => *memory = Some(wanted),
+        Err(error) if Retry::of(&error) == Retry::OnRequest => {
+            return Ok(Some(format!(
+                "could not write the check `{}`: {error:#}",
+                check.name
+            )));
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(None)
+}
+
+fn page(site: &RepoContext, environment: &EnvironmentName) -> Option<String> {
+    site.public_url
+        .map(|server| format!("{server}/environments/{}/{environment}", site.id))
+}
+
+impl PullRequestWriter<'_> {
+    pub(super) fn write_head_check(
+        &mut self,
+        offer: &DesiredBranch,
+        head: &CommitId,
+    ) -> anyhow::Result<()> {
+        if !self.site.writes_checks {
+            return Ok(());
+        }
+        let conclusion = if offer.is_unsafe() {
+            Conclusion::Failure
+        } else {
+            Conclusion::Success
+        };
+        let statement = match offer.carried.len() {
+            0 => Statement::new(
+                conclusion,
+                offer.findings.summary(),
+                "Every id that this changes is what AWS answered.",
+            ),
+            files => Statement::new(
+                conclusion,
+                format!("{} may be out of date", text::count(files, "file")),
+                "Do not merge yet. These files keep the text that was proposed before their \
+                 trouble began.",
+            ),
+        };
+        let problems = offer
+            .carried
+            .iter()
+            .filter_map(|path| offer.plan.file(path))
+            .flat_map(|file| &file.problems);
+        let statement = statement.section(
+            "Waiting or failed",
+            problems.map(|problem| problem.diagnostic.to_string()),
+        );
+        let check = statement
+            .findings(offer.findings, self.site.public_url)
+            .finish(NAME, page(self.site, &offer.environment.name))?;
+        self.outcome.notes.extend(ensure(
+            self.site,
+            &mut self.memory.head_check,
+            head,
+            &check,
+            false,
+        )?);
+        Ok(())
+    }
+}
+
+/// The check `arnsync/<environment>` on the base commit.
+pub(super) fn write_status(
+    site: &RepoContext,
+    memory: &mut Option<WrittenCheck>,
+    environment: &EnvironmentName,
+    outcome: &Outcome,
+    report: Option<&Report>,
+) -> anyhow::Result<Option<String>> {
+    let Some(commit) = outcome.commit.as_ref().filter(|_| site.writes_checks) else {
+        return Ok(None);
+    };
+    let statement = status(outcome, report);
+    let needless = statement.conclusion == Conclusion::Success;
+    ensure(
+        site,
+        memory,
+        commit,
+        &statement.finish(&format!("{NAME}/{environment}"), page(site, environment))?,
+        needless,
+    )
+}
+
+fn status(outcome: &Outcome, report: Option<&Report>) -> Statement {
+    let files = || report.iter().flat_map(|report| &report.files);
+    let drifted = files().filter(|file| file.cause.is_some() || !file.problems.is_empty());
+    let held: Vec<String> = drifted
+        .filter_map(|file| {
+            Some(format!(
+                "{} has drifted, but is {}",
+                file.path,
+                file.hold.as_ref()?
+            ))
+        })
+        .collect();
+    let (conclusion, title, sentence) = match outcome.status {
+        Status::Dead => (
+            Conclusion::Failure,
+            text::count(outcome.dead_ids, "dead id"),
+            "**Urgent:** this commit holds ids that AWS no longer has.",
+        ),
+        Status::Failed if outcome.error.is_some() => (
+            Conclusion::Failure,
+            "The run failed".to_owned(),
+            "arnsync could not finish its run.",
+        ),
+        Status::Failed => (
+            Conclusion::Failure,
+            format!("{} failed", text::count(outcome.failed_files, "file")),
+            "The files below stay as they are.",
+        ),
+        Status::Waiting => (
+            Conclusion::Neutral,
+            format!("{} waiting", text::count(outcome.waiting_files, "file")),
+            "AWS has no match for a lookup yet. arnsync keeps trying.",
+        ),
+        Status::Declined => (
+            Conclusion::Neutral,
+            "A change was declined".to_owned(),
+            "The drift remains.",
+        ),
+        Status::TakenOver => (
+            Conclusion::Neutral,
+            "The branch was taken over".to_owned(),
+            "Nothing new is proposed.",
+        ),
+        _ if !held.is_empty() => (
+            Conclusion::Neutral,
+            format!("{} held", text::count(held.len(), "file")),
+            "`hold` keeps these files as they are.",
+        ),
+        _ => {
+            return Statement::new(
+                Conclusion::Success,
+                "All is well",
+                "Nothing is dead, waiting, failed or held back.",
+            );
+        }
+    };
+    let pull = outcome
+        .pull_request
+        .as_ref()
+        .filter(|_| !matches!(outcome.action, ActionTaken::Closed | ActionTaken::Merged))
+        .map(|pull| format!(" See #{}.", pull.number))
+        .unwrap_or_default();
+    let obstacle = match outcome.action {
+        ActionTaken::StayedQuiet => {
+            " A person closed the pull request. A forced dispatch proposes it again."
+        }
+        ActionTaken::StoodBack => {
+            " arnsync's branch holds a person's work, so it is left alone. Delete it, or force a \
+             dispatch, which discards its commits."
+        }
+        _ => "",
+    };
+    let troubled = |state| {
+        files()
+            .filter(move |file| file.state != State::Held)
+            .flat_map(|file| &file.problems)
+            .filter(move |problem| problem.state == state)
+    };
+    let mut statement = Statement::new(conclusion, title, format!("{sentence}{obstacle}{pull}"))
+        .section("Error", outcome.error.clone())
+        .section(
+            "Dead ids",
+            files().flat_map(|file| file.dead.iter().map(|id| format!("{}: {id}", file.path))),
+        )
+        .section(
+            "Failed",
+            troubled(State::Failed).map(|problem| problem.diagnostic.to_string()),
+        )
+        .section(
+            "Waiting",
+            troubled(State::Waiting).map(|problem| problem.diagnostic.to_string()),
+        )
+        .section("Held", held);
+    let problems = troubled(State::Failed)
+        .map(|problem| (problem, "failure"))
+        .chain(troubled(State::Waiting).map(|problem| (problem, "warning")));
+    statement.annotations = problems
+        .take(50)
+        .map(|(problem, level)| {
+            annotation(
+                &problem.diagnostic,
+                level,
+                problem.state.word(),
+                &problem.diagnostic.to_string(),
+            )
+        })
+        .collect();
+    statement
+}

@@ -1,0 +1,51 @@
+//! What one run leaves for the next. All of it can be lost, at the price of a few reads or a forced dispatch.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::names::{CommitId, PullNumber};
+use crate::lookup::Need;
+use crate::proposal::Digest;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Memory {
+    pub force: Force,
+    /// The head at which the label `arnsync:rebuild` was first seen.
+    pub(super) rebuild: Option<CommitId>,
+    /// How many the last plan found.
+    pub(super) dead_ids: usize,
+    pub(super) base_check: Option<WrittenCheck>,
+    pub(super) head_check: Option<WrittenCheck>,
+    /// The lists that the last run's lookups read.
+    pub(super) lists: BTreeSet<Need>,
+    /// The head for which GitHub refused auto-merge, and why.
+    pub(super) refused_merge: Option<(CommitId, String)>,
+    /// Of every pull request's head, when the open ones were last listed.
+    pub(super) pull_refs: String,
+    pub(super) pull_heads: BTreeMap<PullNumber, CommitId>,
+}
+
+/// A person's wish to have the branch built afresh. It covers only the head that was there when it was made.
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Force {
+    #[default]
+    No,
+    Asked,
+    Seen(Option<CommitId>),
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct WrittenCheck {
+    pub commit: CommitId,
+    pub digest: Digest,
+}
+
+impl Memory {
+    /// For the run after one that was cut off, which may have written what it could not note.
+    pub fn doubt(&mut self) {
+        (self.base_check, self.head_check) = (None, None);
+    }
+}

@@ -1,0 +1,191 @@
+//! What an environment's branch should hold, and the words that go with it.
+
+use super::RepoContext;
+use super::observe::Observed;
+use super::snapshot::Tip;
+use crate::base::text;
+use crate::check::Findings;
+use crate::config::{CONFIG_FILE, Environment};
+use crate::git::{Cache, Edit, Tree};
+use crate::plan::Plan;
+use crate::proposal::markdown;
+use crate::proposal::{self, ChangeSet, Description};
+use crate::render;
+
+const MAX_TITLE_BYTES: usize = 250;
+const MAX_MESSAGE_BYTES: usize = 20_000;
+
+pub(super) struct DesiredBranch<'a> {
+    pub environment: &'a Environment,
+    pub base: Tip<'a>,
+    pub plan: &'a Plan,
+    pub findings: &'a Findings,
+    pub edits: Vec<Edit>,
+    /// `None` if the base needs no change.
+    pub wanted: Option<(Tree, ChangeSet)>,
+    /// Files of the open pull request that are now in trouble, and keep their proposed text.
+    pub carried: Vec<String>,
+}
+
+pub(super) struct Words {
+    pub title: String,
+    pub commit_message: String,
+    /// Why a template of the settings was not used.
+    pub faults: Vec<String>,
+}
+
+impl<'a> DesiredBranch<'a> {
+    pub fn make(
+        cache: &Cache,
+        environment: &'a Environment,
+        base: Tip<'a>,
+        plan: &'a Plan,
+        findings: &'a Findings,
+        observed: &Observed,
+    ) -> anyhow::Result<Self> {
+        let edits = plan.proposed().map(|(file, change)| Edit {
+            path: file.path.clone(),
+            text: change.text.clone(),
+            executable: change.executable,
+        });
+        let mut offer = Self {
+            environment,
+            base,
+            plan,
+            findings,
+            edits: edits.collect(),
+            wanted: None,
+            carried: Vec::new(),
+        };
+        offer.carry(cache, observed)?;
+        if !offer.edits.is_empty() {
+            let tree = cache.apply(base.1, &offer.edits)?;
+            offer.wanted = cache
+                .change_set(base.1, tree)?
+                .map(|changes| (tree, changes));
+        }
+        Ok(offer)
+    }
+
+    fn carry(&mut self, cache: &Cache, observed: &Observed) -> anyhow::Result<()> {
+        let (Some(open), Some(ours), Some(_)) =
+            (&observed.open, &observed.ours, self.plan.problems().next())
+        else {
+            return Ok(());
+        };
+        let proposed = cache.change_set(&ours.merge_base, cache.tree(&open.head)?)?;
+        let paths = proposed.iter().flat_map(|changes| &changes.paths);
+        let planned = self.edits.len();
+        for file in paths
+            .filter_map(|path| self.plan.file(path))
+            .filter(|file| file.in_trouble())
+        {
+            let at = self.edits[..planned]
+                .binary_search_by(|edit| edit.path.cmp(&file.path))
+                .ok();
+            let kept = cache.carry(
+                &file.path,
+                [&ours.merge_base, &open.head, self.base.1],
+                at.map(|at| &self.edits[at]),
+            )?;
+            match (at, kept) {
+                // The marker in trouble is not one that was proposed.
+                (Some(at), Some(kept)) if kept.text == self.edits[at].text => continue,
+                (Some(at), Some(kept)) => self.edits[at] = kept,
+                (None, Some(kept)) => self.edits.push(kept),
+                (_, None) => {}
+            }
+            self.carried.push(file.path.to_string());
+        }
+        Ok(())
+    }
+
+    pub fn changes(&self) -> Option<&ChangeSet> {
+        self.wanted.as_ref().map(|(_, changes)| changes)
+    }
+
+    /// Its check fails, and it may not merge by itself.
+    pub fn is_unsafe(&self) -> bool {
+        !self.carried.is_empty() || self.findings.fail()
+    }
+
+    /// Whether a branch that holds the wanted change set needs a new commit all the same.
+    pub fn finds_stale(
+        &self,
+        site: &RepoContext,
+        cache: &Cache,
+        observed: &Observed,
+    ) -> anyhow::Result<bool> {
+        let (Some(ours), Some(changes)) = (&observed.ours, self.changes()) else {
+            return Ok(false);
+        };
+        if ours.change != changes.digest || ours.merge_base == *self.base.1 {
+            return Ok(false);
+        }
+        // Without a pull request there are no approvals to keep.
+        let Some(open) = &observed.open else {
+            return Ok(true);
+        };
+        if cache.conflicts(&changes.paths, [&ours.merge_base, &open.head, self.base.1])? {
+            return Ok(true);
+        }
+        match site.github.is_behind(open.number)? {
+            Some(behind) => Ok(behind),
+            None => Ok(site.github.rules(self.base.0)?.current_branches),
+        }
+    }
+
+    /// A broken template must not keep a repair back, so the default stands in for it.
+    pub fn words(&self) -> anyhow::Result<Words> {
+        let (settings, mut faults) = (&self.environment.pull_request, Vec::new());
+        let mut custom = |name: &str, source: &Option<String>| -> anyhow::Result<Option<String>> {
+            let Some(source) = source else {
+                return Ok(None);
+            };
+            let text = render::snippet(
+                CONFIG_FILE,
+                name,
+                source,
+                &proposal::template_variables(self.environment, self.plan),
+            )?;
+            Ok(text
+                .inspect_err(|fault| faults.push(fault.to_string()))
+                .ok()
+                .filter(|text| !text.trim().is_empty()))
+        };
+        let title = custom("pullRequest.title", &settings.title)?
+            .unwrap_or_else(|| format!("Update AWS ids in {}", self.environment.name));
+        let title = title
+            .replace(char::is_control, " ")
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        let title = text::truncate(&title, MAX_TITLE_BYTES).into_owned();
+        let message = custom("pullRequest.commitMessage", &settings.commit_message)?
+            .unwrap_or_else(|| title.clone());
+        Ok(Words {
+            title,
+            commit_message: text::truncate(&message, MAX_MESSAGE_BYTES).into_owned(),
+            faults,
+        })
+    }
+
+    /// `remarks` are Markdown.
+    pub fn body(&self, words: &Words, mut remarks: Vec<String>) -> anyhow::Result<String> {
+        if !words.faults.is_empty() {
+            remarks.push(format!(
+                "A template in `{CONFIG_FILE}` failed, so the default text is used:\n\n{}",
+                markdown::block(&words.faults)
+            ));
+        }
+        proposal::describe(
+            self.environment,
+            self.plan,
+            &Description {
+                carried: &self.carried,
+                findings: self.findings,
+                remarks: &remarks,
+            },
+        )
+    }
+}

@@ -1,0 +1,112 @@
+//! Looks at a repository as a whole, in git alone: which environments it has, and what each would read.
+
+use std::sync::Arc;
+
+use super::RepoContext;
+use super::checks::{self, Statement};
+use super::memory::Memory;
+use super::snapshot::{Snapshot, fingerprint};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::names::{BranchName, CommitId, PullNumber};
+use crate::config::{CONFIG_FILE, Config};
+use crate::git::Refs;
+use crate::github::Conclusion;
+
+/// Branches with this prefix are looked at even if nothing remembers them.
+const OWN_PREFIX: &str = "arnsync/";
+
+pub struct Scan {
+    pub config: Arc<Config>,
+    /// One for each environment, in the configuration's order.
+    pub fingerprints: Vec<String>,
+    /// Branches that may be left over from an environment that is gone.
+    pub strays: Vec<(BranchName, CommitId)>,
+    refs: Arc<Refs>,
+}
+
+/// `None` for a repository without a configuration, which is left alone.
+pub fn scan(site: &RepoContext, memory: &mut Memory) -> anyhow::Result<Option<Scan>> {
+    site.with_cache(|cache| {
+        let Some(snapshot) = Snapshot::take(site, cache)? else {
+            return Ok(None);
+        };
+        let Some(config) = snapshot.config.clone() else {
+            return Ok(None);
+        };
+        if site.writes_checks {
+            report(site, memory, snapshot.default().1, config.as_ref().err())?;
+        }
+        let config = config?;
+        let fingerprints = config.environments().map(|environment| {
+            Ok(fingerprint(
+                &snapshot.inputs(cache, environment)?,
+                snapshot.head(&environment.pull_request.branch),
+            ))
+        });
+        let strays = snapshot.refs.branches.iter().filter(|(branch, _)| {
+            branch.as_str().starts_with(OWN_PREFIX) && !snapshot.uses(&config, branch)
+        });
+        Ok(Some(Scan {
+            fingerprints: fingerprints.collect::<anyhow::Result<_>>()?,
+            strays: strays
+                .map(|(branch, head)| (branch.clone(), head.clone()))
+                .collect(),
+            refs: snapshot.refs.clone(),
+            config,
+        }))
+    })
+}
+
+/// A configuration is mended by a new commit, so only the commit that breaks it needs a check.
+fn report(
+    site: &RepoContext,
+    memory: &mut Memory,
+    commit: &CommitId,
+    error: Option<&Diagnostic>,
+) -> anyhow::Result<()> {
+    let Some(error) = error else { return Ok(()) };
+    let mut statement = Statement::new(
+        Conclusion::Failure,
+        format!("{CONFIG_FILE} cannot be read"),
+        "arnsync changes and closes nothing until this is mended.",
+    )
+    .section("Error", [error.to_string()]);
+    statement.annotations.push(checks::annotation(
+        error,
+        "failure",
+        "config-invalid",
+        &error.to_string(),
+    ));
+    checks::ensure(
+        site,
+        &mut memory.base_check,
+        commit,
+        &statement.finish("arnsync configuration", None)?,
+        false,
+    )
+    .map(drop)
+}
+
+/// People's pull requests whose head has moved since this was last asked, in case their webhook was lost.
+/// GitHub's API is asked only if git shows that one has.
+pub fn unchecked_pulls(
+    site: &RepoContext,
+    scan: &Scan,
+    memory: &mut Memory,
+) -> anyhow::Result<Vec<PullNumber>> {
+    if memory.pull_refs == scan.refs.pulls {
+        return Ok(Vec::new());
+    }
+    let open = site.github.recent_reviews()?;
+    let peoples = open.iter().filter(|pull| !pull.recorded);
+    let moved = peoples
+        .filter(|pull| memory.pull_heads.get(&pull.number) != Some(&pull.head))
+        .map(|pull| pull.number)
+        .collect();
+    memory.pull_heads = open
+        .into_iter()
+        .map(|pull| (pull.number, pull.head))
+        .collect();
+    memory.pull_refs.clone_from(&scan.refs.pulls);
+    Ok(moved)
+}

@@ -1,0 +1,192 @@
+//! How a run of one environment ended: what `sync` prints, the API serves and the history keeps.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::names::{CommitId, PullNumber};
+use crate::check::Finding;
+use crate::plan::{Report, State};
+
+/// From best to worst.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "camelCase")]
+pub enum Status {
+    InSync,
+    /// No run has ended yet.
+    #[default]
+    Pending,
+    Held,
+    /// A pull request is open.
+    Proposed,
+    Paused,
+    /// A person closed the pull request, and the drift remains.
+    Declined,
+    /// The branch or pull request is a person's now.
+    TakenOver,
+    Waiting,
+    Failed,
+    /// The base branch holds an id that AWS no longer has.
+    Dead,
+}
+
+impl Status {
+    /// Each with its name in JSON and its name for people. The database keeps the first.
+    pub const ALL: [(Self, &str, &str); 10] = [
+        (Self::InSync, "inSync", "In sync"),
+        (Self::Pending, "pending", "Not run yet"),
+        (Self::Held, "held", "Held"),
+        (Self::Proposed, "proposed", "Pull request open"),
+        (Self::Paused, "paused", "Paused"),
+        (Self::Declined, "declined", "Declined"),
+        (Self::TakenOver, "takenOver", "Taken over"),
+        (Self::Waiting, "waiting", "Waiting"),
+        (Self::Failed, "failed", "Failed"),
+        (Self::Dead, "dead", "Dead id"),
+    ];
+
+    pub fn word(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+
+    pub fn label(self) -> &'static str {
+        Self::ALL[self as usize].2
+    }
+
+    pub fn named(word: &str) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find_map(|(status, name, _)| (name == word).then_some(status))
+    }
+}
+
+/// What a run did about the pull request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+// The API description has published this name.
+#[schemars(rename = "Deed")]
+pub enum ActionTaken {
+    #[default]
+    None,
+    Opened,
+    Updated,
+    Kept,
+    Merged,
+    Closed,
+    DeletedBranch,
+    Paused,
+    StoodBack,
+    StayedQuiet,
+}
+
+impl ActionTaken {
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::None => "Nothing to propose",
+            Self::Opened => "Opened a pull request",
+            Self::Updated => "Updated the pull request",
+            Self::Kept => "The pull request is current",
+            Self::Merged => "Merged the pull request",
+            Self::Closed => "Closed the pull request",
+            Self::DeletedBranch => "Deleted a leftover branch",
+            Self::Paused => "The pull request is paused",
+            Self::StoodBack => "The branch is a person's now, and was left alone",
+            Self::StayedQuiet => "A person closed this change, so it is not proposed again",
+        }
+    }
+
+    pub fn changed_github(self) -> bool {
+        matches!(
+            self,
+            Self::Opened | Self::Updated | Self::Merged | Self::Closed | Self::DeletedBranch
+        )
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Outcome {
+    pub status: Status,
+    pub action: ActionTaken,
+    /// Such as `2 changed, 40 current`.
+    pub summary: String,
+    /// The base commit that was read.
+    pub commit: Option<CommitId>,
+    pub pull_request: Option<PullLink>,
+    pub dead_ids: usize,
+    pub waiting_files: usize,
+    pub failed_files: usize,
+    /// What stopped the run.
+    pub error: Option<String>,
+    /// What went wrong without stopping it.
+    pub notes: Vec<String>,
+    /// What the rules say about the proposed change; the first 50.
+    pub findings: Vec<Finding>,
+    pub stages: Vec<Stage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct PullLink {
+    pub number: PullNumber,
+    pub url: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Stage {
+    pub name: String,
+    pub milliseconds: u64,
+}
+
+impl Outcome {
+    /// Fills in the files' counts and the status, once the rest is known.
+    pub fn conclude(&mut self, report: Option<&Report>) {
+        let count = |state| report.map_or(0, |report| report.count(state));
+        (self.waiting_files, self.failed_files) = (count(State::Waiting), count(State::Failed));
+
+        self.summary = report.map_or_else(|| "the run did not finish".to_owned(), Report::summary);
+        let drift = report.is_some_and(|report| report.changes() > 0);
+        self.status = match self.action {
+            _ if self.dead_ids > 0 => Status::Dead,
+            _ if self.is_failure() => Status::Failed,
+            _ if self.waiting_files > 0 => Status::Waiting,
+            ActionTaken::StoodBack if drift || self.pull_request.is_some() => Status::TakenOver,
+            ActionTaken::StayedQuiet => Status::Declined,
+            ActionTaken::Paused => Status::Paused,
+            ActionTaken::Opened | ActionTaken::Updated | ActionTaken::Kept => Status::Proposed,
+            _ if count(State::Held) > 0 => Status::Held,
+            _ => Status::InSync,
+        };
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.error.is_some() || self.failed_files > 0
+    }
+
+    /// Whether it is worth a line in the history after `earlier`.
+    pub fn is_news(&self, earlier: &Self) -> bool {
+        self.action.changed_github()
+            || (self.status, &self.summary, &self.error, &self.notes)
+                != (
+                    earlier.status,
+                    &earlier.summary,
+                    &earlier.error,
+                    &earlier.notes,
+                )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_of_statuses_agrees_with_their_order_and_json() {
+        for (status, word, _) in Status::ALL {
+            assert_eq!(
+                (status.word(), serde_json::json!(status)),
+                (word, word.into())
+            );
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Environments, their runs, and the Refresh button.
+
+use axum::Form;
+use axum::extract::{Path, Query, State};
+use axum::http::HeaderMap;
+use axum::response::Redirect;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::session::{self, Session};
+use super::{Shown, views};
+use crate::base::names::{EnvironmentName, RepoId};
+use crate::proposal::markdown;
+use crate::proposal::outcome::Status;
+use crate::server::http::error::Refused;
+use crate::server::http::{Shared, api};
+use crate::store::{EnvironmentFilter, NewDispatch, RunFilter};
+
+const PAGE: u32 = 100;
+const MAX_LOOKUPS: usize = 300;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Choice {
+    status: String,
+    filter: String,
+    page: u16,
+    repository: Option<i64>,
+    environment: Option<EnvironmentName>,
+    before: Option<i64>,
+}
+
+fn link(path: &str, pairs: &[(&str, &str)]) -> String {
+    let query = url::form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(pairs.iter().filter(|(_, value)| !value.is_empty()))
+        .finish();
+    if query.is_empty() {
+        path.to_owned()
+    } else {
+        format!("{path}?{query}")
+    }
+}
+
+pub async fn overview(
+    State(server): Shared,
+    session: Session,
+    Query(choice): Query<Choice>,
+) -> Result<Shown, Shown> {
+    let (store, status) = (&server.engine.store, Status::named(&choice.status));
+    let filter = EnvironmentFilter {
+        status,
+        text: choice.filter.trim().to_owned(),
+        ..EnvironmentFilter::default()
+    };
+    let rows = store
+        .environments(&filter, u32::from(choice.page) * PAGE, PAGE + 1)
+        .await?;
+    let (tally, repositories) = (store.tally().await?, store.repositories().await?);
+
+    let always = [
+        Status::Dead,
+        Status::Failed,
+        Status::Waiting,
+        Status::Proposed,
+        Status::Held,
+        Status::InSync,
+    ];
+    let tiles = Status::ALL
+        .into_iter()
+        .rev()
+        .filter(|(one, ..)| always.contains(one) || tally.environments.contains_key(one))
+        .map(|(one, word, label)| {
+            let url = link(
+                "/",
+                &[
+                    ("status", if status == Some(one) { "" } else { word }),
+                    ("filter", &filter.text),
+                ],
+            );
+            json!({
+                "status": word,
+                "label": label,
+                "count": tally.environments.get(&one).unwrap_or(&0),
+                "url": url,
+                "chosen": status == Some(one),
+            })
+        });
+    let troubled: Vec<Value> = repositories
+        .iter()
+        .filter_map(|found| Some(json!({"name": found.name, "problem": found.problem.as_ref()?})))
+        .collect();
+    let page = |number: u16| {
+        link(
+            "/",
+            &[
+                ("status", &choice.status),
+                ("filter", &filter.text),
+                ("page", &number.to_string()),
+            ],
+        )
+    };
+    session.render(
+        "overview.html",
+        json!({
+            "tiles": tiles.collect::<Vec<_>>(),
+            "troubled": markdown::first(&troubled, 20),
+            "repositories": repositories.len(),
+            "total": tally.environments.values().sum::<i64>(),
+            "rows": rows.iter().take(PAGE as usize).map(views::environment).collect::<Vec<_>>(),
+            "filter": filter.text,
+            "status": status,
+            "previous": choice.page.checked_sub(1).map(page),
+            "next": choice.page.checked_add(1).filter(|_| rows.len() > PAGE as usize).map(page),
+        }),
+    )
+}
+
+pub async fn environment(
+    State(server): Shared,
+    session: Session,
+    Path((repository, name)): Path<(String, String)>,
+    Query(choice): Query<Choice>,
+) -> Result<Shown, Shown> {
+    let (store, missing) = (&server.engine.store, || Refused::missing("environment"));
+    let (repository, name) = (
+        RepoId(repository.parse().map_err(|_| missing())?),
+        name.parse().map_err(|_| missing())?,
+    );
+    let asked = store
+        .unopened_dispatches(repository)
+        .await?
+        .iter()
+        .any(|dispatch| {
+            dispatch
+                .environment
+                .as_ref()
+                .is_none_or(|chosen| *chosen == name)
+        });
+    let mut row = store
+        .environment(repository, &name)
+        .await?
+        .ok_or_else(missing)?;
+    row.busy |= asked;
+    let report = store.report(repository, &name).await?;
+    let runs = store
+        .runs(
+            &RunFilter {
+                repository: Some(repository),
+                environment: Some(name.clone()),
+                before: None,
+            },
+            10,
+        )
+        .await?;
+    let environment = views::environment(&row);
+    session.render("environment.html", json!({
+        "result": environment["result"],
+        "environment": environment,
+        "files": views::files(&report),
+        "filter": choice.filter,
+        "lookups": markdown::first(&views::lookups(&report, choice.filter.trim()), MAX_LOOKUPS),
+        "runs": runs.iter().map(views::run).collect::<Vec<_>>(),
+        "named": false,
+        "all_runs": link("/runs", &[("repository", &repository.to_string()), ("environment", name.as_str())]),
+    }))
+}
+
+pub async fn runs(
+    State(server): Shared,
+    session: Session,
+    Query(choice): Query<Choice>,
+) -> Result<Shown, Shown> {
+    let filter = RunFilter {
+        repository: choice.repository.map(RepoId),
+        environment: choice.environment,
+        before: choice.before,
+    };
+    let runs = server.engine.store.runs(&filter, PAGE).await?;
+    let [repository, environment] = [
+        filter.repository.map(|id| id.to_string()),
+        filter.environment.map(|name| name.to_string()),
+    ]
+    .map(Option::unwrap_or_default);
+    let older = runs
+        .last()
+        .filter(|_| runs.len() == PAGE as usize)
+        .map(|last| {
+            link(
+                "/runs",
+                &[
+                    ("repository", &repository),
+                    ("environment", &environment),
+                    ("before", &last.id.to_string()),
+                ],
+            )
+        });
+    session.render(
+        "runs.html",
+        json!({
+            "runs": runs.iter().map(views::run).collect::<Vec<_>>(),
+            "named": true,
+            "older": older,
+        }),
+    )
+}
+
+pub async fn run(
+    State(server): Shared,
+    session: Session,
+    Path(id): Path<String>,
+) -> Result<Shown, Shown> {
+    let found = server
+        .engine
+        .store
+        .run(id.parse().map_err(|_| Refused::missing("run"))?)
+        .await?;
+    let (row, report) = found.ok_or_else(|| Refused::missing("run"))?;
+    let run = views::run(&row);
+    session.render(
+        "run.html",
+        json!({"result": run["result"], "run": run, "files": views::files(&report)}),
+    )
+}
+
+#[derive(Deserialize)]
+pub struct Refresh {
+    #[serde(default)]
+    form_token: String,
+    repository: i64,
+    environment: EnvironmentName,
+    #[serde(default)]
+    next: String,
+}
+
+pub async fn refresh(
+    State(server): Shared,
+    session: Session,
+    headers: HeaderMap,
+    Form(form): Form<Refresh>,
+) -> Result<Shown, Shown> {
+    session.check_form(&headers, &form.form_token)?;
+    let repository = server
+        .engine
+        .store
+        .repository(RepoId(form.repository))
+        .await?
+        .ok_or_else(|| Refused::missing("repository"))?;
+    api::request_run(
+        &server,
+        &repository,
+        &NewDispatch::new(Some(form.environment), false),
+        "dashboard",
+    )
+    .await?;
+    Ok(Shown::of(Redirect::to(session::local(&form.next))))
+}

@@ -1,0 +1,191 @@
+//! Signing in with the API token. The cookie is signed with that token, so that any replica can read it
+//! and a new token ends every session.
+
+use std::sync::Arc;
+
+use aws_lc_rs::hmac;
+use axum::Form;
+use axum::extract::{FromRequestParts, Query, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::Redirect;
+use jiff::Timestamp;
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Shown, render};
+use crate::server::http::auth::{self, random_token, same};
+use crate::server::http::error::Refused;
+use crate::server::http::{Server, Shared};
+
+const COOKIE: &str = "arnsync_session";
+const LIFE_SECONDS: i64 = 12 * 3600;
+
+/// Someone who has signed in.
+pub struct Session {
+    /// Goes in each form; another site cannot know it.
+    form_token: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Fields {
+    token: String,
+    next: String,
+    form_token: String,
+}
+
+impl Session {
+    pub fn render(&self, template: &str, mut variables: Value) -> Result<Shown, Shown> {
+        variables["form_token"] = self.form_token.as_str().into();
+        render(template, variables)
+    }
+
+    pub fn check_form(&self, headers: &HeaderMap, form_token: &str) -> Result<(), Refused> {
+        same_site(headers)?;
+        same(form_token, &self.form_token)
+            .then_some(())
+            .ok_or_else(|| {
+                Refused::new(
+                    StatusCode::FORBIDDEN,
+                    "this form is out of date; reload the page",
+                )
+            })
+    }
+}
+
+impl FromRequestParts<Arc<Server>> for Session {
+    type Rejection = Shown;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Shown> {
+        let cookies = parts
+            .headers
+            .get_all(header::COOKIE)
+            .iter()
+            .filter_map(|value| value.to_str().ok())
+            .flat_map(|value| value.split(';'));
+        for (claim, signature) in cookies.filter_map(|cookie| {
+            cookie
+                .trim()
+                .strip_prefix(COOKIE)?
+                .strip_prefix('=')?
+                .rsplit_once('.')
+        }) {
+            let lasts = claim
+                .split('.')
+                .next()
+                .and_then(|end| end.parse::<i64>().ok())
+                .is_some_and(|end| Timestamp::now().as_second() < end);
+            if lasts && same(signature, &sign(server, "session", claim)?) {
+                return Ok(Self {
+                    form_token: sign(server, "form", claim)?,
+                });
+            }
+        }
+        let here = parts
+            .uri
+            .path_and_query()
+            .filter(|_| parts.method == axum::http::Method::GET)
+            .map_or("/", |here| here.as_str());
+        let next = url::form_urlencoded::Serializer::new(String::new())
+            .append_pair("next", here)
+            .finish();
+        Err(Shown::of(Redirect::to(&format!("/sign-in?{next}"))))
+    }
+}
+
+fn api_token(server: &Server) -> Result<&str, Refused> {
+    server
+        .secrets
+        .api_token
+        .as_ref()
+        .map(ExposeSecret::expose_secret)
+        .ok_or_else(|| auth::closed("ARNSYNC_API_TOKEN"))
+}
+
+fn sign(server: &Server, purpose: &str, claim: &str) -> Result<String, Refused> {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, api_token(server)?.as_bytes());
+    Ok(hex::encode(hmac::sign(
+        &key,
+        format!("{purpose} {claim}").as_bytes(),
+    )))
+}
+
+fn same_site(headers: &HeaderMap) -> Result<(), Refused> {
+    match headers.get("sec-fetch-site") {
+        Some(site) if site != "same-origin" && site != "none" => Err(Refused::new(
+            StatusCode::FORBIDDEN,
+            "another site sent this form",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Only a path on this server.
+pub fn local(next: &str) -> &str {
+    let plain = next.starts_with('/')
+        && !next.starts_with("//")
+        && next
+            .bytes()
+            .all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if plain { next } else { "/" }
+}
+
+fn with_cookie(server: &Server, value: &str, seconds: i64, next: &str) -> Shown {
+    let secure = server
+        .engine
+        .settings
+        .public_url
+        .as_ref()
+        .is_some_and(|url| url.0.starts_with("https:"));
+    let cookie = format!(
+        "{COOKIE}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{}",
+        if secure { "; Secure" } else { "" }
+    );
+    Shown::of(([(header::SET_COOKIE, cookie)], Redirect::to(local(next))))
+}
+
+pub async fn ask(State(server): Shared, Query(fields): Query<Fields>) -> Result<Shown, Shown> {
+    api_token(&server)?;
+    render(
+        "sign_in.html",
+        json!({"next": local(&fields.next), "wrong": false}),
+    )
+}
+
+pub async fn sign_in(
+    State(server): Shared,
+    headers: HeaderMap,
+    Form(fields): Form<Fields>,
+) -> Result<Shown, Shown> {
+    same_site(&headers)?;
+    if !same(fields.token.trim(), api_token(&server)?) {
+        return Ok(render(
+            "sign_in.html",
+            json!({"next": local(&fields.next), "wrong": true}),
+        )?
+        .with_status(StatusCode::UNAUTHORIZED));
+    }
+    let claim = format!(
+        "{}.{}",
+        Timestamp::now().as_second() + LIFE_SECONDS,
+        random_token()?
+    );
+    Ok(with_cookie(
+        &server,
+        &format!("{claim}.{}", sign(&server, "session", &claim)?),
+        LIFE_SECONDS,
+        &fields.next,
+    ))
+}
+
+pub async fn sign_out(
+    State(server): Shared,
+    session: Session,
+    headers: HeaderMap,
+    Form(fields): Form<Fields>,
+) -> Result<Shown, Shown> {
+    session.check_form(&headers, &fields.form_token)?;
+    Ok(with_cookie(&server, "", 0, "/sign-in"))
+}

@@ -1,0 +1,210 @@
+//! Stored results in the shapes that the templates print.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
+use crate::plan::{FileReport, Report, State};
+use crate::proposal::markdown;
+use crate::proposal::outcome::{ActionTaken, Outcome};
+use crate::store::{EnvironmentRow, RunRow};
+
+const MAX_FILES: usize = 100;
+const MAX_DIFF_LINES: usize = 200;
+
+pub fn environment(row: &EnvironmentRow) -> Value {
+    json!({
+        "repository": row.repository,
+        "repository_id": row.repository_id,
+        "name": row.environment,
+        "account": row.account,
+        "region": row.region,
+        "url": format!("/environments/{}/{}", row.repository_id, row.environment),
+        "busy": row.busy,
+        "when": when(row.checked_at),
+        "result": result(&row.outcome),
+    })
+}
+
+pub fn run(row: &RunRow) -> Value {
+    let trigger = match row.trigger.as_str() {
+        "pullRequest" => "pull request",
+        "aws" => "AWS event",
+        "startup" => "start-up",
+        other => other,
+    };
+    json!({
+        "id": row.id, "repository": row.repository, "name": row.environment, "trigger": trigger,
+        "environment_url": format!("/environments/{}/{}", row.repository_id, row.environment),
+        "when": when(row.ended_at), "result": result(&row.outcome),
+    })
+}
+
+fn result(outcome: &Outcome) -> Value {
+    let total: u64 = outcome.stages.iter().map(|stage| stage.milliseconds).sum();
+    let stages = outcome.stages.iter().map(|stage| {
+        json!({
+            "name": stage.name,
+            "milliseconds": stage.milliseconds,
+            "took": duration(stage.milliseconds),
+        })
+    });
+    let findings = outcome.findings.iter().map(|finding| {
+        diagnostic(
+            &finding.diagnostic,
+            finding.level.word(),
+            Some(finding.rule.id()),
+        )
+    });
+    let brief = outcome
+        .error
+        .as_deref()
+        .map_or(outcome.summary.as_str().into(), |error| {
+            text::truncate(error, 140)
+        });
+    // A link from GitHub's answer must not be able to run a script.
+    let pull = outcome
+        .pull_request
+        .as_ref()
+        .filter(|pull| pull.url.starts_with("https://") || pull.url.starts_with("http://"));
+    json!({
+        "status": outcome.status,
+        "label": outcome.status.label(),
+        "summary": outcome.summary,
+        "error": outcome.error,
+        "notes": outcome.notes,
+        "brief": brief,
+        "action": (outcome.action != ActionTaken::None).then(|| outcome.action.sentence()),
+        "pull": pull,
+        "commit": outcome.commit.as_ref().map(|commit| &commit.as_str()[..7]),
+        "findings": findings.collect::<Vec<_>>(),
+        "stages": stages.collect::<Vec<_>>(),
+        "milliseconds": total.max(1),
+        "took": duration(total),
+    })
+}
+
+/// Those that need a look, worst first.
+pub fn files(report: &Report) -> Value {
+    let mut files: Vec<&FileReport> = report
+        .files
+        .iter()
+        .filter(|file| file.state != State::Current || !file.dead.is_empty())
+        .collect();
+    files.sort_by_key(|file| std::cmp::Reverse((!file.dead.is_empty(), file.state)));
+    let shown = files.iter().take(MAX_FILES).map(|file| {
+        let lines = file
+            .diff
+            .iter()
+            .flat_map(|diff| diff.lines().skip(2))
+            .map(|line| {
+                let kind = match line.bytes().next() {
+                    Some(b'+') => "added",
+                    Some(b'-') => "removed",
+                    Some(b'@') => "hunk",
+                    _ => "same",
+                };
+                json!({"kind": kind, "text": text::truncate(line, 500)})
+            });
+        let problems = file
+            .problems
+            .iter()
+            .take(MAX_FILES)
+            .map(|problem| diagnostic(&problem.diagnostic, problem.state.word(), None));
+        json!({
+            "path": file.path,
+            "state": file.state,
+            "cause": file.cause,
+            "hold": file.hold,
+            "dead": &file.dead[..file.dead.len().min(MAX_FILES)],
+            "problems": problems.collect::<Vec<_>>(),
+            "diff": markdown::first(&lines.collect::<Vec<_>>(), MAX_DIFF_LINES),
+        })
+    });
+    json!({"items": shown.collect::<Vec<_>>(), "more": files.len().saturating_sub(MAX_FILES)})
+}
+
+/// A row for each lookup and each dead id that holds `wanted`, in any case; dead ones first.
+pub fn lookups(report: &Report, wanted: &str) -> Vec<Value> {
+    let wanted = wanted.to_lowercase();
+    let holds = |text: &str| text.to_lowercase().contains(&wanted);
+    let (mut dead, mut live) = (Vec::new(), Vec::new());
+    for file in &report.files {
+        let whole = holds(file.path.as_str());
+        let replaced = file
+            .replacements
+            .iter()
+            .filter_map(|change| change.old.as_ref())
+            .filter(|old| !wanted.is_empty() && !file.dead.contains(old));
+        for (id, note) in file
+            .dead
+            .iter()
+            .map(|id| (id, "dead"))
+            .chain(replaced.map(|id| (id, "outdated")))
+            .filter(|(id, _)| whole || holds(id))
+        {
+            let lookup = file
+                .replacements
+                .iter()
+                .find(|change| change.old.as_ref() == Some(id))
+                .map_or("", |change| &change.lookup);
+            dead.push(json!({
+                "lookup": lookup,
+                "values": [id],
+                "file": file.path,
+                "place": null,
+                "note": note,
+            }));
+        }
+        for used in file.lookups.iter().filter(|used| {
+            whole || holds(&used.lookup) || used.values.iter().any(|value| holds(value))
+        }) {
+            let place = format!(
+                "{}:{}",
+                file.template.as_ref().unwrap_or(&file.path).file_name(),
+                used.line
+            );
+            live.push(json!({
+                "lookup": used.lookup,
+                "values": used.values,
+                "file": file.path,
+                "place": place,
+                "note": null,
+            }));
+        }
+    }
+    dead.extend(live);
+    dead
+}
+
+fn diagnostic(diagnostic: &Diagnostic, level: &str, rule: Option<&str>) -> Value {
+    json!({
+        "level": level,
+        "rule": rule,
+        "message": diagnostic.message,
+        "place": diagnostic.location(),
+        "source": diagnostic.source_line,
+        "help": diagnostic.help,
+    })
+}
+
+fn when(time: Option<Timestamp>) -> Value {
+    let Some(time) = time else {
+        return json!({"exact": "", "ago": "never"});
+    };
+    let ago = match usize::try_from(Timestamp::now().as_second() - time.as_second()).unwrap_or(0) {
+        0..60 => "just now".to_owned(),
+        seconds @ 60..3600 => format!("{} min ago", seconds / 60),
+        seconds @ 3600..86_400 => format!("{} ago", text::count(seconds / 3600, "hour")),
+        seconds => format!("{} ago", text::count(seconds / 86_400, "day")),
+    };
+    json!({"exact": format!("{time:.0}"), "ago": ago})
+}
+
+fn duration(milliseconds: u64) -> String {
+    match milliseconds {
+        0..1000 => format!("{milliseconds} ms"),
+        _ => format!("{}.{} s", milliseconds / 1000, milliseconds % 1000 / 100),
+    }
+}

@@ -1,0 +1,177 @@
+//! Events from GitHub and from AWS. Each is stored before it is acknowledged.
+
+use std::sync::Arc;
+
+use axum::body::{Body, HttpBody};
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::error::{Refused, parse_json, read_body};
+use super::intake::Demand;
+use super::{Server, Shared, auth};
+use crate::base::arn::{AccountId, Region};
+use crate::github::webhook::{self, Event};
+
+const SMALL_BYTES: usize = 1 << 20;
+const AWS_SOURCES: [&str; 5] = [
+    "aws.acm",
+    "aws.ec2",
+    "aws.elasticloadbalancing",
+    "aws.ssm",
+    "aws.wafv2",
+];
+
+/// What became of a genuine event.
+enum Taken {
+    Queued,
+    Ignored(&'static str),
+}
+
+pub fn routes() -> Router<Arc<Server>> {
+    Router::new()
+        .route(
+            "/webhooks/github",
+            post(
+                async |State(server): Shared, headers: HeaderMap, body: Body| {
+                    answer(&server, "github", github(&server, &headers, body).await)
+                },
+            ),
+        )
+        .route(
+            "/webhooks/aws",
+            post(
+                async |State(server): Shared, headers: HeaderMap, body: Body| {
+                    answer(&server, "aws", aws(&server, &headers, body).await)
+                },
+            ),
+        )
+}
+
+fn answer(server: &Server, source: &'static str, taken: Result<Taken, Refused>) -> Response {
+    let (result, response) = match taken {
+        Ok(Taken::Queued) => (
+            "queued",
+            (StatusCode::ACCEPTED, Json(json!({"status": "queued"}))).into_response(),
+        ),
+        Ok(Taken::Ignored(reason)) => (
+            "ignored",
+            Json(json!({"status": "ignored", "reason": reason})).into_response(),
+        ),
+        Err(refused) => {
+            tracing::debug!(source, reason = refused.error, "refused a webhook");
+            (
+                if refused.status.is_server_error() {
+                    "failed"
+                } else {
+                    "refused"
+                },
+                refused.into_response(),
+            )
+        }
+    };
+    server.engine.metrics.received(source, result);
+    response
+}
+
+async fn github(server: &Server, headers: &HeaderMap, body: Body) -> Result<Taken, Refused> {
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    if server.secrets.webhook.is_empty() {
+        return Err(auth::closed("ARNSYNC_WEBHOOK_SECRET"));
+    }
+    let signature = header("x-hub-signature-256").ok_or_else(|| {
+        Refused::unauthorized("there is no X-Hub-Signature-256; give the App a webhook secret")
+    })?;
+    let _room = match body.size_hint().upper() {
+        Some(bytes) if bytes <= SMALL_BYTES as u64 => None,
+        _ => server.large_bodies.acquire().await.ok(),
+    };
+    let mut body = read_body(body, webhook::MAX_BYTES).await?;
+    if !webhook::verify(&server.secrets.webhook, signature, &body) {
+        return Err(Refused::unauthorized(
+            "the signature is wrong; the App's webhook secret must be the server's \
+             ARNSYNC_WEBHOOK_SECRET",
+        ));
+    }
+    let name =
+        header("x-github-event").ok_or_else(|| Refused::bad("there is no X-GitHub-Event"))?;
+    if header(header::CONTENT_TYPE.as_str())
+        .is_some_and(|kind| kind.starts_with("application/x-www-form-urlencoded"))
+        && body.starts_with(b"payload=")
+    {
+        body = url::form_urlencoded::parse(&body)
+            .next()
+            .map(|(_, payload)| payload.into_owned())
+            .unwrap_or_default()
+            .into();
+    }
+    let event = webhook::parse(name, &body, |login| server.engine.app.is_own_account(login));
+    let Some(event) =
+        event.map_err(|error| Refused::bad(format!("this is no `{name}` event: {error}")))?
+    else {
+        return Ok(Taken::Ignored("this event calls for nothing"));
+    };
+    let granted = match &event {
+        Event::Repository(found, _) => server
+            .engine
+            .settings
+            .grants
+            .cover(&found.name, found.owner_id),
+        Event::Installations => true,
+    };
+    // Also without a grant, since a repository that had one may have been renamed out of it.
+    server.intake.store(Demand::GitHub(event)).await?;
+    Ok(if granted {
+        Taken::Queued
+    } else {
+        Taken::Ignored("this repository has no grant")
+    })
+}
+
+/// An EventBridge event. It only says where to look.
+#[derive(Deserialize)]
+struct AwsEvent {
+    account: AccountId,
+    region: Region,
+    source: String,
+    #[serde(default)]
+    detail: serde_json::Value,
+}
+
+async fn aws(server: &Server, headers: &HeaderMap, body: Body) -> Result<Taken, Refused> {
+    auth::require(
+        headers,
+        server.secrets.aws_events_token.as_ref(),
+        "ARNSYNC_AWS_EVENTS_TOKEN",
+    )?;
+    let event: AwsEvent = parse_json(&read_body(body, SMALL_BYTES).await?)?;
+    let call = event.detail["eventName"].as_str().unwrap_or_default();
+    // Our own reads are logged too, and must not start another run.
+    let reads = event.detail["readOnly"] == true
+        || ["Describe", "List", "Get"]
+            .iter()
+            .any(|verb| call.starts_with(verb));
+    let unrelated = event.source == "aws.ec2"
+        && !["Vpc", "Subnet", "SecurityGroup", "Tags"]
+            .iter()
+            .any(|noun| call.contains(noun))
+        || call.ends_with("egisterTargets");
+    if !AWS_SOURCES.contains(&event.source.as_str())
+        || reads
+        || unrelated
+        || event.detail["errorCode"].is_string()
+    {
+        return Ok(Taken::Ignored(
+            "this event changes nothing that a lookup gives",
+        ));
+    }
+    server
+        .intake
+        .store(Demand::Aws(event.account, event.region))
+        .await?;
+    Ok(Taken::Queued)
+}

@@ -1,0 +1,67 @@
+//! AWS as one repository's grants let it be seen.
+
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+
+use crate::aws::{Access, Aws, Identity, Reader};
+use crate::base::failure::NeedsPerson;
+use crate::config::{Environment, Grants};
+use crate::flow::Sources;
+use crate::lookup::Source;
+use crate::store::StoredRepository;
+
+pub struct Granted<'a> {
+    pub aws: &'a Aws,
+    pub grants: &'a Grants,
+    pub repository: &'a StoredRepository,
+    pub runtime: &'a Handle,
+}
+
+impl Granted<'_> {
+    /// The role that an environment may use. None ever gets the server's own credentials.
+    pub fn access(&self, environment: &Environment) -> anyhow::Result<Access> {
+        let StoredRepository {
+            id, name, owner, ..
+        } = self.repository;
+        let no_role = || {
+            NeedsPerson::new(
+                format!("the environment `{}` has no `role`", environment.name),
+                "add one to .arnsync.yaml, since the server lends no repository its own identity",
+            )
+        };
+        let role = environment.role.clone().ok_or_else(no_role)?;
+        let refused = || {
+            NeedsPerson::new(
+                format!("no grant lets {name} use the role {role}"),
+                "correct `role`, or have the server's operator list it under `roles` in the repository's grant",
+            )
+        };
+        let grant = Arc::new(
+            self.grants
+                .for_role(name, *owner, &role)
+                .ok_or_else(refused)?
+                .clone(),
+        );
+        let identity = Identity::Granted {
+            role,
+            grant,
+            session_name: format!("arnsync-{id}"),
+        };
+        Ok(Access {
+            account: environment.account.clone(),
+            region: environment.region.clone(),
+            identity,
+        })
+    }
+}
+
+impl Sources for Granted<'_> {
+    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + Send + '_>> {
+        Ok(Box::new(Reader::new(
+            self.aws,
+            self.access(environment)?,
+            self.runtime.clone(),
+        )))
+    }
+}
