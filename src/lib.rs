@@ -3,6 +3,7 @@
 mod adopt;
 mod aws;
 mod base;
+mod catalog;
 mod check;
 mod cli;
 mod config;

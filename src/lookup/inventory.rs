@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, arn_hash};
 use crate::base::arn::{AccountId, Region};
+use crate::catalog::{Kind, arn_hash};
 
 /// The answers for one environment.
 #[derive(Clone, Debug, Serialize, Deserialize)]

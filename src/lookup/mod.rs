@@ -1,13 +1,14 @@
 //! The lookup vocabulary, and matching lookups against what AWS answered. No network here.
 
 mod inventory;
-mod kind;
+mod liveness;
 mod query;
 mod resolve;
-mod shape;
 
 pub use inventory::{Inventory, Listing, Need, Part, Read, Resource, Source};
-pub use kind::{Function, Kind};
-pub use query::{Pick, Query};
+pub use liveness::Liveness;
+pub use query::Query;
 pub use resolve::{Answer, Miss, Use};
-pub use shape::{Liveness, Shape, Token, arn_hash, tokens};
+
+#[allow(unused_imports)]
+pub use crate::catalog::{Function, Kind, Shape, Token, arn_hash, tokens};

@@ -5,28 +5,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::kind::PLACEHOLDER;
-use super::{Function, Kind, Shape};
 use crate::base::arn::Region;
 use crate::base::text;
+use crate::catalog::{Function, Kind, PLACEHOLDER, Pick, Shape};
 
 /// The longest SSM name, and longer than any other name or tag.
 const MAX_ARGUMENT: usize = 2048;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Pick {
-    Attached,
-    Latest,
-}
-
-impl Pick {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Attached => "attached",
-            Self::Latest => "latest",
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Query {

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::inventory::Key;
-use super::{Inventory, Kind, Listing, Need, Part, Pick, Query, Read, Resource};
+use super::{Inventory, Listing, Need, Part, Query, Read, Resource};
 use crate::base::arn::{Arn, Region};
 use crate::base::text;
+use crate::catalog::{Kind, Pick};
 
 /// How many candidates a tie lists.
 const MAX_CANDIDATES: usize = 10;

@@ -3,7 +3,20 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Pick, Shape};
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Pick {
+    Attached,
+    Latest,
+}
+
+impl Pick {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Attached => "attached",
+            Self::Latest => "latest",
+        }
+    }
+}
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -276,23 +289,10 @@ impl Kind {
             .iter()
             .find(|field| name.is_none_or(|name| field.name == name))
     }
-
-    /// The shape of that field's values, if they have one.
-    pub fn shape(self, field: Option<&str>) -> Option<Shape> {
-        let field = self.field(field)?;
-        match field.form {
-            Form::Pattern(_) => Some(Shape {
-                kind: self,
-                field: field.name,
-            }),
-            Form::IdOf(kind) => kind.shape(None),
-            Form::Shapeless => None,
-        }
-    }
 }
 
 /// A number, so that a template's arithmetic on a missing port goes on too.
-pub(super) const PLACEHOLDER: &str = "0";
+pub const PLACEHOLDER: &str = "0";
 
 /// A lookup function: a kind, asked for once or as a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
