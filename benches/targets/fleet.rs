@@ -100,7 +100,8 @@ fn assert_healthy(server: &Server) {
 /// The most that the server and its renderers hold together until `work` is done, in MB.
 fn peak_during(server: &Server, work: impl FnOnce() + Send) -> f64 {
     std::thread::scope(|scope| {
-        let (work, mut peak) = (scope.spawn(work), 0f64);
+        let work = scope.spawn(work);
+        let mut peak = 0f64;
         while !work.is_finished() {
             let renderers = children(server.pid()).into_iter();
             let rendering: f64 = renderers.map(|child| memory(child, "RssAnon")).sum();
@@ -119,11 +120,9 @@ fn settle(server: &Server) {
 }
 
 pub fn run() {
-    let (fleet, folder, empty) = (
-        Fleet::new(),
-        TempDir::new().unwrap(),
-        TempDir::new().unwrap(),
-    );
+    let fleet = Fleet::new();
+    let folder = TempDir::new().unwrap();
+    let empty = TempDir::new().unwrap();
     let unused = fleet.start(
         &empty,
         &[(
@@ -156,10 +155,8 @@ pub fn run() {
         .configure(|settings| settings.writes_per_minute = Some(80));
     sandbox.set_latency(LATENCY);
     sandbox.reset_calls();
-    let (start, server) = (
-        Instant::now(),
-        fleet.start(&folder, &[("ARNSYNC_GITHUB_WRITE_INTERVAL", "1s")]),
-    );
+    let start = Instant::now();
+    let server = fleet.start(&folder, &[("ARNSYNC_GITHUB_WRITE_INTERVAL", "1s")]);
     let mut held = Vec::new();
     let warm = peak_during(&server, || {
         first_refresh(&fleet, &server, start);
@@ -188,7 +185,8 @@ pub fn run() {
 }
 
 fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
-    let (sandbox, last) = (&fleet.sandbox, &fleet.repos[99]);
+    let sandbox = &fleet.sandbox;
+    let last = &fleet.repos[99];
     wait_for("the refresh to be under way", || {
         (server.metric("runs_total{kind=\"sync\"") >= 100.0).then_some(())
     });
@@ -196,14 +194,13 @@ fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
     let served = timed(|| drop(wait_for("the pull request", || last.open_pulls().pop())));
     let waiting = server.metric("queue_jobs");
     settle(server);
-    let (took, calls) = (start.elapsed(), sandbox.calls());
+    let took = start.elapsed();
+    let calls = sandbox.calls();
     assert_healthy(server);
-    let (reads, refused) = (
-        calls.count("DescribeTargetGroups"),
-        calls.count(|call: &Call| {
-            call.action != "git challenge" && call.status.is_some_and(|status| status >= 400)
-        }),
-    );
+    let reads = calls.count("DescribeTargetGroups");
+    let refused = calls.count(|call: &Call| {
+        call.action != "git challenge" && call.status.is_some_and(|status| status >= 400)
+    });
     row(
         "A refresh of 1,000 environments, with 50 ms on every call",
         format!(
@@ -222,7 +219,8 @@ fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
     let others = calls.matching(|call: &Call| {
         call.repository.as_deref() != Some("acme/r99") && !call.is(DISCOVERY)
     });
-    let (writes, counted) = (others.writes().len(), others.rate_limited().len());
+    let writes = others.writes().len();
+    let counted = others.rate_limited().len();
     row(
         "GitHub's API, for the 990 without drift",
         format!("{writes} writes, {counted} rate-limited calls"),
@@ -297,10 +295,8 @@ fn acknowledgements(fleet: &Fleet, server: &Server) {
         })
         .collect();
     fleet.sandbox.set_latency(LATENCY);
-    let (http, url) = (
-        reqwest::Client::builder().no_proxy().build().unwrap(),
-        format!("{}/webhooks/github", server.url),
-    );
+    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    let url = format!("{}/webhooks/github", server.url);
     let sender = async |first: usize| {
         let mut times = Vec::new();
         for (signature, body) in pushes
@@ -325,13 +321,11 @@ fn acknowledgements(fleet: &Fleet, server: &Server) {
         }
         times
     };
-    let (runtime, start) = (
-        tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .unwrap(),
-        Instant::now(),
-    );
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
+    let start = Instant::now();
     let mut times = runtime
         .block_on(futures::future::join_all((0..SENDERS).map(sender)))
         .concat();
@@ -358,7 +352,8 @@ pub fn replicas() {
             "not run, since ARNSYNC_BENCH_POSTGRES is not set".to_owned(),
         );
     };
-    let (fleet, folders) = (Fleet::new(), [(); 3].map(|()| TempDir::new().unwrap()));
+    let fleet = Fleet::new();
+    let folders = [(); 3].map(|()| TempDir::new().unwrap());
     // With few workers each, waiting is the limit and not this machine's processors.
     for (count, workers) in [(1, "4"), (1, "12"), (3, "4")] {
         fleet.sandbox.set_latency(Duration::ZERO);

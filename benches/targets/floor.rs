@@ -46,7 +46,8 @@ impl Floor {
             .region(elb::config::Region::new(data::REGION))
             .endpoint_url(sandbox.aws.url())
             .credentials_provider(credentials.clone());
-        let (cache, runtime) = (TempDir::new().unwrap(), Runtime::new().unwrap());
+        let cache = TempDir::new().unwrap();
+        let runtime = Runtime::new().unwrap();
         Repository::init_bare(&cache).unwrap();
         repo.commit("floor", "Start", [("start.txt", "")]);
         repo.open_pull("floor", "main", "Floor");
@@ -76,9 +77,9 @@ impl Floor {
             .commit("main", "Scale", [(path, text.clone())])
             .parse()
             .unwrap();
-        let (url, open) = (self.repo.clone_url(), || {
-            Repository::open_ext(&self.cache, RepositoryOpenFlags::BARE, [""; 0]).unwrap()
-        });
+        let url = self.repo.clone_url();
+        let open =
+            || Repository::open_ext(&self.cache, RepositoryOpenFlags::BARE, [""; 0]).unwrap();
         timed(|| {
             let mut options = FetchOptions::new();
             options.depth(1).remote_callbacks(self.callbacks());
@@ -108,10 +109,8 @@ impl Floor {
                     .await;
             });
 
-            let (git, author) = (
-                open(),
-                Signature::now("floor", "floor@example.com").unwrap(),
-            );
+            let git = open();
+            let author = Signature::now("floor", "floor@example.com").unwrap();
             let base = git.find_commit(base).unwrap();
             let tree = TreeUpdateBuilder::new()
                 .upsert(
@@ -168,11 +167,9 @@ impl Floor {
     }
 
     async fn list_vpcs(&self) {
-        let (body, form, identity) = (
-            "Action=DescribeVpcs&Version=2016-11-15",
-            ("content-type", "application/x-www-form-urlencoded"),
-            self.credentials.clone().into(),
-        );
+        let body = "Action=DescribeVpcs&Version=2016-11-15";
+        let form = ("content-type", "application/x-www-form-urlencoded");
+        let identity = self.credentials.clone().into();
         let parameters = aws_sigv4::sign::v4::SigningParams::builder()
             .identity(&identity)
             .region(data::REGION)

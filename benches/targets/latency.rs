@@ -21,7 +21,8 @@ struct Scene {
 impl Scene {
     /// The cache is warm, and a pull request is open.
     fn new(more: Vec<Change>) -> Self {
-        let (sandbox, folder) = (Sandbox::start(), TempDir::new().unwrap());
+        let sandbox = Sandbox::start();
+        let folder = TempDir::new().unwrap();
         let files = data::services(&sandbox, 1000);
         let repo = sandbox.github.create_repo(
             "acme/gitops",
@@ -73,11 +74,9 @@ impl Scene {
 
 pub fn run() {
     let scene = Scene::new(Vec::new());
-    let (sandbox, server, webhooks) = (
-        &scene.sandbox,
-        &scene.server,
-        &scene.sandbox.github.webhooks,
-    );
+    let sandbox = &scene.sandbox;
+    let server = &scene.server;
+    let webhooks = &scene.sandbox.github.webhooks;
     let floor = Floor::new(
         sandbox,
         sandbox
@@ -85,10 +84,11 @@ pub fn run() {
             .create_repo("floor/gitops", scene.files.clone()),
     );
     floor.time(2);
-    let (least, ours): (Vec<_>, Vec<_>) = (3..3 + ROUNDS)
+    let (floor_times, our_times): (Vec<_>, Vec<_>) = (3..3 + ROUNDS)
         .map(|round| (floor.time(round), scene.time(round)))
         .unzip();
-    let (least, ours) = (median(least), median(ours));
+    let least = median(floor_times);
+    let ours = median(our_times);
     let ratio = ours.div_duration_f64(least);
     row(
         "Webhook to updated pull request, 1,000 services",
@@ -109,10 +109,8 @@ pub fn run() {
         stages.collect::<Vec<_>>().join(", "),
     );
     let calls = sandbox.calls().matching(Service::Aws);
-    let (groups, vpcs) = (
-        calls.count("DescribeTargetGroups"),
-        calls.count("DescribeVpcs"),
-    );
+    let groups = calls.count("DescribeTargetGroups");
+    let vpcs = calls.count("DescribeVpcs");
     row(
         "AWS calls for that run",
         format!(
@@ -140,7 +138,8 @@ pub fn run() {
 
 /// Halfway through, another repository gets one push.
 fn burst(scene: &Scene) {
-    let (server, github) = (&scene.server, &scene.sandbox.github);
+    let server = &scene.server;
+    let github = &scene.sandbox.github;
     let webhooks = &github.webhooks;
     let other = github.create_repo(
         "acme/other",
@@ -150,9 +149,8 @@ fn burst(scene: &Scene) {
             .chain([data::config([("staging", data::ACCOUNT)])]),
     );
     server.settle();
-    let (before, runs) = (webhooks.deliveries().len(), || {
-        server.metric("runs_total{kind=\"sync\"")
-    });
+    let before = webhooks.deliveries().len();
+    let runs = || server.metric("runs_total{kind=\"sync\"");
     for round in 100..1100 {
         let change = [data::template("staging", "service-0", round)];
         if round == 600 {
@@ -203,7 +201,8 @@ pub fn with_unrelated_files() {
     let (plain, heavy): (Vec<_>, Vec<_>) = (3..3 + ROUNDS)
         .map(|round| (scenes[0].time(round), scenes[1].time(round)))
         .unzip();
-    let (plain, heavy) = (median(plain), median(heavy));
+    let plain = median(plain);
+    let heavy = median(heavy);
     let ratio = heavy.div_duration_f64(plain);
     row(
         "The same run beside 200 MB of unrelated files",

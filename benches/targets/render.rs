@@ -24,11 +24,9 @@ pub fn run() {
         .map(|round| [small.time(round), large.time(round)])
         .collect();
     let [one, ten] = [0, 1].map(|size| median(rounds.iter().map(|times| times[size]).collect()));
-    let (speedup, growth, peak) = (
-        baseline.div_duration_f64(one),
-        ten.div_duration_f64(one),
-        large.peak_memory(),
-    );
+    let speedup = baseline.div_duration_f64(one);
+    let growth = ten.div_duration_f64(one);
+    let peak = large.peak_memory();
     fact(
         &format!("The baseline, 1,000 services: {name}"),
         format!("{baseline:.1?}"),
@@ -101,7 +99,9 @@ impl Checkout {
 
     /// The sum of its own peak and those of the children that run at one time.
     fn peak_memory(&self) -> f64 {
-        let (mut process, mut own, mut others) = (self.change(100).spawn().unwrap(), 0f64, 0f64);
+        let mut process = self.change(100).spawn().unwrap();
+        let mut own = 0f64;
+        let mut others = 0f64;
         while process.try_wait().unwrap().is_none() {
             own = own.max(memory(process.id(), "VmHWM"));
             // Until it has replaced itself, a child shows its parent's memory.
@@ -131,10 +131,8 @@ fn baseline(checkout: &Checkout) -> (String, Duration) {
         !["jq-1.5", "jq-1.6"].iter().any(|old| jq.starts_with(old)),
         "{jq} starts so slowly that it would flatter arnsync; use 1.7 or later"
     );
-    let (account, folder) = (
-        checkout.sandbox.aws.region(data::ACCOUNT, data::REGION),
-        TempDir::new().unwrap(),
-    );
+    let account = checkout.sandbox.aws.region(data::ACCOUNT, data::REGION);
+    let folder = TempDir::new().unwrap();
     let names: Vec<String> = (0..1000)
         .map(|number| format!("service-{number}"))
         .collect();
