@@ -1,10 +1,10 @@
-//! What to do about an error. Most may pass by themselves, and are tried again soon.
+//! What to do about an error. Most are transient, and are tried again soon.
 
 use std::time::Duration;
 
 use crate::base::diagnostic::Diagnostic;
 
-/// Trying again will not help until someone does what `fix` says.
+/// An error that a retry will not help until someone does what `fix` says.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}; {fix}")]
 pub struct NeedsPerson {
@@ -21,6 +21,7 @@ impl NeedsPerson {
     }
 }
 
+/// GitHub refuses further calls for a while.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("GitHub's rate limit is reached; it allows more in {} s", .wait.as_secs())]
 pub struct RateLimited {
@@ -40,6 +41,7 @@ pub struct Raced(pub String);
 )]
 pub struct Unreachable(pub String);
 
+/// When a failed job is tried again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Retry {
     Soon,
@@ -59,7 +61,8 @@ impl Retry {
     }
 }
 
-/// Doubles with each attempt, up to `longest`, and is jittered so that callers spread out.
+/// How long to wait before a retry. It doubles with each attempt, up to `longest`, and is jittered so that
+/// callers spread out.
 pub fn backoff(first: Duration, attempt: u32, longest: Duration) -> Duration {
     first
         .saturating_mul(1 << attempt.min(20))

@@ -40,7 +40,8 @@ mod tests {
     #[test]
     fn a_burst_is_free_and_the_rest_are_spaced() {
         let second = Duration::from_secs(1);
-        let (mut bucket, now) = (Bucket::new(2, second), Instant::now());
+        let mut bucket = Bucket::new(2, second);
+        let now = Instant::now();
         assert_eq!([(); 4].map(|()| bucket.take(now).as_secs()), [0, 0, 1, 2]);
         assert_eq!(
             [(); 3].map(|()| bucket.take(now + 60 * second).as_secs()),

@@ -6,7 +6,7 @@ use globset::{Glob, GlobBuilder, GlobSet};
 
 use crate::base::repo_path::RepoPath;
 
-/// A pattern that matches a folder takes in everything below it.
+/// A set of paths. A pattern that matches a folder takes in everything below it.
 #[derive(Clone, Debug, Default)]
 pub struct Patterns {
     /// `""` is the root.
@@ -26,6 +26,7 @@ pub enum Reach {
 }
 
 impl Patterns {
+    /// Adds a folder, file or glob. The error says why the text is none of these.
     pub fn add(&mut self, pattern: &str) -> Result<(), String> {
         if matches!(pattern, "." | "./") {
             self.literals.push(String::new());
@@ -62,6 +63,7 @@ impl Patterns {
         self.literals.iter().any(|literal| literal == path)
     }
 
+    /// How much of this folder the patterns can match.
     pub fn reach(&self, folder: &str) -> Reach {
         if self.matches(folder) {
             Reach::All
@@ -79,7 +81,7 @@ impl Patterns {
         self.stems().any(|stem| within(stem, folder))
     }
 
-    /// False if no path can match both; true if one might.
+    /// Whether a path might match both sets. If not, certainly none does.
     pub fn may_overlap(&self, other: &Self) -> bool {
         self.stems()
             .any(|a| other.stems().any(|b| within(a, b) || within(b, a)))

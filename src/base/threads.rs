@@ -1,6 +1,6 @@
 //! Two pieces of work at once.
 
-/// `here` stays on this thread, so it need not be `Send`. Either's panic is passed on.
+/// Runs `there` on another thread and `here` on this one, and returns both results. A panic is passed on.
 pub fn side_by_side<A: Send, B>(
     there: impl FnOnce() -> A + Send,
     here: impl FnOnce() -> B,

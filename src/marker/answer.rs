@@ -2,7 +2,7 @@
 
 use crate::lookup::{Answer, Inventory, Kind, Liveness, Miss, Query};
 
-/// `committed` are the ids that the marker may keep, best first.
+/// Answers one lookup of a marker. `committed` are the ids that the marker may keep, best first.
 ///
 /// A domain often has several certificates, so the one that a person chose stays while it is issued and matches.
 pub fn answer(inventory: &Inventory, query: &Query, committed: &[&str]) -> Result<Answer, Miss> {

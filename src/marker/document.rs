@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use super::error::MarkerError;
 use super::quoting::Quoting;
-use super::{Fault, hcl, lines, yaml};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::lookup::{self, Token};
 
+/// The syntax that a file is scanned with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Yaml,
@@ -27,6 +28,8 @@ impl Format {
     }
 }
 
+/// A file's text, and where its comments, values and lists stand.
+///
 /// All offsets count bytes of the text as it was saved, and all lists are in the order of the text.
 #[derive(Debug)]
 pub struct Document {
@@ -35,11 +38,12 @@ pub struct Document {
     pub(super) format: Format,
     line_starts: Vec<usize>,
     pub(super) comments: Vec<Range<usize>>,
-    /// Values, not keys.
+    /// The scalars that are values. Keys are left out.
     pub(super) scalars: Vec<Scalar>,
     pub(super) lists: Vec<List>,
 }
 
+/// A single value, and how it is written.
 #[derive(Debug)]
 pub(super) struct Scalar {
     /// Where its key starts, or else the scalar itself or its block's header.
@@ -51,6 +55,7 @@ pub(super) struct Scalar {
     pub is_item: bool,
 }
 
+/// A list in the syntax of the file itself.
 #[derive(Debug)]
 pub(super) struct List {
     /// Where its key starts, or else its bracket.
@@ -71,6 +76,15 @@ pub(super) struct Cover {
     pub list: Option<usize>,
 }
 
+/// How far a marker reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// Its line, with every value that starts or ends on it.
+    Line,
+    /// Also the list of that line's key, as for a plural lookup.
+    LineAndList,
+}
+
 /// Where a new marker goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
@@ -87,11 +101,11 @@ impl Place {
 }
 
 impl Document {
-    /// Fails for a file that does not parse, or that no tool but sops may edit.
-    pub fn parse(path: &RepoPath, text: String) -> Result<Self, Diagnostic> {
+    /// A document that knows its lines, but has not been scanned for comments and values yet.
+    pub(super) fn unscanned(path: &RepoPath, text: String) -> Self {
         let first = text.len() - text::without_bom(&text).len();
         let others = text.match_indices('\n').map(|(at, _)| at + 1);
-        let mut document = Self {
+        Self {
             path: path.clone(),
             format: Format::of(path),
             line_starts: [first].into_iter().chain(others).collect(),
@@ -99,29 +113,14 @@ impl Document {
             comments: Vec::new(),
             scalars: Vec::new(),
             lists: Vec::new(),
-        };
-        let text = &document.text;
-        let mut returns = text.match_indices('\r');
-        if let Some((at, _)) = returns.find(|(at, _)| !text[*at..].starts_with("\r\n")) {
-            let fault = Fault::new(
-                "this line ends in a carriage return alone",
-                "save the file with LF or CRLF line ends",
-            );
-            return Err(document.error(at, fault).quoting(None));
         }
-        match document.format {
-            Format::Yaml => yaml::scan(&mut document)?,
-            Format::Hcl => hcl::scan(&mut document)?,
-            Format::Lines => lines::scan(&mut document),
-        }
-        Ok(document)
     }
 
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// Counted from 1.
+    /// The line that holds this offset, counted from 1.
     pub fn line_of(&self, offset: usize) -> usize {
         self.line_starts
             .partition_point(|start| *start <= offset)
@@ -132,7 +131,7 @@ impl Document {
         self.line_starts.len()
     }
 
-    /// Without its line end. A line past the last is empty.
+    /// The bytes of a line, without its line end. A line past the last is empty.
     pub(super) fn line(&self, line: usize) -> Range<usize> {
         let start = self
             .line_starts
@@ -146,6 +145,7 @@ impl Document {
         start..end - usize::from(self.text[start..end].ends_with('\r'))
     }
 
+    /// The bytes of the line that holds this offset.
     pub(super) fn line_at(&self, offset: usize) -> Range<usize> {
         self.line(self.line_of(offset))
     }
@@ -160,6 +160,7 @@ impl Document {
         }
     }
 
+    /// Whether only white space stands before this offset on its line.
     pub(super) fn starts_line(&self, offset: usize) -> bool {
         let before = self.text.get(self.line_at(offset).start..offset);
         before.is_none_or(|before| before.trim_end().is_empty())
@@ -206,14 +207,14 @@ impl Document {
             .filter(|token| !self.in_comment(token.range.start))
     }
 
-    /// A line, with every value that starts or ends on it, and for a plural the list of its key.
-    pub(super) fn cover(&self, line: usize, plural: bool) -> Cover {
+    /// The text that a marker for this line looks after.
+    pub(super) fn cover(&self, line: usize, extent: Extent) -> Cover {
         let mut range = self.line(line);
         let ahead = self
             .lists
             .partition_point(|list| list.range.start < range.start);
         let mut owned = (ahead..self.lists.len())
-            .take_while(|row| plural && self.lists[*row].head < range.end)
+            .take_while(|row| extent == Extent::LineAndList && self.lists[*row].head < range.end)
             .filter(|row| self.lists[*row].bracketed || self.lists[*row].head >= range.start);
         let list = owned.next().filter(|_| owned.next().is_none());
         if let Some(list) = list {
@@ -289,10 +290,11 @@ impl Document {
         self.edited(edits.collect())
     }
 
-    /// Insertions at one offset keep their order.
+    /// The text with these edits made. Insertions at one offset keep their order.
     pub(super) fn edited(&self, mut edits: Vec<Edit>) -> String {
         edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
-        let (mut text, mut done) = (String::with_capacity(self.text.len()), 0);
+        let mut text = String::with_capacity(self.text.len());
+        let mut done = 0;
         for edit in edits {
             text += &self.text[done..edit.range.start.max(done)];
             text += &edit.text;
@@ -316,17 +318,20 @@ impl Document {
         self.scalars.iter().map(|scalar| scalar.value.as_str())
     }
 
-    pub(super) fn error(&self, offset: usize, fault: Fault) -> Diagnostic {
-        let (line, range) = (self.line_of(offset), self.line_at(offset));
+    /// Places an error at an offset, and quotes its line.
+    pub(super) fn error(&self, offset: usize, error: MarkerError) -> Diagnostic {
+        let line = self.line_of(offset);
+        let range = self.line_at(offset);
         let before = self.text.get(range.start..offset).unwrap_or_default();
-        Diagnostic::new(&self.path, fault.message)
-            .help(fault.help)
+        Diagnostic::new(&self.path, error.message)
+            .help(error.help)
             .line(line)
             .column(before.chars().count() + 1)
             .quoting(Some(&self.text[range]))
     }
 }
 
+/// New text for a range of a document.
 #[derive(Debug)]
 pub(super) struct Edit {
     pub range: Range<usize>,

@@ -2,23 +2,40 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::answer::answer;
 use super::document::{Document, Edit, Format, Scalar};
-use super::list::{self, Layout, Slot};
-use super::quoting::{Quoting, is_placeholder};
-use super::update::Swap;
-use super::{Fault, MAX_LOOKUPS, Marker, answer};
+use super::error::MarkerError;
+use super::list::{self, Brackets, Layout, Slot};
+use super::marked::{MAX_LOOKUPS, Marker};
+use super::quoting::{Context, Quoting, is_placeholder};
 use crate::base::arn::Arn;
 use crate::base::text;
 use crate::lookup::{Inventory, Kind, Query, Shape, Token, Use};
 
+/// A value that was written, and the one that it took the place of.
+#[derive(Debug)]
+pub struct Swap {
+    /// The line of its marker.
+    pub line: usize,
+    pub query: Query,
+    pub old: Option<String>,
+    pub new: String,
+}
+
 /// A value that a lookup gave.
 #[derive(Clone, Copy)]
-struct Given<'a> {
+struct Resolved<'a> {
     used: &'a Use,
     value: &'a str,
 }
 
-/// Works on one marker.
+impl Resolved<'_> {
+    fn is_plural(&self) -> bool {
+        self.used.query.function.plural
+    }
+}
+
+/// Collects the edits that bring one marker up to date.
 pub(super) struct Editor<'a> {
     document: &'a Document,
     marker: &'a Marker,
@@ -38,6 +55,7 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Answers the marker's lookups. A committed certificate can be kept by only one of them.
     pub fn resolve(&self, inventory: &Inventory) -> Vec<Use> {
         let mut seen = HashSet::new();
         let certificates = self
@@ -64,8 +82,9 @@ impl<'a> Editor<'a> {
         uses.collect()
     }
 
-    pub fn fill(&mut self, uses: &[Use]) -> Result<(), Fault> {
-        let mut by_shape: BTreeMap<Option<Shape>, Vec<Given>> = BTreeMap::new();
+    /// Works out the edits that put these answers into the covered text.
+    pub fn fill(&mut self, uses: &[Use]) -> Result<(), MarkerError> {
+        let mut by_shape: BTreeMap<Option<Shape>, Vec<Resolved>> = BTreeMap::new();
         let mut seen = HashSet::new();
         for used in uses {
             let shape = used.query.shape();
@@ -75,13 +94,13 @@ impl<'a> Editor<'a> {
                         "`{}` gives {value:?}, which a marker could not find again",
                         used.query
                     );
-                    return Err(Fault::new(message, "use a template"));
+                    return Err(MarkerError::new(message, "use a template"));
                 }
                 if seen.insert(value) {
                     by_shape
                         .entry(shape)
                         .or_default()
-                        .push(Given { used, value });
+                        .push(Resolved { used, value });
                 }
             }
         }
@@ -89,7 +108,7 @@ impl<'a> Editor<'a> {
             .iter()
             .find(|used| used.query.shape().is_none() && uses.len() > 1)
         {
-            return Err(Fault::new(
+            return Err(MarkerError::new(
                 format!(
                     "`{}` replaces a whole value, so it cannot share a line with another lookup",
                     used.query
@@ -97,20 +116,26 @@ impl<'a> Editor<'a> {
                 "give each its own key, or use a template",
             ));
         }
-        let alone = by_shape.len() == 1;
         by_shape
             .into_iter()
-            .try_for_each(|(shape, given)| self.fill_shape(shape, &given, alone))
+            .try_for_each(|(shape, resolved)| self.fill_shape(shape, &resolved))
     }
 
+    /// Places the answers of one shape: over list items, over ids inside a value, or in an empty value.
     fn fill_shape(
         &mut self,
         shape: Option<Shape>,
-        given: &[Given],
-        alone: bool,
-    ) -> Result<(), Fault> {
-        let (document, cover) = (self.document, &self.marker.cover);
-        let plural = given.iter().any(|given| given.used.query.function.plural);
+        resolved: &[Resolved],
+    ) -> Result<(), MarkerError> {
+        // With lookups of several shapes, there is no telling which of them an empty value is for.
+        let alone = self
+            .marker
+            .lookups
+            .iter()
+            .all(|lookup| lookup.query.shape() == shape);
+        let document = self.document;
+        let cover = &self.marker.cover;
+        let plural = resolved.iter().any(Resolved::is_plural);
         let list = cover
             .list
             .filter(|_| plural)
@@ -118,8 +143,12 @@ impl<'a> Editor<'a> {
         let items = list
             .and_then(|list| list.items.clone())
             .map(|items| &document.scalars[items]);
-        let of_items = list.map(|list| Layout::Items {
-            bracketed: list.bracketed,
+        let of_items = list.map(|list| {
+            Layout::Items(if list.bracketed {
+                Brackets::Present
+            } else {
+                Brackets::Absent
+            })
         });
         let tokens: Vec<&Token> = self
             .tokens
@@ -139,51 +168,48 @@ impl<'a> Editor<'a> {
             .map(Slot::from)
             .collect();
         if !whole.is_empty() && (tokens.is_empty() || whole.len() == tokens.len()) {
-            return self.assign(&whole, given, of_items, shape.is_some());
+            return self.assign(&whole, resolved, of_items);
         }
         if !tokens.is_empty() {
             let (slots, layout) = list::inside_value(document, &tokens);
             // Beside other items, there is no telling where a new one belongs.
             let layout = layout.filter(|_| plural && (list.is_none() || items.is_some()));
-            return self.assign(&slots, given, layout, true);
+            return self.assign(&slots, resolved, layout);
         }
         match (list, items, &document.scalars[cover.scalars.clone()]) {
             (Some(list), Some([]), _) if alone => {
-                let spelled = self.spell_items(given)?;
-                self.write(Edit::insert(list.range.start + 1, spelled), None, given);
+                let quoted = self.quoted_items(resolved)?;
+                self.write(Edit::insert(list.range.start + 1, quoted), None, resolved);
                 Ok(())
             }
-            (None, _, [scalar]) if alone && may_replace(scalar, shape, &given[0].used.query) => {
-                self.replace_whole(scalar, given, plural)
+            (None, _, [scalar]) if alone && may_replace(scalar, shape, &resolved[0].used.query) => {
+                self.replace_whole(scalar, resolved)
             }
             (_, _, scalars) => Err(nothing_to_replace(
                 shape,
-                &given[0].used.query,
+                &resolved[0].used.query,
                 scalars.len(),
             )),
         }
     }
 
-    fn spell_items(&self, given: &[Given]) -> Result<String, Fault> {
+    fn quoted_items(&self, resolved: &[Resolved]) -> Result<String, MarkerError> {
         let quoting = match self.document.format {
             Format::Hcl => Quoting::Hcl,
-            _ => Quoting::Plain { in_flow: true },
+            _ => Quoting::Plain(Context::Flow),
         };
-        let items: Result<Vec<String>, Fault> = given
+        let items: Result<Vec<String>, MarkerError> = resolved
             .iter()
-            .map(|given| quoting.spell(given.value))
+            .map(|resolved| quoting.quote(resolved.value))
             .collect();
         Ok(items?.join(", "))
     }
 
-    fn replace_whole(
-        &mut self,
-        scalar: &Scalar,
-        given: &[Given],
-        plural: bool,
-    ) -> Result<(), Fault> {
+    /// Replaces a whole value, unless it already says the same.
+    fn replace_whole(&mut self, scalar: &Scalar, resolved: &[Resolved]) -> Result<(), MarkerError> {
+        let plural = resolved.iter().any(Resolved::is_plural);
         let slot = Slot::from(scalar);
-        let values: Vec<&str> = given.iter().map(|given| given.value).collect();
+        let values: Vec<&str> = resolved.iter().map(|resolved| resolved.value).collect();
         let listed = || {
             slot.value.split(',').map(str::trim).collect::<HashSet<_>>()
                 == values.iter().copied().collect()
@@ -192,19 +218,19 @@ impl<'a> Editor<'a> {
             return Ok(());
         }
         if scalar.is_item && plural {
-            return Err(list::not_a_list(1, given.len()));
+            return Err(list::not_a_list(1, resolved.len()));
         }
         // A key with a slash is an annotation, which cannot hold a list.
         let before = &self.document.text[scalar.head..scalar.range.start];
         let null = matches!(slot.value, "" | "~" | "null") && scalar.quoting.quote_length() == 0;
         let text = match scalar.quoting {
             Quoting::Absent if plural && !before.contains('/') => {
-                format!(" [{}]", self.spell_items(given)?)
+                format!(" [{}]", self.quoted_items(resolved)?)
             }
-            Quoting::Plain { .. } | Quoting::HclBare if plural && null && !before.contains('/') => {
-                format!("[{}]", self.spell_items(given)?)
+            Quoting::Plain(_) | Quoting::HclBare if plural && null && !before.contains('/') => {
+                format!("[{}]", self.quoted_items(resolved)?)
             }
-            quoting => quoting.spell(&values.join(","))?,
+            quoting => quoting.quote(&values.join(","))?,
         };
         let old = Some(slot.value).filter(|old| !plural && !is_placeholder(old));
         self.write(
@@ -213,20 +239,22 @@ impl<'a> Editor<'a> {
                 text,
             },
             old,
-            given,
+            resolved,
         );
         Ok(())
     }
 
-    /// Values that are among the answers stay, and the stale ones take the remaining answers.
+    /// Gives each slot its answer. Values that are among the answers stay, and the stale ones take the rest.
     /// With a `layout`, what is left over on either side is added or removed.
     fn assign(
         &mut self,
         slots: &[Slot],
-        given: &[Given],
+        resolved: &[Resolved],
         layout: Option<Layout>,
-        shaped: bool,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), MarkerError> {
+        let shaped = resolved
+            .iter()
+            .all(|resolved| resolved.used.query.shape().is_some());
         // Host names are the same in any case. Two placeholders are two places.
         let key = |value: &str| {
             if shaped {
@@ -245,87 +273,86 @@ impl<'a> Editor<'a> {
             held[row].push(at);
         }
         let layout = layout.filter(|_| held.len() == slots.len());
-        if held.len() != given.len() && layout.is_none() {
-            return Err(miscounted(held.len(), given));
+        if held.len() != resolved.len() && layout.is_none() {
+            return Err(miscounted(held.len(), resolved));
         }
-        let (present, wanted): (HashSet<String>, HashSet<String>) = (
-            slots.iter().map(|slot| key(slot.value)).collect(),
-            given.iter().map(|given| key(given.value)).collect(),
-        );
+        let present: HashSet<String> = slots.iter().map(|slot| key(slot.value)).collect();
+        let wanted: HashSet<String> = resolved.iter().map(|answer| key(answer.value)).collect();
         let count = held.len();
         held.retain(|places| !wanted.contains(&key(slots[places[0]].value)));
-        let mut fresh: Vec<Given> = given
+        let mut fresh: Vec<Resolved> = resolved
             .iter()
-            .filter(|given| !present.contains(&key(given.value)))
+            .filter(|resolved| !present.contains(&key(resolved.value)))
             .copied()
             .collect();
         let stale: Vec<&str> = held.iter().map(|places| slots[places[0]].value).collect();
         follow_names(&stale, &mut fresh);
 
-        for (places, given) in held.iter().zip(&fresh) {
+        for (places, resolved) in held.iter().zip(&fresh) {
             for slot in places.iter().map(|at| &slots[*at]) {
                 let edit = Edit {
                     range: slot.range.clone(),
-                    text: slot.quoting.spell(given.value)?,
+                    text: slot.quoting.quote(resolved.value)?,
                 };
                 self.write(
                     edit,
                     Some(slot.value).filter(|old| !is_placeholder(old)),
-                    &[*given],
+                    &[*resolved],
                 );
             }
         }
-        let Some(layout) = layout.filter(|_| count != given.len()) else {
+        let Some(layout) = layout.filter(|_| count != resolved.len()) else {
             return Ok(());
         };
         let removed: HashSet<usize> = held.iter().skip(fresh.len()).flatten().copied().collect();
         let added = fresh.get(held.len()..).unwrap_or_default();
-        let values: Vec<&str> = added.iter().map(|given| given.value).collect();
+        let values: Vec<&str> = added.iter().map(|resolved| resolved.value).collect();
         let edits = list::resize(self.document, slots, layout, &removed, &values)?;
         self.edits.extend(edits);
         self.record(None, added);
         Ok(())
     }
 
-    fn write(&mut self, edit: Edit, old: Option<&str>, given: &[Given]) {
+    fn write(&mut self, edit: Edit, old: Option<&str>, resolved: &[Resolved]) {
         self.edits.push(edit);
-        self.record(old, given);
+        self.record(old, resolved);
     }
 
-    fn record(&mut self, old: Option<&str>, given: &[Given]) {
-        self.swaps.extend(given.iter().map(|given| Swap {
-            line: given.used.line,
-            query: given.used.query.clone(),
+    fn record(&mut self, old: Option<&str>, resolved: &[Resolved]) {
+        self.swaps.extend(resolved.iter().map(|resolved| Swap {
+            line: resolved.used.line,
+            query: resolved.used.query.clone(),
             old: old.map(str::to_owned),
-            new: given.value.to_owned(),
+            new: resolved.value.to_owned(),
         }));
     }
 }
 
 /// Moves each ARN to the place of the stale one with its name, so that two recreations cannot trade places.
-fn follow_names(stale: &[&str], fresh: &mut Vec<Given>) {
+fn follow_names(stale: &[&str], fresh: &mut Vec<Resolved>) {
     fn name(value: &str) -> Option<&str> {
         Arn::parse(value)?.name()
     }
     if stale.len() != fresh.len() {
         return;
     }
-    let mut heir = |old: &&str| {
+    let mut successor = |old: &&str| {
         let name_of_old = name(old)?;
         let row = fresh
             .iter()
-            .position(|given| name(given.value) == Some(name_of_old))?;
+            .position(|resolved| name(resolved.value) == Some(name_of_old))?;
         Some(fresh.remove(row))
     };
-    let heirs: Vec<Option<Given>> = stale.iter().map(&mut heir).collect();
+    let successors: Vec<Option<Resolved>> = stale.iter().map(&mut successor).collect();
     let mut others = std::mem::take(fresh).into_iter();
     fresh.extend(
-        heirs
+        successors
             .into_iter()
-            .filter_map(|heir| heir.or_else(|| others.next())),
+            .filter_map(|successor| successor.or_else(|| others.next())),
     );
 }
 
+/// Whether the whole of this value can give way to the answer without losing anything else.
 fn may_replace(scalar: &Scalar, shape: Option<Shape>, query: &Query) -> bool {
     let value = Slot::from(scalar).value;
     match (shape, query.field.as_deref()) {
@@ -340,43 +367,43 @@ fn may_replace(scalar: &Scalar, shape: Option<Shape>, query: &Query) -> bool {
     }
 }
 
-fn nothing_to_replace(shape: Option<Shape>, query: &Query, values: usize) -> Fault {
+fn nothing_to_replace(shape: Option<Shape>, query: &Query, values: usize) -> MarkerError {
     match (shape, values) {
-        (_, 0) => Fault::new(
+        (_, 0) => MarkerError::new(
             format!("`{query}` covers no value"),
             "put the marker at the end of the value's line, or alone on the line just above it",
         ),
-        (Some(shape), _) => Fault::new(
+        (Some(shape), _) => MarkerError::new(
             format!("`{query}` finds no {} to replace", describe(shape)),
             "check the id for a slip, or make the value empty to have it filled in",
         ),
-        (None, _) => Fault::new(
+        (None, _) => MarkerError::new(
             format!("`{query}` replaces a whole value, and there is more than that here"),
             "give the value a line of its own, or use a template",
         ),
     }
 }
 
-fn miscounted(found: usize, given: &[Given]) -> Fault {
-    if given.iter().any(|given| given.used.query.function.plural) {
-        return list::not_a_list(found, given.len());
+fn miscounted(found: usize, resolved: &[Resolved]) -> MarkerError {
+    if resolved.iter().any(Resolved::is_plural) {
+        return list::not_a_list(found, resolved.len());
     }
-    let noun = given[0]
+    let noun = resolved[0]
         .used
         .query
         .shape()
         .map(describe)
         .unwrap_or_default();
-    Fault::new(
+    MarkerError::new(
         format!(
             "this marker gives {} and covers {found}",
-            text::count(given.len(), &noun)
+            text::count(resolved.len(), &noun)
         ),
         "write one lookup for each different id, with `;` between them",
     )
 }
 
-/// `target group ARN`.
+/// Names a shape for a message, such as `target group ARN`.
 fn describe(shape: Shape) -> String {
     let field = match shape.field {
         "arn" => "ARN",

@@ -2,27 +2,35 @@
 
 use std::ops::Range;
 
-use super::Fault;
 use super::document::{Document, List, Scalar};
+use super::error::MarkerError;
 use super::quoting::{self, Quoting};
 use crate::base::diagnostic::Diagnostic;
 
 /// A bracket that has not been closed.
-struct Open {
+struct OpenBracket {
     at: usize,
     closer: char,
-    /// For a list: its row, its first scalar, and whether it has held only scalars.
-    list: Option<(usize, usize, bool)>,
+    list: Option<OpenList>,
+}
+
+/// A list whose end has not been reached.
+struct OpenList {
+    /// Its index among the document's lists.
+    row: usize,
+    first_scalar: usize,
+    only_scalars: bool,
 }
 
 struct Scanner<'a> {
     document: &'a mut Document,
     at: usize,
-    open: Vec<Open>,
+    open: Vec<OpenBracket>,
     /// Where the key of the next value starts.
     key: Option<usize>,
 }
 
+/// Fills in the comments, values and lists of an HCL document.
 pub(super) fn scan(document: &mut Document) -> Result<(), Diagnostic> {
     let at = document.line(1).start;
     let mut scanner = Scanner {
@@ -32,20 +40,22 @@ pub(super) fn scan(document: &mut Document) -> Result<(), Diagnostic> {
         key: None,
     };
     scanner.run().map_err(|(at, cause)| {
-        let fault = Fault {
+        let error = MarkerError {
             message: format!("not valid HCL: {cause}"),
             help: None,
         };
-        document.error(at, fault)
+        document.error(at, error)
     })
 }
 
+/// An error is an offset and its cause.
 type Scanned<T> = Result<T, (usize, &'static str)>;
 
 impl Scanner<'_> {
     fn run(&mut self) -> Scanned<()> {
         while let Some(next) = self.document.text[self.at..].chars().next() {
-            let (start, rest) = (self.at, &self.document.text[self.at..]);
+            let start = self.at;
+            let rest = &self.document.text[self.at..];
             self.at += next.len_utf8();
             match next {
                 _ if next == '#' || rest.starts_with("//") => {
@@ -121,7 +131,8 @@ impl Scanner<'_> {
             .ok_or((start, "this heredoc never ends"))?;
         let first = document.line(header + 1).start;
         let body = &document.text[first..last.start];
-        let (from, value) = (first + body.len() - body.trim_start().len(), body.trim());
+        let from = first + body.len() - body.trim_start().len();
+        let value = body.trim();
         self.at = last.end;
         if !value.is_empty() {
             self.push(
@@ -135,27 +146,33 @@ impl Scanner<'_> {
     }
 
     fn enter(&mut self, at: usize, closer: char) {
-        if let Some((_, _, flat)) = self.open.last_mut().and_then(|open| open.list.as_mut()) {
-            *flat = false;
+        if let Some(outer) = self.open.last_mut().and_then(|open| open.list.as_mut()) {
+            outer.only_scalars = false;
         }
         let head = self.key.take().unwrap_or(at);
         let lists = &mut self.document.lists;
-        let list = (closer == ']').then_some((lists.len(), self.document.scalars.len(), true));
-        lists.extend(list.map(|_| List {
+        let list = (closer == ']').then_some(OpenList {
+            row: lists.len(),
+            first_scalar: self.document.scalars.len(),
+            only_scalars: true,
+        });
+        lists.extend(list.as_ref().map(|_| List {
             head,
             range: at..at,
             bracketed: true,
             items: None,
         }));
-        self.open.push(Open { at, closer, list });
+        self.open.push(OpenBracket { at, closer, list });
     }
 
     fn leave(&mut self, at: usize, closer: char) -> Scanned<()> {
         let open = self.open.pop().filter(|open| open.closer == closer);
-        if let Some((row, first, flat)) = open.ok_or((at, "this bracket closes nothing"))?.list {
-            let list = &mut self.document.lists[row];
+        if let Some(closed) = open.ok_or((at, "this bracket closes nothing"))?.list {
+            let list = &mut self.document.lists[closed.row];
             list.range.end = at + 1;
-            list.items = flat.then_some(first..self.document.scalars.len());
+            list.items = closed
+                .only_scalars
+                .then_some(closed.first_scalar..self.document.scalars.len());
         }
         Ok(())
     }
@@ -169,7 +186,8 @@ fn is_word(c: char) -> bool {
 fn string_length(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     // What closes each open string and interpolation.
-    let (mut closers, mut at) = (vec![b'"'], 1);
+    let mut closers = vec![b'"'];
+    let mut at = 1;
     while let Some(&closer) = closers.last() {
         let in_string = closer == b'"';
         at += match bytes.get(at..)? {

@@ -3,6 +3,7 @@
 use super::document::{Document, Scalar};
 use super::quoting::{self, Quoting};
 
+/// Fills in the comments of a document, and one value for each line that has `=` or `:`.
 pub(super) fn scan(document: &mut Document) {
     for line in 1..=document.line_count() {
         let line = document.line(line);
@@ -15,7 +16,8 @@ pub(super) fn scan(document: &mut Document) {
             continue;
         };
         let written = code[sign + 1..].trim_end().trim_end_matches([',', ';']);
-        let (end, written) = (line.start + sign + 1 + written.len(), written.trim_start());
+        let end = line.start + sign + 1 + written.len();
+        let written = written.trim_start();
         let unquoted = |quote| written.strip_prefix(quote)?.strip_suffix(quote);
         let value = unquoted('"').or(unquoted('\''));
         let value = value
@@ -34,7 +36,8 @@ pub(super) fn scan(document: &mut Document) {
 
 /// The first `#` or `//` that follows a space and stands outside double quotes.
 fn comment_start(line: &str) -> Option<usize> {
-    let (mut at, mut quotes) = (0, true);
+    let mut at = 0;
+    let mut quotes = true;
     while let Some(found) = line[at..].find(['#', '/', '"']) {
         at += found;
         let (before, rest) = line.split_at(at);

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::Fault;
 use super::document::{Document, Edit, Scalar};
-use super::quoting::Quoting;
+use super::error::MarkerError;
+use super::quoting::{Context, Quoting};
 use crate::lookup::Token;
 
 /// A piece of text that one value can take the place of.
@@ -32,13 +32,23 @@ impl<'a> From<&'a Scalar> for Slot<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Layout {
     /// The items of a list of the file's own format.
-    Items { bracketed: bool },
+    Items(Brackets),
     /// Ids inside one value: a comma list, or JSON or YAML nested in it.
-    Inside { bracketed: bool, block: bool },
+    InsideLine(Brackets),
+    /// The same in a block scalar or heredoc, where each id may have a line of its own.
+    InsideBlock(Brackets),
 }
 
-pub(super) fn not_a_list(found: usize, wanted: usize) -> Fault {
-    Fault::new(
+/// Whether a list stands between `[` and `]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Brackets {
+    Present,
+    Absent,
+}
+
+/// The error for values whose number must change, but that stand in no list that can be resized.
+pub(super) fn not_a_list(found: usize, wanted: usize) -> MarkerError {
+    MarkerError::new(
         format!("this list has to go from {found} to {wanted} values, and it is not clear how"),
         "put the marker on the key of a plain list or of a comma-separated value, or edit the list by hand",
     )
@@ -62,7 +72,7 @@ pub(super) fn inside_value<'a>(
         let lone_item = scalar.is_item && scalar.value == slots[0].value;
         span.end <= scalar.range.end
             && !lone_item
-            && scalar.quoting != Quoting::Plain { in_flow: true }
+            && scalar.quoting != Quoting::Plain(Context::Flow)
     });
     let Some(scalar) = scalar else {
         return (slots, None);
@@ -98,8 +108,16 @@ pub(super) fn inside_value<'a>(
             (slot.range, slot.quoting) = (range, Quoting::Token(quote));
         }
     }
-    let block = scalar.quoting == Quoting::Block;
-    (slots, Some(Layout::Inside { bracketed, block }))
+    let brackets = if bracketed {
+        Brackets::Present
+    } else {
+        Brackets::Absent
+    };
+    let layout = match scalar.quoting {
+        Quoting::Block => Layout::InsideBlock(brackets),
+        _ => Layout::InsideLine(brackets),
+    };
+    (slots, Some(layout))
 }
 
 /// Removes some slots, never all, or adds values after the last.
@@ -109,11 +127,11 @@ pub(super) fn resize(
     layout: Layout,
     removed: &HashSet<usize>,
     added: &[&str],
-) -> Result<Vec<Edit>, Fault> {
+) -> Result<Vec<Edit>, MarkerError> {
     let quoting = slots[slots.len() - 1].quoting;
     let added = added
         .iter()
-        .map(|value| quoting.spell(value))
+        .map(|value| quoting.quote(value))
         .collect::<Result<Vec<_>, _>>()?;
     let list = Resize {
         document,
@@ -122,22 +140,21 @@ pub(super) fn resize(
         added: &added,
     };
     let edits = match layout {
-        Layout::Items { bracketed: false } => list.by_line(false),
-        Layout::Items { bracketed }
-        | Layout::Inside {
-            bracketed,
-            block: true,
-        } => list.by_line(bracketed).or_else(|| list.inline(bracketed)),
-        Layout::Inside { bracketed, .. } => list.inline(bracketed),
+        Layout::Items(Brackets::Absent) => list.by_line(Brackets::Absent),
+        Layout::Items(brackets) | Layout::InsideBlock(brackets) => {
+            list.by_line(brackets).or_else(|| list.inline(brackets))
+        }
+        Layout::InsideLine(brackets) => list.inline(brackets),
     };
     edits.ok_or_else(|| not_a_list(slots.len(), slots.len() + added.len() - removed.len()))
 }
 
+/// One list, and how it is to change.
 struct Resize<'a> {
     document: &'a Document,
     slots: &'a [Slot<'a>],
     removed: &'a HashSet<usize>,
-    /// Spelled already.
+    /// The new values, already quoted.
     added: &'a [String],
 }
 
@@ -150,7 +167,8 @@ struct Row<'a> {
 
 impl<'a> Resize<'a> {
     fn row(&self, slot: &Slot) -> Option<Row<'a>> {
-        let (text, line) = (&self.document.text, self.document.line_of(slot.range.start));
+        let text = &self.document.text;
+        let line = self.document.line_of(slot.range.start);
         let bounds = self.document.line(line);
         let prefix = &text[bounds.start..slot.range.start];
         let after = text.get(slot.range.end..bounds.end)?.trim_start();
@@ -164,14 +182,17 @@ impl<'a> Resize<'a> {
         })
     }
 
-    fn by_line(&self, bracketed: bool) -> Option<Vec<Edit>> {
+    /// Resizes a list that has one item on each line, if it is such a list.
+    fn by_line(&self, brackets: Brackets) -> Option<Vec<Edit>> {
+        let bracketed = brackets == Brackets::Present;
         let document = self.document;
         let rows: Vec<Row> = self
             .slots
             .iter()
             .map(|slot| self.row(slot))
             .collect::<Option<_>>()?;
-        let (first, last) = (rows.first()?, rows.last()?);
+        let first = rows.first()?;
+        let last = rows.last()?;
         let dashed = first.prefix.contains('-');
         let one_list = rows.iter().all(|row| !dashed || row.prefix == first.prefix)
             && rows.windows(2).all(|pair| {
@@ -197,7 +218,8 @@ impl<'a> Resize<'a> {
         if ends_bare && !self.added.is_empty() {
             edits.push(Edit::insert(self.slots.last()?.range.end, ",".to_owned()));
         }
-        let (end, line_break) = (document.line(last.line).end, document.line_break(last.line));
+        let end = document.line(last.line).end;
+        let line_break = document.line_break(last.line);
         edits.extend(self.added.iter().enumerate().map(|(at, item)| {
             let comma = commas && !(ends_bare && at + 1 == self.added.len());
             Edit::insert(
@@ -212,8 +234,11 @@ impl<'a> Resize<'a> {
         Some(edits)
     }
 
-    fn inline(&self, bracketed: bool) -> Option<Vec<Edit>> {
-        let (text, slots) = (&self.document.text, self.slots);
+    /// Resizes a list whose items are separated by commas or spaces, if it is such a list.
+    fn inline(&self, brackets: Brackets) -> Option<Vec<Edit>> {
+        let bracketed = brackets == Brackets::Present;
+        let text = &self.document.text;
+        let slots = self.slots;
         // What stands between a slot and the next, if that is only a separator.
         let gap = |at: usize| {
             let gap = slots[at].range.end..slots.get(at + 1)?.range.start;

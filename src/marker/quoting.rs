@@ -1,17 +1,15 @@
-//! Spells a value so that its file reads it back as the same text.
+//! Quotes a value so that its file reads it back as the same text.
 
 use std::fmt::Write;
 
-use super::Fault;
+use super::error::MarkerError;
 
 /// How a value is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Quoting {
     /// A YAML key or dash with nothing after it.
     Absent,
-    Plain {
-        in_flow: bool,
-    },
+    Plain(Context),
     Single,
     Double,
     /// A YAML block scalar or a heredoc.
@@ -25,16 +23,23 @@ pub(super) enum Quoting {
     Token(&'static str),
 }
 
+/// Whether a YAML value stands inside brackets or braces, where a comma would end it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Context {
+    Block,
+    Flow,
+}
+
 impl Quoting {
-    /// Keeps the quoting where it can hold the value, and else falls back on double quotes.
-    pub fn spell(self, value: &str) -> Result<String, Fault> {
+    /// Writes a value in this style where the style can hold it, and else in double quotes.
+    pub fn quote(self, value: &str) -> Result<String, MarkerError> {
         let harmless = |c: char| c.is_ascii_alphanumeric() || "_-./:,@+=".contains(c);
         let one_line = !value.contains(needs_escape);
         Ok(match self {
-            Self::Absent => format!(" {}", Self::Plain { in_flow: false }.spell(value)?),
-            Self::Plain { in_flow } if one_line && is_plain(value, in_flow) => value.to_owned(),
+            Self::Absent => format!(" {}", Self::Plain(Context::Block).quote(value)?),
+            Self::Plain(context) if one_line && is_plain(value, context) => value.to_owned(),
             Self::Single if one_line => format!("'{}'", value.replace('\'', "''")),
-            Self::Plain { .. } | Self::Single | Self::Double => escape(value),
+            Self::Plain(_) | Self::Single | Self::Double => escape(value),
             Self::HclBare if is_number(value) || matches!(value, "true" | "false") => {
                 value.to_owned()
             }
@@ -44,7 +49,7 @@ impl Quoting {
                 value.to_owned()
             }
             Self::Block | Self::Unknown => {
-                return Err(Fault::new(
+                return Err(MarkerError::new(
                     "the answer needs quoting, which is not possible here",
                     "mark a quoted value in a YAML or tfvars file, or use a template",
                 ));
@@ -66,30 +71,31 @@ fn needs_escape(c: char) -> bool {
         )
 }
 
-/// Digits that no reader takes for octal, and that fit any reader's integers.
+/// Whether this is a number that no reader takes for octal, and that fits any reader's integers.
 fn is_number(value: &str) -> bool {
     value
         .parse::<u32>()
         .is_ok_and(|number| number.to_string() == value)
 }
 
-/// Errs towards quotes. Whole numbers, `true` and `false` stay bare, as a port must; `1.10` and `no` do not.
-fn is_plain(value: &str, in_flow: bool) -> bool {
+/// Whether YAML can hold this value without quotes. Whole numbers, `true` and `false` stay bare, as a port
+/// must; `1.10` and `no` do not. In doubt it says no.
+fn is_plain(value: &str, context: Context) -> bool {
     const RETYPED: [&str; 7] = ["null", "yes", "no", "on", "off", "y", "n"];
     let numeric = value.starts_with(|c: char| c.is_ascii_digit())
         && value
             .chars()
             .all(|c| c.is_ascii_hexdigit() || "xoTZ_.:+-".contains(c));
     value.starts_with(|c: char| c.is_alphanumeric() || c == '/')
-        && value
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_-./:@+=".contains(c) || c == ',' && !in_flow)
+        && value.chars().all(|c| {
+            c.is_alphanumeric() || "_-./:@+=".contains(c) || c == ',' && context == Context::Block
+        })
         && !value.ends_with(':')
         && !RETYPED.contains(&value.to_ascii_lowercase().as_str())
         && (!numeric || is_number(value))
 }
 
-/// In double quotes, with the escapes that YAML and HCL share.
+/// The value in double quotes, with the escapes that YAML and HCL share.
 fn escape(value: &str) -> String {
     let mut text = String::from('"');
     for c in value.chars() {
@@ -141,7 +147,7 @@ pub(super) fn is_placeholder(value: &str) -> bool {
         "unset",
     ];
     let value = value.trim();
-    let telling = |word: &str| {
+    let is_telltale = |word: &str| {
         let word = word.to_ascii_lowercase();
         WORDS.contains(&word.as_str()) || word.len() >= 3 && word.bytes().all(|byte| byte == b'x')
     };
@@ -153,5 +159,5 @@ pub(super) fn is_placeholder(value: &str) -> bool {
         .and_then(|rest| rest.strip_suffix('>'));
     matches!(value, "" | "~" | "?" | "..." | "…")
         || angled.is_some_and(|inner| !inner.contains(['<', '>']))
-        || bare && value.split(['_', '-']).any(telling)
+        || bare && value.split(['_', '-']).any(is_telltale)
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Fault;
+use super::error::MarkerError;
 use crate::base::text;
 use crate::lookup::{Function, Query};
 
@@ -18,7 +18,7 @@ struct Patterns {
     /// With a function after it, wherever it stands.
     certain: Regex,
     /// A word of about the right length before a function.
-    slip: Regex,
+    misspelled: Regex,
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
@@ -28,7 +28,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         sign: compile(r"(?:#|(?:^|[^:])//)[ \t]*arnsync:"),
         start: compile(r"(?:^|[ \t])((?:#+|//+)[ \t]*arnsync:)"),
         certain: compile(&format!(r"#[ \t]*arnsync:[ \t]*(?:{functions})[ \t]")),
-        slip: compile(&format!(
+        misspelled: compile(&format!(
             r"(?i-u)(?:[#/*][ \t]*([a-z_-]{{6,8}})[ \t:=;]+|\b(arnsync):[ \t]*)(?:{functions})\b"
         )),
     }
@@ -38,9 +38,9 @@ fn function_names() -> Vec<&'static str> {
     Function::all().map(Function::name).collect()
 }
 
-/// Whether a text may hold a marker, or a slip for one. Only such a file is parsed.
+/// Whether a text may hold a marker, or a misspelled one. Only such a file is parsed.
 pub fn mentioned(text: &str) -> bool {
-    PATTERNS.sign.is_match(text) || slip(text).is_some()
+    PATTERNS.sign.is_match(text) || misspelled(text).is_some()
 }
 
 /// Where something stands that can only be meant as a marker.
@@ -54,32 +54,41 @@ pub fn spell(queries: &[Query]) -> String {
     format!("# {WORD}: {}", lookups.join("; "))
 }
 
-fn slip(text: &str) -> Option<usize> {
-    PATTERNS.slip.captures_iter(text).find_map(|found| {
+/// Where a misspelled marker stands, such as `# arnsnyc: vpc main`.
+fn misspelled(text: &str) -> Option<usize> {
+    PATTERNS.misspelled.captures_iter(text).find_map(|found| {
         let word = found.get(1).or(found.get(2))?;
         (strsim::osa_distance(&word.as_str().to_lowercase(), WORD) <= 1).then_some(word.start())
     })
 }
 
-/// The markers of a comment, each with its offset. `alone` says that no value stands before the comment.
+/// Where a comment stands on its line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Position {
+    OwnLine,
+    AfterValue,
+}
+
+/// The markers of a comment, each with its offset.
 pub(super) fn parse(
     comment: &str,
-    alone: bool,
+    position: Position,
     expand: &dyn Fn(&str) -> String,
-) -> Vec<(usize, Result<Vec<Query>, Fault>)> {
+) -> Vec<(usize, Result<Vec<Query>, MarkerError>)> {
     let next = |from: usize| PATTERNS.start.captures_at(comment, from)?.get(1);
     let Some(first) = next(0).filter(|_| !comment.starts_with("/*")) else {
-        let fault = Fault::new(
+        let error = MarkerError::new(
             "this looks like a marker, but is not spelled as one",
             "a marker starts with `# arnsync:`",
         );
-        return Vec::from_iter(slip(comment).map(|at| (at, Err(fault))));
+        return Vec::from_iter(misspelled(comment).map(|at| (at, Err(error))));
     };
     // A line that was commented out takes its marker with it.
-    if alone && first.start() > 0 {
+    if position == Position::OwnLine && first.start() > 0 {
         return Vec::new();
     }
-    let (mut markers, mut start) = (Vec::new(), Some(first));
+    let mut markers = Vec::new();
+    let mut start = Some(first);
     while let Some(found) = start.take() {
         let queries = words(&comment[found.end()..]).and_then(|(lookups, length)| {
             start = next((found.end() + length).saturating_sub(1).max(found.end()));
@@ -93,9 +102,10 @@ pub(super) fn parse(
 }
 
 /// The words of each lookup, and how many bytes they take: a `#` after a space starts another comment.
-fn words(text: &str) -> Result<(Vec<Vec<String>>, usize), Fault> {
+fn words(text: &str) -> Result<(Vec<Vec<String>>, usize), MarkerError> {
     let mut lookups = Vec::new();
-    let (mut words, mut word): (Vec<String>, Option<String>) = (Vec::new(), None);
+    let mut words: Vec<String> = Vec::new();
+    let mut word: Option<String> = None;
     let mut rest = text;
     while let Some(next) = rest.chars().next() {
         let mut length = next.len_utf8();
@@ -109,7 +119,7 @@ fn words(text: &str) -> Result<(Vec<Vec<String>>, usize), Fault> {
             '"' | '\'' => {
                 let quoted;
                 (quoted, length) = unquote(rest).ok_or_else(|| {
-                    Fault::new(
+                    MarkerError::new(
                         format!("this marker has a {next} that is not closed, or a bad escape"),
                         "quote an argument as in JSON: \"main vpc\"",
                     )
@@ -137,15 +147,15 @@ fn unquote(text: &str) -> Option<(String, usize)> {
     Some((serde_json::from_str(&text[..length]).ok()?, length))
 }
 
-fn query(words: &[String], expand: &dyn Fn(&str) -> String) -> Result<Query, Fault> {
+fn query(words: &[String], expand: &dyn Fn(&str) -> String) -> Result<Query, MarkerError> {
     let Some((name, arguments)) = words.split_first() else {
-        return Err(Fault::new(
+        return Err(MarkerError::new(
             "this marker names no lookup",
             "write one, such as `# arnsync: targetGroup web`",
         ));
     };
     let function = Function::named(name).ok_or_else(|| {
-        Fault::new(
+        MarkerError::new(
             format!("there is no lookup `{}`", text::truncate(name, 80)),
             text::suggest(name, &function_names()),
         )
@@ -156,12 +166,12 @@ fn query(words: &[String], expand: &dyn Fn(&str) -> String) -> Result<Query, Fau
         Some(format!("{{{}}}", text::truncate(word, 80)))
     };
     if let Some(word) = arguments.iter().find_map(braced) {
-        return Err(Fault::new(
+        return Err(MarkerError::new(
             format!("unknown placeholder `{word}`"),
             text::suggest(&word, &["{environment}", "{account}"]),
         ));
     }
-    Query::parse(function, &arguments).map_err(|message| Fault {
+    Query::parse(function, &arguments).map_err(|message| MarkerError {
         message,
         help: None,
     })

@@ -1,30 +1,21 @@
 //! Brings a file's markers up to date, each on its own.
 
-use super::Marked;
 use super::document::Document;
-use super::editor::Editor;
+use super::editor::{Editor, Swap};
+use super::marked::Marked;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
-use crate::lookup::{Inventory, Query, Use};
+use crate::lookup::{Inventory, Use};
 
+/// What a file's markers would change, and how their lookups went.
 #[derive(Debug, Default)]
 pub struct Update {
-    /// `None` if nothing changes.
+    /// The new text, or `None` if nothing changes.
     pub text: Option<String>,
     pub uses: Vec<Use>,
-    /// Of markers that stay as they are, for a reason other than a lookup that missed.
+    /// Why markers stay as they are, where the reason is not a lookup that missed.
     pub errors: Vec<Diagnostic>,
     pub swaps: Vec<Swap>,
-}
-
-/// A value that was written, and the one that it took the place of.
-#[derive(Debug)]
-pub struct Swap {
-    /// Of its marker.
-    pub line: usize,
-    pub query: Query,
-    pub old: Option<String>,
-    pub new: String,
 }
 
 impl Marked {
@@ -32,7 +23,7 @@ impl Marked {
     pub fn update(&self, inventory: &Inventory) -> Update {
         let document = &self.document;
         let mut update = Update {
-            errors: self.faults.values().flatten().cloned().collect(),
+            errors: self.errors.values().flatten().cloned().collect(),
             ..Update::default()
         };
         let mut edits = Vec::new();
@@ -45,7 +36,7 @@ impl Marked {
                         edits.append(&mut editor.edits);
                         update.swaps.append(&mut editor.swaps);
                     }
-                    Err(fault) => update.errors.push(document.error(marker.offset(), fault)),
+                    Err(error) => update.errors.push(document.error(marker.offset(), error)),
                 }
             }
             update.uses.extend(uses);
@@ -61,7 +52,7 @@ impl Marked {
     }
 }
 
-/// The last guard: a file that no longer parses is never proposed.
+/// Parses the new text once more, so that a file that no longer parses is never proposed.
 fn checked(document: &Document, text: String) -> Result<String, Diagnostic> {
     if text.len() > text::MAX_FILE_BYTES {
         return Err(text::too_large(document.path.as_str()));

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::document::{Document, List, Scalar};
-use super::quoting::Quoting;
+use super::quoting::{Context, Quoting};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::yaml::{self, Node, ScalarStyle, Value};
 
+/// Fills in the comments, values and lists of a YAML document. Refuses a file that sops protects.
 pub(super) fn scan(document: &mut Document) -> Result<(), Diagnostic> {
     let roots = yaml::parse(document.path.as_str(), &document.text)?;
     let mut seals = roots.iter().filter_map(|root| root.get("sops")?.get("mac"));
@@ -16,31 +17,32 @@ pub(super) fn scan(document: &mut Document) -> Result<(), Diagnostic> {
         return Err(error.fix("keep the ids in a file of their own"));
     }
     let done = document.line(1).start;
-    let mut walk = Walk { document, done };
+    let mut scanner = Scanner { document, done };
     for root in &roots {
-        walk.node(root, Role::Root, false);
+        scanner.node(root, Role::Root, Context::Block);
     }
-    walk.skip_to(walk.document.text.len());
+    scanner.skip_to(scanner.document.text.len());
     Ok(())
 }
 
+/// What a node is to its parent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Root,
     Key,
     Item,
-    /// With where its key starts.
+    /// The value of a key, which starts at this offset.
     Value(usize),
 }
 
-struct Walk<'a> {
+struct Scanner<'a> {
     document: &'a mut Document,
-    /// The text before this has been taken in.
+    /// The text before this has been scanned.
     done: usize,
 }
 
-impl Walk<'_> {
-    fn node(&mut self, node: &Node, role: Role, in_flow: bool) {
+impl Scanner<'_> {
+    fn node(&mut self, node: &Node, role: Role, context: Context) {
         let written = self
             .document
             .text
@@ -50,7 +52,7 @@ impl Walk<'_> {
             .plain()
             .is_some_and(|text| matches!(text, "" | "~") && (text.is_empty() || written != text))
         {
-            return self.absent(role, in_flow);
+            return self.absent(role, context);
         }
         // An alias carries the position of its anchor.
         if node.range.start < self.done {
@@ -60,26 +62,30 @@ impl Walk<'_> {
             (written.chars().next(), written.chars().next_back()),
             (Some('['), Some(']')) | (Some('{'), Some('}'))
         );
+        let own = if flow { Context::Flow } else { Context::Block };
+        let inner = context.max(own);
         match &*node.value {
             Value::Scalar(value, style) => {
-                return self.scalar(node.range.clone(), value, *style, role, in_flow);
+                return self.scalar(node.range.clone(), value, *style, role, context);
             }
             Value::Map(entries) => {
                 for (key, value) in entries {
                     let head = key.range.start.max(self.done);
-                    self.node(key, Role::Key, in_flow || flow);
-                    self.node(value, Role::Value(head), in_flow || flow);
+                    self.node(key, Role::Key, inner);
+                    self.node(value, Role::Value(head), inner);
                 }
             }
-            Value::List(items) => self.list(node, items, role, flow),
+            Value::List(items) => self.list(node, items, role, own),
         }
         if flow {
             self.skip_to(node.range.end);
         }
     }
 
-    fn list(&mut self, node: &Node, items: &[Node], role: Role, bracketed: bool) {
-        let (row, first) = (self.document.lists.len(), self.document.scalars.len());
+    fn list(&mut self, node: &Node, items: &[Node], role: Role, context: Context) {
+        let bracketed = context == Context::Flow;
+        let row = self.document.lists.len();
+        let first = self.document.scalars.len();
         let head = match role {
             Role::Value(head) => Some(head),
             _ => bracketed.then_some(node.range.start),
@@ -91,7 +97,7 @@ impl Walk<'_> {
             items: None,
         }));
         for item in items {
-            self.node(item, Role::Item, bracketed);
+            self.node(item, Role::Item, context);
         }
         let scalars = first..self.document.scalars.len();
         let flat = scalars.len() == items.len() && items.iter().all(|item| item.text().is_some());
@@ -110,7 +116,7 @@ impl Walk<'_> {
         value: &str,
         style: ScalarStyle,
         role: Role,
-        in_flow: bool,
+        context: Context,
     ) {
         let is_block = style == ScalarStyle::Block;
         // An empty block's span may hold its header, with a comment in it.
@@ -125,7 +131,7 @@ impl Walk<'_> {
         let range =
             range.start..range.start + written.trim_end_matches([' ', '\t', '\r', '\n']).len();
         let quoting = match style {
-            ScalarStyle::Plain => Quoting::Plain { in_flow },
+            ScalarStyle::Plain => Quoting::Plain(context),
             ScalarStyle::Block => Quoting::Block,
             ScalarStyle::Quoted if written.starts_with('\'') => Quoting::Single,
             ScalarStyle::Quoted => Quoting::Double,
@@ -151,15 +157,16 @@ impl Walk<'_> {
         });
     }
 
-    /// A key or dash with nothing after it. The parser does not say where the value would stand.
-    fn absent(&mut self, role: Role, in_flow: bool) {
+    /// Records a key or dash with nothing after it. The parser does not say where the value would stand.
+    fn absent(&mut self, role: Role, context: Context) {
         let (sign, head) = match role {
-            _ if in_flow => return,
+            _ if context == Context::Flow => return,
             Role::Value(head) => (':', Some(head)),
             Role::Item => ('-', None),
             Role::Root | Role::Key => return,
         };
-        let (document, from) = (&*self.document, self.done);
+        let document = &*self.document;
+        let from = self.done;
         let mut lines = (document.line_of(from)..=document.line_count()).map(|line| {
             let line = document.line(line);
             let start = line.start.max(from).min(line.end);
@@ -189,7 +196,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Between scalars, every `#` after a space starts a comment.
+    /// Moves on to `end`, and records the comments on the way. Between scalars, every `#` after a space starts one.
     fn skip_to(&mut self, end: usize) {
         let document = &mut *self.document;
         while let Some(found) = document
@@ -197,7 +204,8 @@ impl Walk<'_> {
             .get(self.done..end)
             .and_then(|gap| gap.find('#'))
         {
-            let (start, line) = (self.done + found, document.line_at(self.done + found));
+            let start = self.done + found;
+            let line = document.line_at(self.done + found);
             self.done = start + 1;
             if start == line.start || document.text[..start].ends_with([' ', '\t']) {
                 document.comments.push(start..line.end);

@@ -7,10 +7,11 @@ use std::fmt::Display;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 
-use super::{Node, Value};
+use super::node::{Node, Value};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 
+/// Reads a typed value from a node. An error names `file` and the line of the node at fault.
 pub fn deserialize<T: DeserializeOwned>(file: &str, node: &Node) -> Result<T, Diagnostic> {
     T::deserialize(Reader(node)).map_err(|error| Diagnostic {
         file: file.to_owned(),

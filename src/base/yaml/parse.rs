@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use granit_parser::{Event, Parser, Span};
 
-use super::{Node, ScalarStyle, Value};
+use super::node::{Node, ScalarStyle, Value};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 
@@ -14,19 +14,19 @@ const MAX_DEPTH: usize = 128;
 /// What all aliases of a file may stand for, in nodes plus bytes of text.
 const MAX_ALIASED: usize = 4_000_000;
 
-/// How much walking a node costs.
+/// How large a node is with its aliases expanded, which is what walking it costs.
 #[derive(Clone, Copy, Default)]
-struct Bulk {
-    size: usize,
+struct Size {
+    bytes: usize,
     depth: usize,
 }
 
 /// A list or map whose end has not been reached.
-struct Open {
+struct OpenNode {
     start: Span,
     anchor: usize,
     children: Vec<Node>,
-    bulk: Bulk,
+    expanded: Size,
 }
 
 /// Parses every document of a file. `text` may have a BOM and CRLF line ends.
@@ -48,8 +48,8 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Node>, Diagnostic> {
     };
 
     let mut documents = Vec::new();
-    let mut open: Vec<Open> = Vec::new();
-    let mut anchors: HashMap<usize, (Node, Bulk)> = HashMap::new();
+    let mut open: Vec<OpenNode> = Vec::new();
+    let mut anchors: HashMap<usize, (Node, Size)> = HashMap::new();
     let mut aliased = 0;
     for event in
         Parser::new_from_str_with_options(body, granit_parser::options! { emit_comments: false })
@@ -60,15 +60,15 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Node>, Diagnostic> {
                 .column(error.marker().col() + 1)
                 .source(body)
         })?;
-        let (finished, bulk, anchor) = match event {
+        let (finished, expanded, anchor) = match event {
             Event::Scalar {
                 value,
                 style,
                 anchor_id,
                 ..
             } => {
-                let bulk = Bulk {
-                    size: 1 + value.len(),
+                let expanded = Size {
+                    bytes: 1 + value.len(),
                     depth: 0,
                 };
                 (
@@ -77,41 +77,41 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Node>, Diagnostic> {
                         &span,
                         Value::Scalar(value.into_owned(), style_of(style)),
                     ),
-                    bulk,
+                    expanded,
                     anchor_id,
                 )
             }
             Event::Alias { anchor_id, .. } => {
-                let Some((target, bulk)) = anchors.get(&anchor_id).cloned() else {
+                let Some((target, expanded)) = anchors.get(&anchor_id).cloned() else {
                     return Err(refuse(
                         &span,
                         "this alias refers to itself".into(),
                         "write the value out",
                     ));
                 };
-                aliased += bulk.size;
+                aliased += expanded.bytes;
                 if aliased > MAX_ALIASED {
                     let message =
                         format!("the aliases of this file expand to over {MAX_ALIASED} bytes");
                     return Err(refuse(&span, message, "use fewer aliases of aliases"));
                 }
-                (target, bulk, 0)
+                (target, expanded, 0)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
-                open.push(Open {
+                open.push(OpenNode {
                     start: span,
                     anchor: anchor_id,
                     children: Vec::new(),
-                    bulk: Bulk::default(),
+                    expanded: Size::default(),
                 });
                 continue;
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(Open {
+                let Some(OpenNode {
                     start,
                     anchor,
                     children,
-                    bulk,
+                    expanded,
                 }) = open.pop()
                 else {
                     continue;
@@ -126,16 +126,16 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Node>, Diagnostic> {
                 };
                 (
                     node(&start, &span, value),
-                    Bulk {
-                        size: bulk.size + 1,
-                        depth: bulk.depth + 1,
+                    Size {
+                        bytes: expanded.bytes + 1,
+                        depth: expanded.depth + 1,
                     },
                     anchor,
                 )
             }
             _ => continue,
         };
-        if open.len() + bulk.depth > MAX_DEPTH {
+        if open.len() + expanded.depth > MAX_DEPTH {
             return Err(refuse(
                 &span,
                 format!("nested more than {MAX_DEPTH} levels deep"),
@@ -143,20 +143,33 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Node>, Diagnostic> {
             ));
         }
         if anchor != 0 {
-            anchors.insert(anchor, (finished.clone(), bulk));
+            anchors.insert(anchor, (finished.clone(), expanded));
         }
         match open.last_mut() {
             Some(parent) => {
                 parent.children.push(finished);
-                parent.bulk = Bulk {
-                    size: parent.bulk.size + bulk.size,
-                    depth: parent.bulk.depth.max(bulk.depth),
+                parent.expanded = Size {
+                    bytes: parent.expanded.bytes + expanded.bytes,
+                    depth: parent.expanded.depth.max(expanded.depth),
                 };
             }
             None => documents.push(finished),
         }
     }
     Ok(documents)
+}
+
+/// Parses a file that must hold one document. An empty file is null.
+pub fn parse_one(file: &str, text: &str) -> Result<Node, Diagnostic> {
+    let mut documents = parse(file, text)?
+        .into_iter()
+        .filter(|document| !document.is_null());
+    let first = documents.next();
+    if let Some(second) = documents.next() {
+        let error = second.error(file, "a second YAML document starts here");
+        return Err(error.fix("remove the `---` above it").source(text));
+    }
+    Ok(first.unwrap_or_else(|| Node::detached(Value::Scalar(String::new(), ScalarStyle::Plain))))
 }
 
 fn style_of(style: granit_parser::ScalarStyle) -> ScalarStyle {

@@ -70,7 +70,8 @@ impl File {
     /// `state` says whether an entry has its dead id, and whether it has its marker.
     pub fn text(&self, state: impl Fn(&Entry) -> (bool, bool)) -> String {
         let lines = self.entries.iter().enumerate().map(|(at, entry)| {
-            let ([old, new, lookup], (dead, marked)) = (entry.lookup, state(entry));
+            let [old, new, lookup] = entry.lookup;
+            let (dead, marked) = state(entry);
             let marker = if marked {
                 format!(" # arnsync: {lookup}")
             } else {

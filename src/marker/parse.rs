@@ -1,0 +1,30 @@
+//! Builds a document with the scanner for its file's format.
+
+use super::document::{Document, Format};
+use super::error::MarkerError;
+use super::{hcl, lines, yaml};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+
+impl Document {
+    /// Finds the comments, values and lists of a file. Fails for a file that does not parse, or that no
+    /// tool but sops may edit.
+    pub fn parse(path: &RepoPath, text: String) -> Result<Self, Diagnostic> {
+        let mut document = Self::unscanned(path, text);
+        let text = &document.text;
+        let mut returns = text.match_indices('\r');
+        if let Some((at, _)) = returns.find(|(at, _)| !text[*at..].starts_with("\r\n")) {
+            let error = MarkerError::new(
+                "this line ends in a carriage return alone",
+                "save the file with LF or CRLF line ends",
+            );
+            return Err(document.error(at, error).quoting(None));
+        }
+        match document.format {
+            Format::Yaml => yaml::scan(&mut document)?,
+            Format::Hcl => hcl::scan(&mut document)?,
+            Format::Lines => lines::scan(&mut document),
+        }
+        Ok(document)
+    }
+}
