@@ -24,7 +24,7 @@ use tokio::sync::OnceCell;
 
 use crate::base::arn::{AccountId, Region, RoleArn};
 use crate::base::pace::Bucket;
-use crate::config::Grant;
+use crate::server::settings::Grant;
 use parking_lot::Mutex;
 pub use reader::Reader;
 

@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 use super::output::{self, BOLD, Format};
 use super::project::ProjectArgs;
 use super::{Exit, sync};
+use crate::base::env;
 use crate::base::failure::NeedsPerson;
+use crate::base::interval::Interval;
 use crate::base::names::RepoName;
-use crate::config::{Interval, Secrets, WebUrl};
+use crate::base::web_url::WebUrl;
 use crate::store::{Dispatch, DispatchId, DispatchState};
 
 /// A job's token lasts five minutes.
@@ -210,7 +212,7 @@ impl Caller<'_> {
             .as_ref()
             .filter(|(got, _)| got.elapsed() < TOKEN_USE)
             .map(|(_, token)| token.clone());
-        if let Some(token) = Secrets::one("ARNSYNC_API_TOKEN")?.or(kept) {
+        if let Some(token) = env::secret("ARNSYNC_API_TOKEN")?.or(kept) {
             return Ok(token);
         }
         let none = || {
@@ -222,7 +224,7 @@ impl Caller<'_> {
         };
         let (url, secret) = std::env::var("ACTIONS_ID_TOKEN_REQUEST_URL")
             .ok()
-            .zip(Secrets::one("ACTIONS_ID_TOKEN_REQUEST_TOKEN")?)
+            .zip(env::secret("ACTIONS_ID_TOKEN_REQUEST_TOKEN")?)
             .ok_or_else(none)?;
         let request = self
             .http

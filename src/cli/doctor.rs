@@ -13,12 +13,13 @@ use super::{Exit, plan};
 use crate::aws::{Access, Aws, Identity};
 use crate::base::failure::NeedsPerson;
 use crate::base::text;
-use crate::config::{CONFIG_FILE, Environment, Secrets, ServerSettings, load_server};
+use crate::config::{CONFIG_FILE, Environment};
 use crate::flow::{self, Configs, Memory, RepoContext};
 use crate::git::Caches;
 use crate::github::{App, Client, Credential, Installation, Repository};
 use crate::plan::{Report, State};
-use crate::server::worker::{self, Granted};
+use crate::server::granted::GrantedAws;
+use crate::server::settings::{self, Secrets, ServerSettings};
 use crate::store::{Store, StoredRepository};
 
 #[derive(clap::Args)]
@@ -68,7 +69,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         aws: &Aws::default(),
         checks: Vec::new(),
     };
-    match load_server(args.config.as_deref()) {
+    match settings::load(args.config.as_deref()) {
         Ok((settings, secrets)) if settings.github.app_id.is_some() => {
             doctor.server(&settings, &secrets)?
         }
@@ -269,7 +270,7 @@ impl Doctor<'_> {
         })
         .iter()
         .flatten()
-        .map(worker::stored_from)
+        .map(crate::server::stored_from)
         .collect()
     }
 
@@ -291,7 +292,7 @@ impl Doctor<'_> {
             );
             return Ok(());
         }
-        let granted = Granted {
+        let granted = GrantedAws {
             aws: self.aws,
             grants: &settings.grants,
             repository,

@@ -119,8 +119,8 @@ impl Command {
             Self::Schema { of } => {
                 output::json(&match of {
                     Described::Repository => crate::config::schema::repository(),
-                    Described::Server => crate::config::schema::server(),
-                    Described::Openapi => crate::server::http::openapi(),
+                    Described::Server => crate::server::settings::schema(),
+                    Described::Openapi => crate::server::openapi(),
                 })?;
                 Ok(Exit::Success)
             }

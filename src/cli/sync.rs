@@ -11,12 +11,15 @@ use super::answers::IdentityArgs;
 use super::output::{self, BOLD, Format, YELLOW};
 use super::project::ProjectArgs;
 use super::{Exit, plan};
+use crate::base::env;
 use crate::base::failure::NeedsPerson;
+use crate::base::interval::Interval;
 use crate::base::names::{RepoId, RepoName};
-use crate::config::{CONFIG_FILE, Environment, GitHubUrls, Interval, Secrets, WebUrl};
+use crate::base::web_url::WebUrl;
+use crate::config::{CONFIG_FILE, Environment};
 use crate::flow::{self, Configs, Force, Memory, RepoContext};
 use crate::git::Caches;
-use crate::github::{Client, Credential, Repository};
+use crate::github::{Client, Credential, GitHubUrls, Repository};
 use crate::proposal::outcome::Outcome;
 
 #[derive(clap::Args)]
@@ -52,8 +55,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             "set GITHUB_TOKEN to one that may write contents and pull requests",
         )
     };
-    let token: SecretString = Secrets::one("GITHUB_TOKEN")?
-        .or(Secrets::one("GH_TOKEN")?)
+    let token: SecretString = env::secret("GITHUB_TOKEN")?
+        .or(env::secret("GH_TOKEN")?)
         .ok_or_else(no_token)?;
     let interval = variable::<Interval>("ARNSYNC_GITHUB_WRITE_INTERVAL")?
         .map_or(Duration::from_secs(1), |interval| interval.0);

@@ -1,11 +1,11 @@
-//! JSON Schemas of the two configuration files, for editors.
+//! JSON Schemas of configuration files, for editors.
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
-use super::{ServerSettings, raw};
+use super::raw;
 
 pub fn repository() -> Value {
     let mut schema = of::<raw::Settings>(".arnsync.yaml");
@@ -26,11 +26,8 @@ pub fn repository() -> Value {
     schema
 }
 
-pub fn server() -> Value {
-    of::<ServerSettings>("arnsync serve --config")
-}
-
-fn of<T: JsonSchema>(title: &str) -> Value {
+/// The schema of a YAML file that is read into `T`.
+pub fn of<T: JsonSchema>(title: &str) -> Value {
     let mut schema = SchemaSettings::draft07()
         .into_generator()
         .into_root_schema_for::<T>();

@@ -12,8 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::runtime::Handle;
 
+use super::urls::GitHubUrls;
 use crate::base::text;
-use crate::config::GitHubUrls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// GitHub itself gives up after ten seconds.

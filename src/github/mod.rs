@@ -11,6 +11,7 @@ mod oidc;
 mod pulls;
 mod repository;
 mod reviews;
+mod urls;
 pub mod webhook;
 
 use crate::base::names::{InstallationId, RepoId, RepoName};
@@ -23,6 +24,7 @@ pub use oidc::{Issuer, Workflow};
 pub use pulls::{Arming, NewPull, PullPatch};
 pub use repository::{Credential, Repository};
 pub use reviews::Review;
+pub use urls::GitHubUrls;
 
 /// A repository as an installation has it.
 #[derive(Clone, Debug, PartialEq, Eq)]

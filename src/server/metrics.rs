@@ -12,6 +12,7 @@ use prometheus_client::registry::Registry;
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 type Timings = Family<Labels<1>, Histogram, fn() -> Histogram>;
 
+/// Every metric of one replica. The public gauges are set from the database at each scrape.
 pub struct Metrics {
     registry: Registry,
     runs: Family<Labels<2>, Counter>,
@@ -98,7 +99,14 @@ impl Metrics {
         metrics
     }
 
-    pub fn ran(&self, kind: &'static str, outcome: &'static str, waited: Duration, took: Duration) {
+    /// Counts a run that has ended, with how long it had been due and how long it took.
+    pub fn record_run(
+        &self,
+        kind: &'static str,
+        outcome: &'static str,
+        waited: Duration,
+        took: Duration,
+    ) {
         self.runs
             .get_or_create(&[("kind", kind), ("outcome", outcome)])
             .inc();
@@ -110,13 +118,13 @@ impl Metrics {
             .observe(took.as_secs_f64());
     }
 
-    pub fn received(&self, source: &'static str, result: &'static str) {
+    pub fn record_webhook(&self, source: &'static str, result: &'static str) {
         self.webhooks
             .get_or_create(&[("source", source), ("result", result)])
             .inc();
     }
 
-    /// In the OpenMetrics text format.
+    /// Writes all metrics in the OpenMetrics text format.
     pub fn encode(&self) -> Result<String, std::fmt::Error> {
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)

@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
-use super::{Batch, Claim, Job, Reason, Request, Store, now, optional, parsed, sql, storable};
+use super::database::{Batch, Store};
+use super::job::{Claim, Job, Reason, Request};
+use super::sql::{now, optional, parsed, sql, storable};
 use crate::base::checked::checked_text;
 use crate::base::names::{EnvironmentName, RepoId, RepoName};
 use crate::proposal::outcome::Outcome;
@@ -18,19 +20,22 @@ fn check_id(text: &str) -> Result<(), String> {
         .ok_or_else(|| "not a dispatch's id".to_owned())
 }
 
+/// A dispatch that no scan has opened yet.
 #[derive(Clone, Debug)]
 pub struct NewDispatch {
     pub id: DispatchId,
+    /// `None` stands for all of the repository's environments.
     pub environment: Option<EnvironmentName>,
     pub force: bool,
 }
 
 impl NewDispatch {
-    pub fn new(environment: Option<EnvironmentName>, force: bool) -> Self {
+    /// Makes an unforced dispatch with a fresh id.
+    pub fn new(environment: Option<EnvironmentName>) -> Self {
         Self {
             id: DispatchId(format!("{:032x}", fastrand::u128(..))),
             environment,
-            force,
+            force: false,
         }
     }
 }
@@ -67,6 +72,7 @@ pub struct Dispatched {
 }
 
 impl Batch {
+    /// Stores a dispatch, and requests the scan that will open it.
     pub async fn dispatch(
         &mut self,
         repository: RepoId,
@@ -86,13 +92,14 @@ impl Batch {
             storable(caller),
             now(),
         );
-        query.execute(&mut *self.0).await?;
+        query.execute(&mut *self.transaction).await?;
         self.request(&Job::scan(repository).because(Reason::Dispatch))
             .await
             .map(drop)
     }
 
-    /// Requests its runs, or fails it with the error.
+    /// Requests a run for each of a dispatch's targets, or fails it with the error. Does nothing if
+    /// it is open already.
     pub async fn open_dispatch(
         &mut self,
         repository: RepoId,
@@ -104,7 +111,7 @@ impl Batch {
             dispatch.id.as_str(),
             storable(targets.err().unwrap_or_default())
         );
-        if query.execute(&mut *self.0).await?.rows_affected() == 0 {
+        if query.execute(&mut *self.transaction).await? == 0 {
             return Ok(());
         }
         for name in targets.unwrap_or_default() {
@@ -123,7 +130,7 @@ impl Batch {
                 name.as_str(),
                 ticket
             );
-            query.execute(&mut *self.0).await?;
+            query.execute(&mut *self.transaction).await?;
         }
         Ok(())
     }
@@ -138,16 +145,17 @@ impl Batch {
             "UPDATE dispatch_targets SET outcome = $4
              WHERE repository = $1 AND environment = $2 AND ticket <= $3 AND outcome = ''",
             claim.job.repository.0,
-            &claim.job.subject,
+            claim.job.subject(),
             claim.requested,
             serde_json::to_string(outcome)?,
         );
-        query.execute(&mut *self.0).await?;
+        query.execute(&mut *self.transaction).await?;
         Ok(())
     }
 }
 
 impl Store {
+    /// Lists the dispatches that wait for a scan of the repository.
     pub async fn unopened_dispatches(
         &self,
         repository: RepoId,
@@ -168,6 +176,7 @@ impl Store {
         each.collect()
     }
 
+    /// Finds a dispatch, with the results that it has so far.
     pub async fn dispatch(&self, id: &DispatchId) -> anyhow::Result<Option<Dispatch>> {
         let query = sql!(
             "SELECT d.caller, d.opened, d.error, r.name
@@ -190,10 +199,8 @@ impl Store {
                     .map(|json| serde_json::from_str(&json).unwrap_or_default()),
             })
         });
-        let (environments, error) = (
-            targets.collect::<anyhow::Result<Vec<_>>>()?,
-            optional(&row, "error")?,
-        );
+        let environments = targets.collect::<anyhow::Result<Vec<_>>>()?;
+        let error = optional(&row, "error")?;
         let state = match row.try_get::<i64, _>("opened")? {
             0 => DispatchState::Queued,
             _ if error.is_some() => DispatchState::Failed,

@@ -8,7 +8,9 @@ use serde::Serialize;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::{Batch, Job, Store, containing, json, now, parsed, sql, time};
+use super::database::{Batch, Store};
+use super::job::Job;
+use super::sql::{containing, json, now, parsed, sql, time};
 use crate::base::arn::{AccountId, Region};
 use crate::base::names::{BranchName, EnvironmentName, RepoId, RepoName};
 use crate::base::text;
@@ -17,7 +19,7 @@ use crate::proposal::outcome::{Outcome, Status};
 
 /// An environment as the configuration has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Sighting {
+pub struct ConfiguredEnvironment {
     pub name: EnvironmentName,
     pub account: AccountId,
     pub region: Region,
@@ -42,6 +44,7 @@ pub struct EnvironmentRow {
     pub outcome: Outcome,
 }
 
+/// Chooses environments. The default chooses all.
 #[derive(Debug, Default)]
 pub struct EnvironmentFilter {
     pub repository: Option<RepoId>,
@@ -52,29 +55,34 @@ pub struct EnvironmentFilter {
 }
 
 /// An environment whose report holds the text that was searched for.
-pub struct Hit {
+pub struct SearchHit {
     pub repository: RepoName,
     pub repository_id: RepoId,
     pub environment: EnvironmentName,
     pub report: Report,
 }
 
+/// Sums over all environments.
 #[derive(Default)]
-pub struct Tally {
+pub struct StatusCounts {
     pub environments: BTreeMap<Status, i64>,
     pub dead_ids: i64,
 }
 
 impl Batch {
-    pub async fn sightings(&mut self, repository: RepoId) -> anyhow::Result<Vec<Sighting>> {
+    /// Lists a repository's environments as its last scan found them.
+    pub async fn configured_environments(
+        &mut self,
+        repository: RepoId,
+    ) -> anyhow::Result<Vec<ConfiguredEnvironment>> {
         let rows = sql!(
             "SELECT name, account, region, branch FROM environments WHERE repository = $1",
             repository.0
         )
-        .fetch_all(&mut *self.0)
+        .fetch_all(&mut *self.transaction)
         .await?;
         let each = rows.iter().map(|row| {
-            Ok(Sighting {
+            Ok(ConfiguredEnvironment {
                 name: parsed(row, "name")?,
                 account: parsed(row, "account")?,
                 region: parsed(row, "region")?,
@@ -84,15 +92,16 @@ impl Batch {
         each.collect()
     }
 
+    /// Adds an environment, or changes its account, region and branch.
     pub async fn put_environment(
         &mut self,
         repository: RepoId,
-        Sighting {
+        ConfiguredEnvironment {
             name,
             account,
             region,
             branch,
-        }: &Sighting,
+        }: &ConfiguredEnvironment,
     ) -> anyhow::Result<()> {
         let query = sql!(
             "INSERT INTO environments (repository, name, account, region, branch)
@@ -106,11 +115,11 @@ impl Batch {
             region.as_str(),
             branch.as_str(),
         );
-        query.execute(&mut *self.0).await?;
+        query.execute(&mut *self.transaction).await?;
         Ok(())
     }
 
-    /// Its history stays until it is pruned.
+    /// Removes an environment. Its history stays until it is pruned.
     pub async fn remove_environment(
         &mut self,
         repository: RepoId,
@@ -121,7 +130,7 @@ impl Batch {
             "DELETE FROM reports WHERE repository = $1 AND environment = $2",
         ] {
             sql!(statement, repository.0, name.as_str())
-                .execute(&mut *self.0)
+                .execute(&mut *self.transaction)
                 .await?;
         }
         Ok(())
@@ -140,7 +149,7 @@ impl Batch {
             region.as_str()
         );
         query
-            .fetch_all(&mut *self.0)
+            .fetch_all(&mut *self.transaction)
             .await?
             .iter()
             .map(|row| {
@@ -166,7 +175,7 @@ impl Batch {
             repository.0,
             name.as_str()
         );
-        let Some(earlier) = query.fetch_optional(&mut *self.0).await? else {
+        let Some(earlier) = query.fetch_optional(&mut *self.transaction).await? else {
             return Ok(None);
         };
         let query = sql!(
@@ -179,7 +188,7 @@ impl Batch {
             now(),
             serde_json::to_string(outcome)?,
         );
-        query.execute(&mut *self.0).await?;
+        query.execute(&mut *self.transaction).await?;
         if let Some((report, regions)) = plan {
             let regions: String = regions.iter().map(|region| format!(" {region} ")).collect();
             let digest = text::sha256_hex(report) + &regions;
@@ -192,7 +201,7 @@ impl Batch {
                     regions,
                     digest
                 );
-                query.execute(&mut *self.0).await?;
+                query.execute(&mut *self.transaction).await?;
                 let query = sql!(
                     "INSERT INTO reports VALUES ($1, $2, $3) ON CONFLICT (repository, environment)
                      DO UPDATE SET report = excluded.report",
@@ -200,7 +209,7 @@ impl Batch {
                     name.as_str(),
                     report
                 );
-                query.execute(&mut *self.0).await?;
+                query.execute(&mut *self.transaction).await?;
             }
         }
         json(&earlier, "outcome").map(Some)
@@ -208,7 +217,7 @@ impl Batch {
 }
 
 impl Store {
-    /// Worst first.
+    /// Lists environments, worst first.
     pub async fn environments(
         &self,
         filter: &EnvironmentFilter,
@@ -278,7 +287,7 @@ impl Store {
             .filter(|row| row.repository_id == repository))
     }
 
-    /// Of the last run that had a plan.
+    /// Gives the report of an environment's last run that had a plan.
     pub async fn report(
         &self,
         repository: RepoId,
@@ -294,8 +303,8 @@ impl Store {
         row.map_or_else(|| Ok(Report::default()), |row| json(&row, "report"))
     }
 
-    /// The text may stand anywhere in a hit's report, and case is ignored.
-    pub async fn search(&self, text: &str, limit: u32) -> anyhow::Result<Vec<Hit>> {
+    /// Finds the environments whose report holds the text anywhere, in any case.
+    pub async fn search(&self, text: &str, limit: u32) -> anyhow::Result<Vec<SearchHit>> {
         let quoted = serde_json::to_string(text)?;
         let query = sql!(
             "SELECT r.name, p.repository, p.environment, p.report
@@ -305,7 +314,7 @@ impl Store {
             i64::from(limit),
         );
         let read = |row: &AnyRow| {
-            Ok(Hit {
+            Ok(SearchHit {
                 repository: parsed(row, "name")?,
                 repository_id: RepoId(row.try_get("repository")?),
                 environment: parsed(row, "environment")?,
@@ -320,17 +329,17 @@ impl Store {
             .collect()
     }
 
-    pub async fn tally(&self) -> anyhow::Result<Tally> {
-        let mut tally = Tally::default();
+    pub async fn status_counts(&self) -> anyhow::Result<StatusCounts> {
+        let mut counts = StatusCounts::default();
         let query = sql!(
             "SELECT status, COUNT(*), CAST(SUM(dead_ids) AS BIGINT) FROM environments
              GROUP BY status"
         );
         for row in query.fetch_all(&self.reader).await? {
             let status = Status::named(&row.try_get::<String, _>(0)?).unwrap_or_default();
-            *tally.environments.entry(status).or_default() += row.try_get::<i64, _>(1)?;
-            tally.dead_ids += row.try_get::<i64, _>(2)?;
+            *counts.environments.entry(status).or_default() += row.try_get::<i64, _>(1)?;
+            counts.dead_ids += row.try_get::<i64, _>(2)?;
         }
-        Ok(tally)
+        Ok(counts)
     }
 }

@@ -11,39 +11,72 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AnyPool, SqlSafeStr};
+use sqlx::{AnyConnection, AnyPool, Connection, SqlSafeStr};
+use tokio::sync::Semaphore;
 
-use super::Store;
+use super::database::{SqliteFile, Store};
+use super::sql::{DEADLINE, in_time, sql};
 use crate::base::failure::NeedsPerson;
 
-/// GitHub waits ten seconds for a webhook's answer.
-const PATIENCE: Duration = Duration::from_secs(8);
+/// How long a PostgreSQL connection has to prove that it is alive, before another is tried.
+const PING_DEADLINE: Duration = Duration::from_secs(2);
+/// How long migrations may take, with the wait for another replica's.
+const MIGRATION_DEADLINE: Duration = Duration::from_secs(300);
+
+/// PostgreSQL itself must give up on a client that gave up on it. Otherwise the locks of a replica
+/// that was cut off would stop the others.
+const POSTGRES_TIMEOUTS: &str =
+    "SET statement_timeout = '10s'; SET idle_in_transaction_session_timeout = '30s'";
 
 /// FULL, because a webhook that was acknowledged must outlive a power cut.
 const PRAGMAS: &str =
     "PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
 
-/// Each with its text for SQLite and for PostgreSQL. A released one never changes.
-pub(super) const MIGRATIONS: [(i64, [&str; 2]); 1] = [(
-    20261225000000,
-    [
-        include_str!("../../migrations/sqlite/20261225000000_start.sql"),
-        include_str!("../../migrations/postgres/20261225000000_start.sql"),
-    ],
-)];
+/// One change of the tables, in each database's words. A released one never changes.
+pub(super) struct SchemaChange {
+    version: i64,
+    sqlite: &'static str,
+    postgres: &'static str,
+}
+
+pub(super) const MIGRATIONS: [SchemaChange; 1] = [SchemaChange {
+    version: 20261225000000,
+    sqlite: include_str!("../../migrations/sqlite/20261225000000_start.sql"),
+    postgres: include_str!("../../migrations/postgres/20261225000000_start.sql"),
+}];
+
+/// Which database a server uses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Backend {
+    Sqlite,
+    Postgres,
+}
+
+impl Backend {
+    pub fn of(database: Option<&SecretString>) -> Self {
+        match database {
+            Some(_) => Self::Postgres,
+            None => Self::Sqlite,
+        }
+    }
+}
 
 impl Store {
-    /// SQLite in `data_dir`, unless there is a `database`.
+    /// Opens the server's database and migrates it. That is PostgreSQL if there is a `database`,
+    /// and otherwise SQLite in `data_dir`.
     pub async fn open(data_dir: &Path, database: Option<&SecretString>) -> anyhow::Result<Self> {
         let lock = lock(data_dir)?;
         let store = Self {
             _lock: Some(Arc::new(lock)),
             ..Self::connect(data_dir, database).await?
         };
-        store.migrate(database.is_some(), MIGRATIONS.len()).await?;
-        if database.is_none() {
+        let backend = Backend::of(database);
+        tokio::time::timeout(MIGRATION_DEADLINE, store.migrate(backend, &MIGRATIONS))
+            .await
+            .context("cannot prepare the database in time")??;
+        if backend == Backend::Sqlite {
             // The lock proves that whoever holds these leases has died.
-            super::sql!("UPDATE jobs SET lease = '', lease_until = 0")
+            sql!("UPDATE jobs SET lease = '', lease_until = 0")
                 .execute(&store.writer)
                 .await?;
         }
@@ -52,7 +85,7 @@ impl Store {
 
     /// Proves that the database answers, beside a running server and without changing its tables.
     pub async fn probe(data_dir: &Path, database: Option<&SecretString>) -> anyhow::Result<()> {
-        create(data_dir)?;
+        create_data_dir(data_dir)?;
         tempfile::tempfile_in(data_dir)
             .with_context(|| format!("cannot write in {}", data_dir.display()))?;
         Self::connect(data_dir, database).await?.close().await;
@@ -64,63 +97,54 @@ impl Store {
         database: Option<&SecretString>,
     ) -> anyhow::Result<Self> {
         sqlx::any::install_default_drivers();
-        let (writer, reader) = match database.map(ExposeSecret::expose_secret) {
-            Some(url)
-                if ["postgres://", "postgresql://"]
-                    .iter()
-                    .any(|scheme| url.starts_with(scheme)) =>
-            {
-                let pool = AnyPoolOptions::new()
-                    .max_connections(8)
-                    .acquire_timeout(PATIENCE)
-                    .connect(url)
-                    .await;
-                let pool = pool.map_err(|error| match error {
-                    // Its text may quote the URL.
-                    sqlx::Error::Configuration(_) => anyhow!(
-                        "`database` is not a valid PostgreSQL URL; percent-encode its password"
-                    ),
-                    sqlx::Error::PoolTimedOut => {
-                        anyhow!("PostgreSQL does not answer; check the host and port in `database`")
-                    }
-                    error => anyhow!("cannot connect to PostgreSQL: {error}"),
-                })?;
-                (pool.clone(), pool)
-            }
-            Some(_) => {
-                return Err(NeedsPerson::new(
-                    "`database` is not a PostgreSQL URL",
-                    "start it with postgres://, or unset it to use SQLite",
-                )
-                .into());
-            }
-            None => (sqlite(data_dir, 1).await?, sqlite(data_dir, 3).await?),
-        };
+        if let Some(url) = database {
+            let pool = postgres(url.expose_secret()).await?;
+            return Ok(Self {
+                writer: pool.clone(),
+                reader: pool,
+                turns: Arc::new(Semaphore::new(4)),
+                file: None,
+                _lock: None,
+            });
+        }
+        let file = std::path::absolute(data_dir.join("arnsync.db"))?;
         Ok(Self {
-            writer,
-            reader,
-            turns: Arc::new(tokio::sync::Semaphore::new(if database.is_some() {
-                4
-            } else {
-                1
-            })),
+            writer: sqlite(&file, 1).await?,
+            reader: sqlite(&file, 3).await?,
+            turns: Arc::new(Semaphore::new(1)),
+            file: Some(Arc::new(SqliteFile::at(file)?)),
             _lock: None,
         })
     }
 
-    /// Applies the first `count` migrations.
-    pub(super) async fn migrate(&self, postgres: bool, count: usize) -> anyhow::Result<()> {
-        let migrations = MIGRATIONS.into_iter().take(count).map(|(version, texts)| {
+    /// Applies those of the changes that the database lacks.
+    pub(super) async fn migrate(
+        &self,
+        backend: Backend,
+        changes: &[SchemaChange],
+    ) -> anyhow::Result<()> {
+        let migrations = changes.iter().map(|change| {
+            let text = match backend {
+                Backend::Sqlite => change.sqlite,
+                Backend::Postgres => change.postgres,
+            };
             Migration::new(
-                version,
+                change.version,
                 "".into(),
                 MigrationType::Simple,
-                texts[usize::from(postgres)].into_sql_str(),
+                text.into_sql_str(),
                 false,
             )
         });
+        let mut connection = in_time(self.writer.acquire()).await?;
+        if backend == Backend::Postgres {
+            connection.close_on_drop();
+            sql!("SET statement_timeout = 0")
+                .execute(&mut *connection)
+                .await?;
+        }
         Migrator::with_migrations(migrations.collect())
-            .run(&self.writer)
+            .run(&mut *connection)
             .await
             .map_err(|error| match error {
                 MigrateError::VersionMissing(_) => NeedsPerson::new(
@@ -133,8 +157,49 @@ impl Store {
     }
 }
 
-async fn sqlite(data_dir: &Path, connections: u32) -> anyhow::Result<AnyPool> {
-    let file = std::path::absolute(data_dir.join("arnsync.db"))?;
+async fn postgres(url: &str) -> anyhow::Result<AnyPool> {
+    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+        return Err(NeedsPerson::new(
+            "`database` is not a PostgreSQL URL",
+            "start it with postgres://, or unset it to use SQLite",
+        )
+        .into());
+    }
+    // The pool's own tests of a connection have no deadline, so silent ones would fill it for ever.
+    let options = AnyPoolOptions::new()
+        .max_connections(8)
+        .acquire_timeout(DEADLINE)
+        .test_before_acquire(false)
+        .before_acquire(|connection, _| Box::pin(still_answers(connection)))
+        .after_release(|connection, _| Box::pin(still_answers(connection)))
+        .after_connect(|connection, _| {
+            Box::pin(async {
+                sqlx::raw_sql(POSTGRES_TIMEOUTS)
+                    .execute(connection)
+                    .await
+                    .map(drop)
+            })
+        });
+    options.connect(url).await.map_err(|error| match error {
+        // Its text may quote the URL.
+        sqlx::Error::Configuration(_) => {
+            anyhow!("`database` is not a valid PostgreSQL URL; percent-encode its password")
+        }
+        sqlx::Error::PoolTimedOut => {
+            anyhow!("PostgreSQL does not answer; check the host and port in `database`")
+        }
+        error => anyhow!("cannot connect to PostgreSQL: {error}"),
+    })
+}
+
+/// Tells the pool whether to keep a connection. A silent one gives an error and not `false`, because
+/// only then does the pool drop it without waiting for a goodbye.
+async fn still_answers(connection: &mut AnyConnection) -> sqlx::Result<bool> {
+    let answer = tokio::time::timeout(PING_DEADLINE, connection.ping()).await;
+    answer.map_err(std::io::Error::from)?.map(|()| true)
+}
+
+async fn sqlite(file: &Path, connections: u32) -> anyhow::Result<AnyPool> {
     let segments: Vec<String> = file
         .to_string_lossy()
         .split('/')
@@ -142,7 +207,10 @@ async fn sqlite(data_dir: &Path, connections: u32) -> anyhow::Result<AnyPool> {
         .collect();
     let options = AnyPoolOptions::new()
         .max_connections(connections)
-        .acquire_timeout(PATIENCE)
+        // Connections stay open, so that a deleted file is never created again without its tables.
+        .idle_timeout(None)
+        .max_lifetime(None)
+        .acquire_timeout(DEADLINE)
         .test_before_acquire(false)
         .after_connect(|connection, _| {
             Box::pin(async { sqlx::raw_sql(PRAGMAS).execute(connection).await.map(drop) })
@@ -159,7 +227,7 @@ async fn sqlite(data_dir: &Path, connections: u32) -> anyhow::Result<AnyPool> {
     })
 }
 
-fn create(data_dir: &Path) -> anyhow::Result<()> {
+fn create_data_dir(data_dir: &Path) -> anyhow::Result<()> {
     let made = fs::DirBuilder::new()
         .recursive(true)
         .mode(0o700)
@@ -173,8 +241,9 @@ fn create(data_dir: &Path) -> anyhow::Result<()> {
     })
 }
 
+/// Takes the data folder for this process, for as long as the file stays open.
 fn lock(data_dir: &Path) -> anyhow::Result<File> {
-    create(data_dir)?;
+    create_data_dir(data_dir)?;
     let file = File::create(data_dir.join("lock"))
         .with_context(|| format!("cannot write in {}", data_dir.display()))?;
     match file.try_lock() {

@@ -1,24 +1,34 @@
 //! Requests, claims and leases. Bursts merge, a request during a run causes one more, and a crash lets the
 //! lease run out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Context;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
+use strum::VariantNames;
 
-use super::{
-    Batch, Claim, Ending, Job, Next, Reason, Request, Store, millis, now, parsed, placeholders, sql,
-};
+use super::database::{Batch, Store};
+use super::job::{Claim, Completion, Job, JobKind, Lease, NextRun, Reason, Request};
+use super::sql::{millis, now, placeholders, sql};
 use crate::base::names::RepoId;
 
 /// The due time of a job that waits for a request.
 const NOT_DUE: i64 = i64::MAX / 2;
-const ROWS_A_STATEMENT: usize = 32;
+const ROWS_PER_STATEMENT: usize = 32;
+
+/// What a scan needs to know of a job's last run.
+pub enum LastRun {
+    /// It is under way, and may have read something older than the scan did.
+    Running,
+    /// It has ended, and this is the fingerprint of what it read.
+    Saw(String),
+}
 
 impl Batch {
-    /// Gives the job's ticket: the first run that claims at least this number serves the request.
+    /// Makes a job due, and gives its ticket: the first run that claims at least this number serves
+    /// the request.
     pub async fn request(&mut self, request: &Request) -> anyhow::Result<i64> {
         Ok(self
             .upsert(&[request], "RETURNING requested")
@@ -28,12 +38,13 @@ impl Batch {
             .try_get(0)?)
     }
 
-    /// In few statements, and in one order, so that replicas take their row locks alike.
+    /// Makes many jobs due in few statements. They go in one order, so that replicas take their row
+    /// locks alike.
     pub async fn request_all(&mut self, requests: &BTreeSet<Request>) -> anyhow::Result<()> {
         let mut rows: Vec<&Request> = Vec::new();
         for request in requests {
             // One statement may not change a row twice.
-            if rows.len() == ROWS_A_STATEMENT
+            if rows.len() == ROWS_PER_STATEMENT
                 || rows.last().is_some_and(|last| last.job == request.job)
             {
                 self.upsert(&std::mem::take(&mut rows), "").await?;
@@ -46,7 +57,8 @@ impl Batch {
         Ok(())
     }
 
-    /// Each row that is returned costs SQLite's thread a hand-over, so `returning` may be empty.
+    /// Inserts the jobs, or merges the requests into their rows. Each row that is returned costs
+    /// SQLite's thread a hand-over, so `returning` may be empty.
     async fn upsert(
         &mut self,
         requests: &[&Request],
@@ -76,29 +88,30 @@ impl Batch {
             |query, Request { job, reason, force }| {
                 query
                     .bind(job.repository.0)
-                    .bind(job.kind.word())
-                    .bind(&job.subject)
+                    .bind(job.kind().word())
+                    .bind(job.subject())
                     .bind(reason.word())
                     .bind(now())
                     .bind(reason.lead_time())
                     .bind(i64::from(*force))
             },
         );
-        Ok(query.fetch_all(&mut *self.0).await?)
+        query.fetch_all(&mut *self.transaction).await
     }
 
-    /// Ends a run. False if the lease was lost, and then nothing of the run should be kept.
-    pub async fn finish(&mut self, claim: &Claim, ending: &Ending) -> anyhow::Result<bool> {
-        let (due_at, reason, attempts) = match ending.next {
-            Next::Retry(pause) => (now() + millis(pause), Reason::Retry, claim.attempts + 1),
-            Next::Refresh(pause) => (now() + millis(pause), Reason::Refresh, 0),
-            Next::OnRequest | Next::Never => (NOT_DUE, Reason::Refresh, 0),
+    /// Ends a run, and schedules the next. If the lease was lost, nothing of the run should be
+    /// kept.
+    pub async fn finish(
+        &mut self,
+        claim: &Claim,
+        completion: &Completion,
+    ) -> anyhow::Result<Lease> {
+        let (due_at, reason, attempts) = match completion.next {
+            NextRun::Retry(pause) => (now() + millis(pause), Reason::Retry, claim.attempts + 1),
+            NextRun::Refresh(pause) => (now() + millis(pause), Reason::Refresh, 0),
+            NextRun::OnRequest | NextRun::Never => (NOT_DUE, Reason::Refresh, 0),
         };
-        let Job {
-            repository,
-            kind,
-            subject,
-        } = &claim.job;
+        let job = &claim.job;
         // A job that was requested meanwhile goes to the back of its line, so that a busy one starves no other.
         let query = sql!(
             "UPDATE jobs SET completed = $5, attempts = $6, seen = $7, memory = $8, starts = 0,
@@ -107,53 +120,57 @@ impl Batch {
                  reason = CASE WHEN requested > $5 THEN reason ELSE $11 END,
                  lead_time = CASE WHEN requested > $5 THEN lead_time ELSE 0 END
              WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = $4",
-            repository.0,
-            kind.word(),
-            subject,
+            job.repository.0,
+            job.kind().word(),
+            job.subject(),
             &claim.lease,
             claim.requested,
             i64::from(attempts),
-            &ending.seen,
-            &ending.memory,
+            &completion.seen,
+            &completion.memory,
             now(),
             due_at,
             reason.word(),
         );
-        let held = query.execute(&mut *self.0).await?.rows_affected() == 1;
-        if held && ending.next == Next::Never {
+        if query.execute(&mut *self.transaction).await? == 0 {
+            return Ok(Lease::Lost);
+        }
+        if completion.next == NextRun::Never {
             let query = sql!(
                 "DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3
                      AND requested = completed",
-                repository.0,
-                kind.word(),
-                subject
+                job.repository.0,
+                job.kind().word(),
+                job.subject()
             );
-            query.execute(&mut *self.0).await?;
+            query.execute(&mut *self.transaction).await?;
         }
-        Ok(held)
+        Ok(Lease::Held)
     }
 
-    /// Each of a repository's jobs, with what its last run saw. That is `None` while a run is under way,
-    /// since it may have read something older.
-    pub async fn seen(&mut self, repository: RepoId) -> anyhow::Result<Vec<(Job, Option<String>)>> {
-        let rows = sql!(
+    /// Lists a repository's jobs, each with its last run.
+    pub async fn last_runs(
+        &mut self,
+        repository: RepoId,
+    ) -> anyhow::Result<BTreeMap<Job, LastRun>> {
+        let query = sql!(
             "SELECT kind, subject, seen, lease FROM jobs WHERE repository = $1",
             repository.0
-        )
-        .fetch_all(&mut *self.0)
-        .await?;
-        let each = rows.iter().map(|row| {
-            let idle = row.try_get::<String, _>("lease")?.is_empty();
-            Ok((
-                Job {
-                    repository,
-                    kind: parsed(row, "kind")?,
-                    subject: row.try_get("subject")?,
-                },
-                idle.then(|| row.try_get("seen")).transpose()?,
-            ))
-        });
-        each.collect()
+        );
+        let mut jobs = BTreeMap::new();
+        for row in query.fetch_all(&mut *self.transaction).await? {
+            let text = |column: &str| row.try_get::<String, _>(column);
+            let Some(job) = Job::from_columns(repository, &text("kind")?, &text("subject")?) else {
+                continue;
+            };
+            let last_run = if text("lease")?.is_empty() {
+                LastRun::Saw(text("seen")?)
+            } else {
+                LastRun::Running
+            };
+            jobs.insert(job, last_run);
+        }
+        Ok(jobs)
     }
 
     /// Deletes a job that is neither running nor requested.
@@ -162,16 +179,17 @@ impl Batch {
             "DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = ''
                  AND due_at = $4",
             job.repository.0,
-            job.kind.word(),
-            &job.subject,
+            job.kind().word(),
+            job.subject(),
             NOT_DUE
         );
-        query.execute(&mut *self.0).await?;
+        query.execute(&mut *self.transaction).await?;
         Ok(())
     }
 }
 
 impl Store {
+    /// Makes a job due in a batch of its own, and gives its ticket.
     pub async fn request(&self, request: &Request) -> anyhow::Result<i64> {
         let mut batch = self.begin().await?;
         let ticket = batch.request(request).await?;
@@ -192,27 +210,45 @@ impl Store {
             .map(drop)
     }
 
-    /// Takes the job that is first in line, passing over the `busy` repositories.
-    pub async fn claim(&self, lease: Duration, busy: &[RepoId]) -> anyhow::Result<Option<Claim>> {
+    /// Finds the due job that is first in line, passing over the `busy` repositories.
+    async fn first_in_line(&self, busy: &[RepoId]) -> anyhow::Result<Option<Job>> {
         let busy: String = busy.iter().map(|id| format!(" {id} ")).collect();
         loop {
             let first = sql!(
                 "SELECT repository, kind, subject FROM jobs
                  WHERE due_at <= $1 AND lease_until <= $1
                      AND $2 NOT LIKE '% ' || CAST(repository AS TEXT) || ' %'
+                     AND $3 LIKE '% ' || kind || ' %'
                  ORDER BY due_at - lead_time, kind LIMIT 1",
                 now(),
                 &busy,
+                known_kinds(),
             );
             let Some(row) = first.fetch_optional(&self.reader).await? else {
                 return Ok(None);
             };
-            let job = Job {
-                repository: RepoId(row.try_get("repository")?),
-                kind: parsed(&row, "kind")?,
-                subject: row.try_get("subject")?,
-            };
-            let (token, now) = (format!("{:032x}", fastrand::u128(..)), now());
+            let repository = RepoId(row.try_get("repository")?);
+            let kind: String = row.try_get("kind")?;
+            let subject: String = row.try_get("subject")?;
+            if let Some(job) = Job::from_columns(repository, &kind, &subject) {
+                return Ok(Some(job));
+            }
+            tracing::warn!(kind, subject, "dropping a job that cannot be read");
+            let delete = sql!(
+                "DELETE FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3",
+                repository.0,
+                kind,
+                subject
+            );
+            delete.execute(&self.writer).await?;
+        }
+    }
+
+    /// Takes the job that is first in line, passing over the `busy` repositories.
+    pub async fn claim(&self, lease: Duration, busy: &[RepoId]) -> anyhow::Result<Option<Claim>> {
+        while let Some(job) = self.first_in_line(busy).await? {
+            let token = format!("{:032x}", fastrand::u128(..));
+            let now = now();
             // The conditions are repeated, so that of several replicas one wins.
             let take = sql!(
                 "UPDATE jobs SET lease = $4, lease_until = $5, starts = starts + 1
@@ -220,8 +256,8 @@ impl Store {
                      AND lease_until <= $6
                  RETURNING requested, completed, forced, reason, due_at, attempts, starts, memory",
                 job.repository.0,
-                job.kind.word(),
-                &job.subject,
+                job.kind().word(),
+                job.subject(),
                 &token,
                 now + millis(lease),
                 now,
@@ -231,7 +267,11 @@ impl Store {
                 let number = |column: &str| row.try_get::<i64, _>(column);
                 return Ok(Some(Claim {
                     job,
-                    reason: parsed(&row, "reason")?,
+                    // A newer release may have written a reason that this one does not know.
+                    reason: row
+                        .try_get::<String, _>("reason")?
+                        .parse()
+                        .unwrap_or(Reason::Refresh),
                     force: number("forced")? > number("completed")?,
                     attempts: number("attempts")?.try_into()?,
                     interrupted: number("starts")? > 1,
@@ -242,25 +282,25 @@ impl Store {
                 }));
             }
         }
+        Ok(None)
     }
 
-    /// False if the lease was lost.
-    pub async fn renew(&self, claim: &Claim, lease: Duration) -> anyhow::Result<bool> {
-        let Job {
-            repository,
-            kind,
-            subject,
-        } = &claim.job;
+    /// Extends a claim's lease, unless it was lost.
+    pub async fn renew(&self, claim: &Claim, lease: Duration) -> anyhow::Result<Lease> {
+        let job = &claim.job;
         let query = sql!(
             "UPDATE jobs SET lease_until = $5
              WHERE repository = $1 AND kind = $2 AND subject = $3 AND lease = $4",
-            repository.0,
-            kind.word(),
-            subject,
+            job.repository.0,
+            job.kind().word(),
+            job.subject(),
             &claim.lease,
             now() + millis(lease)
         );
-        Ok(query.execute(&self.writer).await?.rows_affected() == 1)
+        Ok(match query.execute(&self.writer).await? {
+            0 => Lease::Lost,
+            _ => Lease::Held,
+        })
     }
 
     /// Lets another replica take the job at once.
@@ -274,14 +314,16 @@ impl Store {
         Ok(())
     }
 
+    /// Counts the jobs that are due or running.
     pub async fn backlog(&self) -> anyhow::Result<Backlog> {
         let now = now();
         let query = sql!(
             "SELECT COUNT(CASE WHEN lease_until <= $1 THEN 1 END) AS due,
                  COUNT(CASE WHEN lease_until > $1 THEN 1 END) AS running,
                  COALESCE(MIN(CASE WHEN lease_until <= $1 THEN due_at END), $1) AS oldest
-             FROM jobs WHERE due_at <= $1",
+             FROM jobs WHERE due_at <= $1 AND $2 LIKE '% ' || kind || ' %'",
             now,
+            known_kinds(),
         );
         let row = query.fetch_one(&self.reader).await?;
         let age = Duration::from_millis((now - row.try_get::<i64, _>("oldest")?).unsigned_abs());
@@ -298,14 +340,21 @@ impl Store {
             "SELECT 1 FROM jobs WHERE repository = $1 AND kind = $2 AND subject = $3
                  AND completed < $4",
             job.repository.0,
-            job.kind.word(),
-            &job.subject,
+            job.kind().word(),
+            job.subject(),
             ticket
         );
         Ok(query.fetch_optional(&self.reader).await?.is_none())
     }
 }
 
+/// The kinds that this release can run, each between spaces. Jobs of any other kind are left for the
+/// newer replica that wrote them.
+fn known_kinds() -> String {
+    format!(" {} ", JobKind::VARIANTS.join(" "))
+}
+
+/// How much work is waiting, for the metrics.
 pub struct Backlog {
     pub due: i64,
     pub running: i64,

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::{Batch, Store, optional, parsed, placeholders, sql, storable};
+use super::database::{Batch, Store};
+use super::sql::{optional, parsed, placeholders, sql, storable};
 use crate::base::names::{InstallationId, RepoId, RepoName};
 
+/// A repository that the server looks after.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredRepository {
     pub id: RepoId,
@@ -21,6 +23,14 @@ pub struct StoredRepository {
 }
 
 impl StoredRepository {
+    /// Whether the two agree in all that GitHub says about a repository.
+    pub fn same_on_github(&self, other: &Self) -> bool {
+        self.name == other.name
+            && self.owner == other.owner
+            && self.installation == other.installation
+            && self.dormant == other.dormant
+    }
+
     fn read(row: &AnyRow) -> anyhow::Result<Self> {
         Ok(Self {
             id: RepoId(row.try_get("id")?),
@@ -34,7 +44,7 @@ impl StoredRepository {
 }
 
 impl Batch {
-    /// Keeps its `problem` as it is.
+    /// Adds or updates a repository. Its `problem` stays as it is.
     pub async fn put_repository(&mut self, repository: &StoredRepository) -> anyhow::Result<()> {
         let query = sql!(
             "INSERT INTO repositories (id, name, owner, installation, dormant)
@@ -47,22 +57,24 @@ impl Batch {
             repository.installation.0,
             repository.dormant.as_deref().unwrap_or_default(),
         );
-        query.execute(&mut *self.0).await?;
+        query.execute(&mut *self.transaction).await?;
         Ok(())
     }
 
+    /// Records why the repository cannot be scanned, or that it can.
     pub async fn set_problem(&mut self, id: RepoId, problem: Option<&str>) -> anyhow::Result<()> {
         sql!(
             "UPDATE repositories SET problem = $2 WHERE id = $1 AND problem <> $2",
             id.0,
             storable(problem.unwrap_or_default())
         )
-        .execute(&mut *self.0)
+        .execute(&mut *self.transaction)
         .await?;
         Ok(())
     }
 
-    /// With its jobs, which takes away their leases, and its history.
+    /// Removes a repository with its history and its jobs. Runs that are under way lose their
+    /// leases.
     pub async fn remove_repository(&mut self, id: RepoId) -> anyhow::Result<()> {
         for statement in [
             "DELETE FROM jobs WHERE repository = $1",
@@ -73,7 +85,9 @@ impl Batch {
             "DELETE FROM dispatches WHERE repository = $1",
             "DELETE FROM repositories WHERE id = $1",
         ] {
-            sql!(statement, id.0).execute(&mut *self.0).await?;
+            sql!(statement, id.0)
+                .execute(&mut *self.transaction)
+                .await?;
         }
         Ok(())
     }
@@ -96,7 +110,7 @@ impl Store {
         row.as_ref().map(StoredRepository::read).transpose()
     }
 
-    /// Those of them that are stored.
+    /// Lists those of the repositories that are stored.
     pub async fn repositories_among(
         &self,
         ids: &BTreeSet<RepoId>,
@@ -121,6 +135,7 @@ impl Store {
             .collect()
     }
 
+    /// Finds a repository by its name, in any case.
     pub async fn repository_named(
         &self,
         name: &RepoName,

@@ -8,7 +8,9 @@ use serde::Serialize;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::{Batch, Reason, Store, json, millis, now, parsed, sql, time};
+use super::database::{Batch, Store};
+use super::job::Reason;
+use super::sql::{json, millis, now, parsed, sql, time};
 use crate::base::names::{EnvironmentName, RepoId, RepoName};
 use crate::plan::Report;
 use crate::proposal::outcome::Outcome;
@@ -33,6 +35,7 @@ pub struct RunRow {
     pub outcome: Outcome,
 }
 
+/// Chooses runs. The default chooses all.
 #[derive(Debug, Default)]
 pub struct RunFilter {
     pub repository: Option<RepoId>,
@@ -56,6 +59,7 @@ impl RunRow {
 }
 
 impl Batch {
+    /// Adds a run to an environment's history, and drops the oldest beyond the limit.
     pub async fn add_run(
         &mut self,
         repository: RepoId,
@@ -74,7 +78,7 @@ impl Batch {
             serde_json::to_string(outcome)?,
             serde_json::to_string(report)?,
         );
-        query.execute(&mut *self.0).await?;
+        query.execute(&mut *self.transaction).await?;
         let query = sql!(
             "DELETE FROM runs WHERE repository = $1 AND environment = $2
                AND id <= (SELECT id FROM runs WHERE repository = $1 AND environment = $2
@@ -83,10 +87,11 @@ impl Batch {
             name.as_str(),
             KEPT_RUNS,
         );
-        query.execute(&mut *self.0).await?;
+        query.execute(&mut *self.transaction).await?;
         Ok(())
     }
 
+    /// Deletes the runs and dispatches that are too old to keep.
     pub async fn prune(&mut self) -> anyhow::Result<()> {
         for (statement, age) in [
             ("DELETE FROM runs WHERE ended_at < $1", DAY * KEPT_DAYS),
@@ -98,7 +103,7 @@ impl Batch {
             ("DELETE FROM dispatches WHERE created_at < $1", DAY),
         ] {
             sql!(statement, now() - millis(age))
-                .execute(&mut *self.0)
+                .execute(&mut *self.transaction)
                 .await?;
         }
         Ok(())
@@ -106,7 +111,7 @@ impl Batch {
 }
 
 impl Store {
-    /// Newest first.
+    /// Lists runs, newest first.
     pub async fn runs(&self, filter: &RunFilter, limit: u32) -> anyhow::Result<Vec<RunRow>> {
         let query = sql!(
             "SELECT runs.id, r.name, runs.repository, environment, reason, ended_at, outcome

@@ -6,8 +6,10 @@ use std::time::Duration;
 use secrecy::SecretString;
 use tempfile::TempDir;
 
-use super::open::MIGRATIONS;
+use super::open::{Backend, MIGRATIONS};
+use super::sql::sql;
 use super::*;
+use crate::base::check_target::CheckTarget;
 use crate::base::names::{EnvironmentName, InstallationId, RepoId};
 use crate::plan::Report;
 use crate::proposal::outcome::{ActionTaken, Outcome, Status};
@@ -31,12 +33,10 @@ impl Database {
         };
         if let Ok(url) = std::env::var("ARNSYNC_TEST_POSTGRES") {
             println!("on PostgreSQL");
-            let (name, server) = (
-                format!("t{}", fastrand::u64(..)),
-                Store::connect(database.folder.path(), Some(&url.as_str().into()))
-                    .await
-                    .unwrap(),
-            );
+            let name = format!("t{}", fastrand::u64(..));
+            let server = Store::connect(database.folder.path(), Some(&url.as_str().into()))
+                .await
+                .unwrap();
             sqlx::raw_sql(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}")))
                 .execute(&server.writer)
                 .await
@@ -69,23 +69,26 @@ async fn store() -> (Store, Database) {
         problem: None,
     };
     batch.put_repository(&repository).await.unwrap();
-    let sighting = Sighting {
+    let environment = ConfiguredEnvironment {
         name: dev(),
         account: "111111111111".parse().unwrap(),
         region: "eu-west-1".parse().unwrap(),
         branch: "b".parse().unwrap(),
     };
-    batch.put_environment(REPOSITORY, &sighting).await.unwrap();
+    batch
+        .put_environment(REPOSITORY, &environment)
+        .await
+        .unwrap();
     batch.commit().await.unwrap();
     (store, database)
 }
 
-async fn finish(store: &Store, claim: &Claim, next: Next) -> bool {
+async fn finish(store: &Store, claim: &Claim, next: NextRun) -> bool {
     let mut batch = store.begin().await.unwrap();
-    let held = batch
+    let lease = batch
         .finish(
             claim,
-            &Ending {
+            &Completion {
                 next,
                 seen: "seen".into(),
                 memory: "kept".into(),
@@ -94,7 +97,7 @@ async fn finish(store: &Store, claim: &Claim, next: Next) -> bool {
         .await
         .unwrap();
     batch.commit().await.unwrap();
-    held
+    lease == Lease::Held
 }
 
 async fn claim(store: &Store) -> Option<Claim> {
@@ -118,14 +121,14 @@ async fn a_burst_merges_and_a_request_during_a_run_causes_one_more() {
     let ticket = store.request(&request).await.unwrap();
     assert!(first.force && claim(&store).await.is_none());
 
-    finish(&store, &first, Next::Never).await;
+    finish(&store, &first, NextRun::Never).await;
     assert!(!store.has_served(&request.job, ticket).await.unwrap());
     let second = claim(&store).await.unwrap();
     assert_eq!(
         (second.force, second.reason, second.memory.as_str()),
         (false, Reason::Push, "kept")
     );
-    finish(&store, &second, Next::Refresh(LONG)).await;
+    finish(&store, &second, NextRun::Refresh(LONG)).await;
     assert!(store.has_served(&request.job, ticket).await.unwrap() && claim(&store).await.is_none());
 
     store.wake_all().await.unwrap();
@@ -145,11 +148,10 @@ async fn a_lease_that_ran_out_passes_the_job_on_and_shuts_its_holder_out() {
     let dead = store.claim(Duration::ZERO, &[]).await.unwrap().unwrap();
     let heir = claim(&store).await.unwrap();
     assert!(heir.interrupted && heir.force && !dead.interrupted);
-    assert!(!store.renew(&dead, LONG).await.unwrap() && !finish(&store, &dead, Next::Never).await);
-    assert!(
-        store.renew(&heir, LONG).await.unwrap()
-            && finish(&store, &heir, Next::Retry(Duration::ZERO)).await
-    );
+    assert_eq!(store.renew(&dead, LONG).await.unwrap(), Lease::Lost);
+    assert!(!finish(&store, &dead, NextRun::Never).await);
+    assert_eq!(store.renew(&heir, LONG).await.unwrap(), Lease::Held);
+    assert!(finish(&store, &heir, NextRun::Retry(Duration::ZERO)).await);
     assert_eq!(claim(&store).await.unwrap().attempts, 1);
 }
 
@@ -204,13 +206,72 @@ async fn a_push_goes_before_a_refresh_and_a_busy_repository_is_passed_over() {
 }
 
 #[tokio::test]
+async fn stored_jobs_of_every_kind_open_and_unknown_ones_block_nothing() {
+    let (store, _database) = store().await;
+    let commit = "c".repeat(40);
+    let rows = [
+        ("teleport", "dev"),
+        ("check", "a subject of another release"),
+        ("discover", ""),
+        ("scan", ""),
+        ("sync", "dev"),
+        ("check", "#12"),
+        ("check", &commit),
+        ("check", "queue/pr-1 main"),
+        ("tidy", "arnsync/old"),
+    ];
+    for (due_at, (kind, subject)) in (1_i64..).zip(rows) {
+        let insert = sql!(
+            "INSERT INTO jobs (repository, kind, subject, reason, due_at)
+             VALUES (7, $1, $2, 'telepathy', $3)",
+            kind,
+            subject,
+            due_at
+        );
+        insert.execute(&store.writer).await.unwrap();
+    }
+    let mut tasks = Vec::new();
+    while let Some(claim) = claim(&store).await {
+        assert!(finish(&store, &claim, NextRun::Never).await);
+        tasks.push(claim.job.task);
+    }
+    let expected = [
+        Task::Discover,
+        Task::Scan,
+        Task::Sync(dev()),
+        Task::Check(CheckTarget::Pull(crate::base::names::PullNumber(12))),
+        Task::Check(CheckTarget::Commit(commit.parse().unwrap())),
+        Task::Check(CheckTarget::Group {
+            branch: "queue/pr-1".parse().unwrap(),
+            base: "main".parse().unwrap(),
+        }),
+        Task::Tidy("arnsync/old".parse().unwrap()),
+    ];
+    assert_eq!(tasks, expected);
+    assert_eq!(store.backlog().await.unwrap().due, 0);
+
+    let left = sql!("SELECT kind FROM jobs")
+        .fetch_all(&store.reader)
+        .await
+        .unwrap();
+    assert_eq!(
+        left.len(),
+        1,
+        "the unknown kind is kept for a newer replica"
+    );
+    let mut batch = store.begin().await.unwrap();
+    assert!(batch.last_runs(REPOSITORY).await.unwrap().is_empty());
+}
+
+#[tokio::test]
 async fn a_dispatch_is_answered_only_by_a_run_that_began_after_it() {
     let (store, _database) = store().await;
     store
         .request(&Job::sync(REPOSITORY, &dev()).because(Reason::Push))
         .await
         .unwrap();
-    let (earlier, dispatch) = (claim(&store).await.unwrap(), NewDispatch::new(None, false));
+    let earlier = claim(&store).await.unwrap();
+    let dispatch = NewDispatch::new(None);
     let mut batch = store.begin().await.unwrap();
     batch.dispatch(REPOSITORY, &dispatch, "me").await.unwrap();
     batch
@@ -218,10 +279,10 @@ async fn a_dispatch_is_answered_only_by_a_run_that_began_after_it() {
         .await
         .unwrap();
     batch.commit().await.unwrap();
-    finish(&store, &earlier, Next::Never).await;
+    finish(&store, &earlier, NextRun::Never).await;
     let later = [claim(&store).await.unwrap(), claim(&store).await.unwrap()]
         .into_iter()
-        .find(|claim| claim.job.kind == Kind::Sync)
+        .find(|claim| claim.job.kind() == JobKind::Sync)
         .unwrap();
 
     for (run, state) in [
@@ -290,7 +351,7 @@ async fn any_text_is_kept_and_found_as_text() {
             .error,
         outcome.error
     );
-    assert_eq!(store.tally().await.unwrap().dead_ids, 2);
+    assert_eq!(store.status_counts().await.unwrap().dead_ids, 2);
 }
 
 #[tokio::test]
@@ -310,7 +371,7 @@ async fn history_is_pruned_by_count_and_by_age() {
             .unwrap();
     }
     sql!("UPDATE runs SET ended_at = 1 WHERE id > 103")
-        .execute(&mut *batch.0)
+        .execute(&mut *batch.transaction)
         .await
         .unwrap();
     batch.prune().await.unwrap();
@@ -332,7 +393,9 @@ async fn every_migration_meets_rows_and_they_are_still_read_whole() {
         .await
         .unwrap();
     for (count, rows) in (1..).zip(SAMPLES) {
-        old.migrate(database.url.is_some(), count).await.unwrap();
+        old.migrate(Backend::of(database.url.as_ref()), &MIGRATIONS[..count])
+            .await
+            .unwrap();
         sqlx::raw_sql(rows).execute(&old.writer).await.unwrap();
     }
     let store = database.open().await.unwrap();

@@ -8,11 +8,11 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::error::Refused;
-use super::{Server, blocking};
+use super::error::HttpError;
+use super::state::{AppState, blocking};
 use crate::github::Workflow;
 
-/// Takes the same time wherever the two differ.
+/// Compares two secrets, in a time that does not depend on where they differ.
 pub fn same(a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(|text| digest(&SHA256, text.as_bytes()));
     aws_lc_rs::constant_time::verify_slices_are_equal(a.as_ref(), b.as_ref()).is_ok()
@@ -34,23 +34,24 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-/// `variable` is where the secret comes from.
+/// Demands `secret` as the bearer token. `variable` is where it comes from, for the message.
 pub fn require(
     headers: &HeaderMap,
     secret: Option<&SecretString>,
     variable: &str,
-) -> Result<(), Refused> {
+) -> Result<(), HttpError> {
     match (secret, bearer(headers)) {
         (None, _) => Err(closed(variable)),
         (Some(secret), Some(token)) if same(secret.expose_secret(), token) => Ok(()),
-        _ => Err(Refused::unauthorized(format!(
+        _ => Err(HttpError::unauthorized(format!(
             "send the server's {variable} as `Authorization: Bearer TOKEN`"
         ))),
     }
 }
 
-pub fn closed(variable: &str) -> Refused {
-    Refused::new(
+/// The answer of a route whose secret is not set.
+pub fn closed(variable: &str) -> HttpError {
+    HttpError::new(
         StatusCode::FORBIDDEN,
         format!("this is closed, because the server has no {variable}"),
     )
@@ -59,10 +60,13 @@ pub fn closed(variable: &str) -> Refused {
 /// The holder of the API token.
 pub struct Operator;
 
-impl FromRequestParts<Arc<Server>> for Operator {
-    type Rejection = Refused;
+impl FromRequestParts<Arc<AppState>> for Operator {
+    type Rejection = HttpError;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refused> {
+    async fn from_request_parts(
+        parts: &mut Parts,
+        server: &Arc<AppState>,
+    ) -> Result<Self, HttpError> {
         require(
             &parts.headers,
             server.secrets.api_token.as_ref(),
@@ -72,6 +76,7 @@ impl FromRequestParts<Arc<Server>> for Operator {
     }
 }
 
+/// Whoever may dispatch: the holder of the API token, or a GitHub Actions job.
 pub enum Caller {
     Operator,
     Job(Workflow),
@@ -87,16 +92,19 @@ impl Caller {
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Caller {
-    type Rejection = Refused;
+impl FromRequestParts<Arc<AppState>> for Caller {
+    type Rejection = HttpError;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refused> {
-        let Err(refused) = Operator::from_request_parts(parts, server).await else {
+    async fn from_request_parts(
+        parts: &mut Parts,
+        server: &Arc<AppState>,
+    ) -> Result<Self, HttpError> {
+        let Err(error) = Operator::from_request_parts(parts, server).await else {
             return Ok(Self::Operator);
         };
         let token = bearer(&parts.headers)
             .filter(|token| token.split('.').count() == 3)
-            .ok_or(refused)?
+            .ok_or(error)?
             .to_owned();
         // The audience is this server's own address, so that a token is good for no other.
         let audience = server
@@ -107,8 +115,8 @@ impl FromRequestParts<Arc<Server>> for Caller {
             .ok_or_else(|| closed("`publicUrl`, which is the audience of OIDC tokens"))?;
         let server = server.clone();
         let verdict = blocking(move || server.issuer.verify(&token, &audience.0)).await?;
-        verdict
-            .map(Self::Job)
-            .map_err(|reason| Refused::unauthorized(format!("the OIDC token is refused: {reason}")))
+        verdict.map(Self::Job).map_err(|reason| {
+            HttpError::unauthorized(format!("the OIDC token is refused: {reason}"))
+        })
     }
 }

@@ -6,34 +6,36 @@ use anyhow::anyhow;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::base::arn::{AccountId, Region};
+use crate::base::check_target::CheckTarget;
 use crate::base::names::RepoId;
-use crate::flow::Target;
-use crate::github::Installed;
 use crate::github::webhook::{Event, Happening};
-use crate::server::worker::{self, Engine};
-use crate::store::{Batch, Job, NewDispatch, Reason, Request, StoredRepository};
+use crate::server::engine::{Engine, stored_from};
+use crate::store::{Batch, Job, NewDispatch, Reason, Request};
 
 const MAX_WAITING: usize = 2048;
 
+/// A verified webhook.
 #[derive(PartialEq)]
-pub enum Demand {
+pub enum IncomingEvent {
     GitHub(Event),
     Aws(AccountId, Region),
 }
 
-pub struct Intake(mpsc::Sender<(Demand, oneshot::Sender<Result<(), String>>)>);
+/// The way to the task that stores events.
+pub struct Intake(mpsc::Sender<(IncomingEvent, oneshot::Sender<Result<(), String>>)>);
 
 impl Intake {
     pub fn start(engine: Arc<Engine>) -> Self {
-        let (sender, mut receiver) = mpsc::channel::<(Demand, oneshot::Sender<_>)>(MAX_WAITING);
+        let (sender, mut receiver) =
+            mpsc::channel::<(IncomingEvent, oneshot::Sender<_>)>(MAX_WAITING);
         tokio::spawn(async move {
             let mut waiting = Vec::new();
             while receiver.recv_many(&mut waiting, 256).await > 0 {
-                let (demands, replies): (Vec<_>, Vec<_>) = waiting.drain(..).unzip();
+                let (events, replies): (Vec<_>, Vec<_>) = waiting.drain(..).unzip();
                 // Once more for a connection that had died, or a deadlock with another replica.
-                let stored = match store(&engine, &demands).await {
+                let stored = match store(&engine, &events).await {
                     Ok(()) => Ok(()),
-                    Err(_) => store(&engine, &demands)
+                    Err(_) => store(&engine, &events)
                         .await
                         .map_err(|error| format!("{error:#}")),
                 };
@@ -46,40 +48,54 @@ impl Intake {
         Self(sender)
     }
 
-    /// Returns once it is durable.
-    pub async fn store(&self, demand: Demand) -> anyhow::Result<()> {
+    /// Stores the jobs that an event calls for, and returns once they are durable.
+    pub async fn store(&self, event: IncomingEvent) -> anyhow::Result<()> {
         let (reply, stored) = oneshot::channel();
         self.0
-            .send((demand, reply))
+            .send((event, reply))
             .await
             .map_err(|_| anyhow!("the server is stopping"))?;
         stored.await?.map_err(anyhow::Error::msg)
     }
 }
 
-async fn store(engine: &Engine, demands: &[Demand]) -> anyhow::Result<()> {
-    let ids = demands.iter().filter_map(|demand| match demand {
-        Demand::GitHub(Event::Repository(installed, _)) => Some(installed.id),
+async fn store(engine: &Engine, events: &[IncomingEvent]) -> anyhow::Result<()> {
+    let ids = events.iter().filter_map(|event| match event {
+        IncomingEvent::GitHub(Event::Repository(installed, _)) => Some(installed.id),
         _ => None,
     });
     let stored = engine.store.repositories_among(&ids.collect()).await?;
-    let (mut batch, mut requests) = (engine.store.begin().await?, Vec::new());
-    for (at, demand) in demands.iter().enumerate() {
-        match demand {
-            _ if demands[..at].contains(demand) => {}
-            Demand::Aws(account, region) => requests.extend(
+    let mut batch = engine.store.begin().await?;
+    let mut requests = Vec::new();
+    for (at, event) in events.iter().enumerate() {
+        match event {
+            _ if events[..at].contains(event) => {}
+            IncomingEvent::Aws(account, region) => requests.extend(
                 batch
                     .syncs_reading(account, region)
                     .await?
                     .into_iter()
                     .map(|job| job.because(Reason::Aws)),
             ),
-            Demand::GitHub(Event::Installations) => {
+            IncomingEvent::GitHub(Event::Installations) => {
                 requests.push(Job::DISCOVER.because(Reason::Installation))
             }
-            Demand::GitHub(Event::Repository(installed, happening)) => {
-                if admit(engine, &mut batch, installed, &stored, &mut requests).await? {
-                    follow(&mut batch, installed.id, happening, &mut requests).await?;
+            IncomingEvent::GitHub(Event::Repository(installed, happening)) => {
+                let reported = stored_from(installed);
+                let granted = engine.settings.grants.cover(&reported.name, reported.owner);
+                match stored.iter().find(|stored| stored.id == reported.id) {
+                    // A payload may be old, so it never changes a stored repository. GitHub is asked.
+                    Some(stored) if !stored.same_on_github(&reported) => {
+                        requests.push(Job::DISCOVER.because(Reason::Installation));
+                    }
+                    None if granted => {
+                        batch.put_repository(&reported).await?;
+                        requests.push(Job::scan(reported.id).because(Reason::Installation));
+                    }
+                    _ => {}
+                }
+                if granted {
+                    request_jobs(&mut batch, reported.id, happening, &mut requests).await?;
                 }
             }
         }
@@ -88,72 +104,38 @@ async fn store(engine: &Engine, demands: &[Demand]) -> anyhow::Result<()> {
     batch.commit().await
 }
 
-/// Whether the repository has a grant. A payload may be old, so it never changes a repository that is stored.
-async fn admit(
-    engine: &Engine,
-    batch: &mut Batch,
-    installed: &Installed,
-    stored: &[StoredRepository],
-    requests: &mut Vec<Request>,
-) -> anyhow::Result<bool> {
-    let (granted, told) = (
-        engine
-            .settings
-            .grants
-            .cover(&installed.name, installed.owner_id),
-        worker::stored_from(installed),
-    );
-    match stored.iter().find(|stored| stored.id == installed.id) {
-        Some(stored)
-            if told
-                != (StoredRepository {
-                    problem: None,
-                    ..stored.clone()
-                }) =>
-        {
-            requests.push(Job::DISCOVER.because(Reason::Installation))
-        }
-        None if granted => {
-            batch.put_repository(&told).await?;
-            requests.push(Job::scan(installed.id).because(Reason::Installation));
-        }
-        _ => {}
-    }
-    Ok(granted)
-}
-
-async fn follow(
+/// Adds the jobs that an event in a repository calls for.
+async fn request_jobs(
     batch: &mut Batch,
     repository: RepoId,
     happening: &Happening,
     requests: &mut Vec<Request>,
 ) -> anyhow::Result<()> {
-    let check = |target: Target| Job::check(repository, target).because(Reason::PullRequest);
+    let check = |target: CheckTarget| Job::check(repository, target).because(Reason::PullRequest);
     match happening {
         Happening::Push => requests.push(Job::scan(repository).because(Reason::Push)),
         Happening::Dispatch => {
             batch
-                .dispatch(repository, &NewDispatch::new(None, false), "webhook")
+                .dispatch(repository, &NewDispatch::new(None), "webhook")
                 .await?
         }
-        Happening::MergeGroup { branch, base } => requests.push(check(Target::Group {
+        Happening::MergeGroup { branch, base } => requests.push(check(CheckTarget::Group {
             branch: branch.clone(),
             base: base.clone(),
         })),
-        Happening::Rerun { commit } => requests.push(Request {
-            force: true,
-            ..check(Target::Commit(commit.clone()))
-        }),
+        Happening::Rerun { commit } => {
+            requests.push(check(CheckTarget::Commit(commit.clone())).forced())
+        }
         Happening::Pull {
             number,
             branch,
             recorded,
             unchecked,
         } => {
-            requests.extend(unchecked.then(|| check(Target::Pull(*number))));
+            requests.extend(unchecked.then(|| check(CheckTarget::Pull(*number))));
             let Some(branch) = branch else { return Ok(()) };
             let owner = batch
-                .sightings(repository)
+                .configured_environments(repository)
                 .await?
                 .into_iter()
                 .find(|environment| environment.branch == *branch);

@@ -1,31 +1,87 @@
 //! The open routes for probes and Prometheus. They name no repository.
 
+use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::State;
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
 
-use super::error::Refused;
-use super::{Server, Shared};
+use super::error::HttpError;
+use super::state::{AppState, Shared, blocking};
 use crate::proposal::outcome::Status;
-use crate::server::worker::Engine;
+use crate::server::engine::Engine;
 
-pub fn routes() -> Router<Arc<Server>> {
+/// How much the data folder must still take for the server to be ready.
+const DISK_TEST_BYTES: usize = 256 << 10;
+const DISK_DEADLINE: Duration = Duration::from_secs(5);
+
+pub fn routes() -> Router<Arc<AppState>> {
     Router::new()
-        .route("/healthz", get(async || "ok\n"))
+        .route("/healthz", get(alive))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
 }
 
-async fn ready(State(server): Shared) -> Result<&'static str, Refused> {
-    server.engine.store.ping().await?;
+/// `/healthz` fails only for what a restart mends.
+async fn alive(State(server): Shared) -> Result<&'static str, HttpError> {
+    let engine = &server.engine;
+    if let Some(problem) = engine.health.stuck(Instant::now()) {
+        return Err(unavailable(problem));
+    }
+    let store = engine.store.clone();
+    if on_disk(move || Ok(store.file_is_gone())).await? {
+        return Err(unavailable(
+            "the SQLite file was deleted or replaced; restart the server",
+        ));
+    }
     Ok("ok\n")
 }
 
-async fn metrics(State(server): Shared) -> Result<impl IntoResponse, Refused> {
+/// `/readyz` also fails while the server could not keep or do the work that it accepts.
+async fn ready(State(server): Shared) -> Result<&'static str, HttpError> {
+    alive(State(server.clone())).await?;
+    let engine = &server.engine;
+    let data_dir = engine.settings.data_dir.clone();
+    on_disk(move || write_test_file(&data_dir)).await?;
+    if engine.health.queue_failing.load(Ordering::Relaxed) {
+        return Err(unavailable(
+            "the workers cannot use the database; the log says why",
+        ));
+    }
+    engine.store.ping().await?;
+    Ok("ok\n")
+}
+
+fn write_test_file(folder: &Path) -> std::io::Result<()> {
+    tempfile::tempfile_in(folder)?.write_all(&vec![b'x'; DISK_TEST_BYTES])
+}
+
+/// Runs a test of the data folder. A volume that hangs fails it too.
+async fn on_disk<T: Send + 'static>(
+    test: impl FnOnce() -> std::io::Result<T> + Send + 'static,
+) -> Result<T, HttpError> {
+    let tested = tokio::time::timeout(DISK_DEADLINE, blocking(|| Ok(test()))).await;
+    let tested = tested.map_err(|_| unavailable("the data folder does not answer"))??;
+    // Only the error's kind is told, since its text may hold a path.
+    tested.map_err(|error| {
+        unavailable(&format!(
+            "cannot write in the data folder: {}",
+            error.kind()
+        ))
+    })
+}
+
+fn unavailable(problem: &str) -> HttpError {
+    HttpError::new(StatusCode::SERVICE_UNAVAILABLE, problem)
+}
+
+async fn metrics(State(server): Shared) -> Result<impl IntoResponse, HttpError> {
     measure(&server.engine).await?;
     let text = server
         .engine
@@ -41,6 +97,7 @@ async fn metrics(State(server): Shared) -> Result<impl IntoResponse, Refused> {
     ))
 }
 
+/// Sets the gauges from the database.
 async fn measure(
     Engine {
         store,
@@ -49,11 +106,9 @@ async fn measure(
         ..
     }: &Engine,
 ) -> anyhow::Result<()> {
-    let (backlog, tally, repositories) = (
-        store.backlog().await?,
-        store.tally().await?,
-        store.repositories().await?,
-    );
+    let backlog = store.backlog().await?;
+    let status_counts = store.status_counts().await?;
+    let repositories = store.repositories().await?;
     metrics
         .queue_jobs
         .get_or_create(&[("state", "due")])
@@ -64,12 +119,15 @@ async fn measure(
         .set(backlog.running);
     metrics.queue_age.set(backlog.age.as_secs_f64());
     for (status, word, _) in Status::ALL {
-        metrics
-            .environments
-            .get_or_create(&[("status", word)])
-            .set(tally.environments.get(&status).copied().unwrap_or(0));
+        metrics.environments.get_or_create(&[("status", word)]).set(
+            status_counts
+                .environments
+                .get(&status)
+                .copied()
+                .unwrap_or(0),
+        );
     }
-    metrics.dead_ids.set(tally.dead_ids);
+    metrics.dead_ids.set(status_counts.dead_ids);
     metrics.troubled_repositories.set(
         repositories
             .iter()

@@ -16,13 +16,15 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::auth::{random_token, same};
-use super::blocking;
-use super::error::Refused;
-use super::pages::{Shown, render};
+use super::error::HttpError;
+use super::pages::{PageResponse, render};
+use super::state::blocking;
 use crate::base::files;
-use crate::config::{Grants, Secrets, ServerSettings, Setup, WebUrl};
+use crate::base::web_url::WebUrl;
 use crate::github::{self, Client};
+use crate::server::settings::{Grants, Secrets, ServerSettings, SetupFile};
 
+/// The state of the set-up pages.
 struct Wizard {
     token: String,
     api_token: String,
@@ -36,12 +38,14 @@ struct Wizard {
     done: CancellationToken,
 }
 
+/// A manifest that the browser has taken to GitHub.
 struct Pending {
     state: String,
     public_url: WebUrl,
     grant: Value,
 }
 
+/// The fields of the first form.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Answers {
@@ -61,7 +65,7 @@ struct Callback {
     state: String,
 }
 
-/// Returns when the App is stored, or at `stop`.
+/// Serves the set-up pages. Returns when the App is stored, or at `stop`.
 pub async fn set_up(
     listener: &TcpListener,
     settings: &ServerSettings,
@@ -73,7 +77,7 @@ pub async fn set_up(
         api_token: random_token()?,
         own_api_token: secrets.api_token.is_some(),
         public_url: settings.public_url.clone(),
-        file: Setup::path(&settings.data_dir),
+        file: SetupFile::path(&settings.data_dir),
         client: Client::new(settings.github.urls(), Handle::current())?,
         pending: Mutex::default(),
         done: stop.child_token(),
@@ -98,19 +102,19 @@ pub async fn set_up(
         .route("/setup", get(ask).post(confirm))
         .route("/setup/callback", get(finish))
         .fallback(async || {
-            Shown::from(Refused::new(
+            PageResponse::from(HttpError::new(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "arnsync is not set up yet; its log has a link to start with",
             ))
         });
-    super::listen(listener, routes.with_state(Arc::new(wizard)), &done).await
+    super::listen::listen(listener, routes.with_state(Arc::new(wizard)), &done).await
 }
 
 impl Wizard {
-    fn admit(&self, token: &str) -> Result<(), Refused> {
+    fn admit(&self, token: &str) -> Result<(), HttpError> {
         let open = same(token, &self.token) && !self.done.is_cancelled();
         open.then_some(()).ok_or_else(|| {
-            Refused::new(
+            HttpError::new(
                 StatusCode::FORBIDDEN,
                 "this link is not valid; the server's log has the one that is",
             )
@@ -118,11 +122,12 @@ impl Wizard {
     }
 }
 
+/// Step 1: the form.
 async fn ask(
     State(wizard): State<Arc<Wizard>>,
     headers: HeaderMap,
     Query(mut answers): Query<Answers>,
-) -> Result<Shown, Shown> {
+) -> Result<PageResponse, PageResponse> {
     wizard.admit(&answers.token)?;
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
     let seen = || {
@@ -139,10 +144,11 @@ async fn ask(
     render("setup.html", json!({"answers": answers, "error": null}))
 }
 
+/// Step 2: shows what will be created, and sends the browser to GitHub.
 async fn confirm(
     State(wizard): State<Arc<Wizard>>,
     Form(answers): Form<Answers>,
-) -> Result<Shown, Shown> {
+) -> Result<PageResponse, PageResponse> {
     wizard.admit(&answers.token)?;
     let (public_url, grant) = match validate(&answers) {
         Ok(valid) => valid,
@@ -160,7 +166,8 @@ async fn confirm(
             .any(|host| url.contains(host))
     };
     let webhooks = !local(&public_url.0) || local(&wizard.client.urls.web);
-    let (organisation, state) = (answers.organisation.trim(), random_token()?);
+    let organisation = answers.organisation.trim();
+    let state = random_token()?;
     let name = match (answers.name.trim(), organisation) {
         ("", "") => format!("arnsync-{}", &random_token()?[..6]),
         ("", organisation) => format!("arnsync-{organisation}").chars().take(34).collect(),
@@ -194,13 +201,15 @@ async fn confirm(
     render("setup_confirm.html", page)
 }
 
+/// Gives the server's address and the first grant, or a sentence for the form.
 fn validate(answers: &Answers) -> Result<(WebUrl, Value), String> {
     let words = |text: &str| {
         text.split_whitespace()
             .map(|word| word.trim_end_matches(',').to_owned())
             .collect::<Vec<_>>()
     };
-    let (repositories, roles) = (words(&answers.repositories), words(&answers.roles));
+    let repositories = words(&answers.repositories);
+    let roles = words(&answers.roles);
     if repositories.is_empty() || !repositories.iter().all(|name| name.split('/').count() == 2) {
         return Err(
             "Name each repository as owner/name, such as acme/gitops or acme/*.".to_owned(),
@@ -228,10 +237,11 @@ fn validate(answers: &Answers) -> Result<(WebUrl, Value), String> {
     ))
 }
 
+/// Step 3: GitHub sends the browser back with a code, which is exchanged for the App's key.
 async fn finish(
     State(wizard): State<Arc<Wizard>>,
     Query(callback): Query<Callback>,
-) -> Result<Shown, Shown> {
+) -> Result<PageResponse, PageResponse> {
     let mut pending = wizard.pending.lock().await;
     let asked = pending
         .as_ref()
@@ -239,7 +249,7 @@ async fn finish(
     let Pending {
         public_url, grant, ..
     } = asked.ok_or_else(|| {
-        Refused::new(
+        HttpError::new(
             StatusCode::FORBIDDEN,
             "this is not the set-up that was started here; begin again with the link in the log",
         )
@@ -247,7 +257,7 @@ async fn finish(
     let client = wizard.client.clone();
     let app = blocking(move || client.finish_app(&callback.code)).await;
     let app = app.map_err(|error| {
-        Refused::new(
+        HttpError::new(
             StatusCode::BAD_GATEWAY,
             format!(
                 "GitHub did not hand over the App ({error:#}); reload this page, or begin again \
@@ -259,8 +269,8 @@ async fn finish(
     // A private App is installed by its owner alone.
     let mut grant = grant.clone();
     grant["ownerId"] = app.owner["id"].clone();
-    let setup = Setup {
-        version: Setup::VERSION,
+    let setup = SetupFile {
+        version: SetupFile::VERSION,
         app_id: app.id,
         private_key: app.pem,
         webhook_secret: app.webhook_secret,

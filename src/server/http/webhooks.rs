@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -11,13 +11,15 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::error::{Refused, parse_json, read_body};
-use super::intake::Demand;
-use super::{Server, Shared, auth};
+use super::auth;
+use super::body::{parse_json, read_body};
+use super::error::HttpError;
+use super::intake::IncomingEvent;
+use super::state::{AppState, Shared};
 use crate::base::arn::{AccountId, Region};
 use crate::github::webhook::{self, Event};
 
-const SMALL_BYTES: usize = 1 << 20;
+const MAX_AWS_EVENT_BYTES: usize = 1 << 20;
 const AWS_SOURCES: [&str; 5] = [
     "aws.acm",
     "aws.ec2",
@@ -27,12 +29,12 @@ const AWS_SOURCES: [&str; 5] = [
 ];
 
 /// What became of a genuine event.
-enum Taken {
+enum Receipt {
     Queued,
     Ignored(&'static str),
 }
 
-pub fn routes() -> Router<Arc<Server>> {
+pub fn routes() -> Router<Arc<AppState>> {
     Router::new()
         .route(
             "/webhooks/github",
@@ -52,53 +54,57 @@ pub fn routes() -> Router<Arc<Server>> {
         )
 }
 
-fn answer(server: &Server, source: &'static str, taken: Result<Taken, Refused>) -> Response {
-    let (result, response) = match taken {
-        Ok(Taken::Queued) => (
+/// Turns an event's fate into the response, and counts it.
+fn answer(
+    server: &AppState,
+    source: &'static str,
+    receipt: Result<Receipt, HttpError>,
+) -> Response {
+    let (result, response) = match receipt {
+        Ok(Receipt::Queued) => (
             "queued",
             (StatusCode::ACCEPTED, Json(json!({"status": "queued"}))).into_response(),
         ),
-        Ok(Taken::Ignored(reason)) => (
+        Ok(Receipt::Ignored(reason)) => (
             "ignored",
             Json(json!({"status": "ignored", "reason": reason})).into_response(),
         ),
-        Err(refused) => {
-            tracing::debug!(source, reason = refused.error, "refused a webhook");
+        Err(error) => {
+            tracing::debug!(source, reason = error.error, "refused a webhook");
             (
-                if refused.status.is_server_error() {
+                if error.status.is_server_error() {
                     "failed"
                 } else {
                     "refused"
                 },
-                refused.into_response(),
+                error.into_response(),
             )
         }
     };
-    server.engine.metrics.received(source, result);
+    server.engine.metrics.record_webhook(source, result);
     response
 }
 
-async fn github(server: &Server, headers: &HeaderMap, body: Body) -> Result<Taken, Refused> {
+async fn github(server: &AppState, headers: &HeaderMap, body: Body) -> Result<Receipt, HttpError> {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
     if server.secrets.webhook.is_empty() {
         return Err(auth::closed("ARNSYNC_WEBHOOK_SECRET"));
     }
     let signature = header("x-hub-signature-256").ok_or_else(|| {
-        Refused::unauthorized("there is no X-Hub-Signature-256; give the App a webhook secret")
+        HttpError::unauthorized("there is no X-Hub-Signature-256; give the App a webhook secret")
     })?;
-    let _room = match body.size_hint().upper() {
-        Some(bytes) if bytes <= SMALL_BYTES as u64 => None,
-        _ => server.large_bodies.acquire().await.ok(),
-    };
-    let mut body = read_body(body, webhook::MAX_BYTES).await?;
+    let mut body = server
+        .unverified_bodies
+        .read(body, webhook::MAX_BYTES)
+        .await?;
     if !webhook::verify(&server.secrets.webhook, signature, &body) {
-        return Err(Refused::unauthorized(
+        return Err(HttpError::unauthorized(
             "the signature is wrong; the App's webhook secret must be the server's \
              ARNSYNC_WEBHOOK_SECRET",
         ));
     }
     let name =
-        header("x-github-event").ok_or_else(|| Refused::bad("there is no X-GitHub-Event"))?;
+        header("x-github-event").ok_or_else(|| HttpError::bad("there is no X-GitHub-Event"))?;
     if header(header::CONTENT_TYPE.as_str())
         .is_some_and(|kind| kind.starts_with("application/x-www-form-urlencoded"))
         && body.starts_with(b"payload=")
@@ -111,9 +117,9 @@ async fn github(server: &Server, headers: &HeaderMap, body: Body) -> Result<Take
     }
     let event = webhook::parse(name, &body, |login| server.engine.app.is_own_account(login));
     let Some(event) =
-        event.map_err(|error| Refused::bad(format!("this is no `{name}` event: {error}")))?
+        event.map_err(|error| HttpError::bad(format!("this is no `{name}` event: {error}")))?
     else {
-        return Ok(Taken::Ignored("this event calls for nothing"));
+        return Ok(Receipt::Ignored("this event calls for nothing"));
     };
     let granted = match &event {
         Event::Repository(found, _) => server
@@ -124,11 +130,11 @@ async fn github(server: &Server, headers: &HeaderMap, body: Body) -> Result<Take
         Event::Installations => true,
     };
     // Also without a grant, since a repository that had one may have been renamed out of it.
-    server.intake.store(Demand::GitHub(event)).await?;
+    server.intake.store(IncomingEvent::GitHub(event)).await?;
     Ok(if granted {
-        Taken::Queued
+        Receipt::Queued
     } else {
-        Taken::Ignored("this repository has no grant")
+        Receipt::Ignored("this repository has no grant")
     })
 }
 
@@ -142,13 +148,13 @@ struct AwsEvent {
     detail: serde_json::Value,
 }
 
-async fn aws(server: &Server, headers: &HeaderMap, body: Body) -> Result<Taken, Refused> {
+async fn aws(server: &AppState, headers: &HeaderMap, body: Body) -> Result<Receipt, HttpError> {
     auth::require(
         headers,
         server.secrets.aws_events_token.as_ref(),
         "ARNSYNC_AWS_EVENTS_TOKEN",
     )?;
-    let event: AwsEvent = parse_json(&read_body(body, SMALL_BYTES).await?)?;
+    let event: AwsEvent = parse_json(&read_body(body, MAX_AWS_EVENT_BYTES).await?)?;
     let call = event.detail["eventName"].as_str().unwrap_or_default();
     // Our own reads are logged too, and must not start another run.
     let reads = event.detail["readOnly"] == true
@@ -165,13 +171,13 @@ async fn aws(server: &Server, headers: &HeaderMap, body: Body) -> Result<Taken, 
         || unrelated
         || event.detail["errorCode"].is_string()
     {
-        return Ok(Taken::Ignored(
+        return Ok(Receipt::Ignored(
             "this event changes nothing that a lookup gives",
         ));
     }
     server
         .intake
-        .store(Demand::Aws(event.account, event.region))
+        .store(IncomingEvent::Aws(event.account, event.region))
         .await?;
-    Ok(Taken::Queued)
+    Ok(Receipt::Queued)
 }

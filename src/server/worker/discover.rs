@@ -2,37 +2,29 @@
 
 use std::collections::HashMap;
 
-use super::{Done, Engine, News, SELDOM};
+use super::result::RunResult;
+use super::schedule;
 use crate::base::names::RepoId;
-use crate::github::Installed;
+use crate::server::engine::{Engine, stored_from};
 use crate::store::{Batch, Claim, Job, StoredRepository};
 
-pub(super) struct Found {
-    /// With whether it is new or has changed.
-    present: Vec<(StoredRepository, bool)>,
+/// How GitHub's list of repositories differs from the stored one.
+pub struct Discovery {
+    new_or_changed: Vec<StoredRepository>,
     gone: Vec<RepoId>,
 }
 
-pub(super) fn run(engine: &Engine) -> Done {
-    list(engine).unwrap_or_else(Done::failed)
-}
-
-fn list(engine: &Engine) -> anyhow::Result<Done> {
+pub fn run(engine: &Engine) -> anyhow::Result<RunResult<Discovery>> {
     let stored = engine.runtime.block_on(engine.store.repositories())?;
     let mut stored: HashMap<RepoId, StoredRepository> = stored
         .into_iter()
-        .map(|repository| {
-            (
-                repository.id,
-                StoredRepository {
-                    problem: None,
-                    ..repository
-                },
-            )
-        })
+        .map(|repository| (repository.id, repository))
         .collect();
+    // Learn the App's own name now, so that webhooks can tell its pushes from people's.
     engine.app.slug()?;
-    let (mut present, mut error, mut ungranted) = (Vec::new(), None, 0);
+    let mut present = Vec::new();
+    let mut error = None;
+    let mut ungranted = 0;
     for installation in engine.app.installations()? {
         let known = stored
             .values()
@@ -78,46 +70,32 @@ fn list(engine: &Engine) -> anyhow::Result<Done> {
     let ids: Vec<RepoId> = present.iter().map(|repository| repository.id).collect();
     engine.configs.retain(&ids);
     engine.caches.retain(&ids)?;
-    let present = present.into_iter().map(|repository| {
-        let changed = stored.remove(&repository.id).as_ref() != Some(&repository);
-        (repository, changed)
+    present.retain(|repository| {
+        let before = stored.remove(&repository.id);
+        !before.is_some_and(|before| before.same_on_github(repository))
     });
-    let found = Found {
-        present: present.collect(),
+    let discovery = Discovery {
+        new_or_changed: present,
         gone: stored.into_keys().collect(),
     };
-    Ok(Done {
+    Ok(RunResult {
         error,
-        ..Done::new(engine.refresh(SELDOM), News::Discovered(found))
+        ..RunResult::new(schedule::slow_refresh(&engine.settings), Some(discovery))
     })
 }
 
-pub fn stored_from(found: &Installed) -> StoredRepository {
-    let dormant = found
-        .archived
-        .then(|| "the repository is archived".to_owned());
-    StoredRepository {
-        id: found.id,
-        name: found.name.clone(),
-        owner: found.owner_id,
-        installation: found.installation,
-        dormant,
-        problem: None,
-    }
-}
-
-impl Found {
+impl Discovery {
     pub async fn store(&self, batch: &mut Batch, claim: &Claim) -> anyhow::Result<()> {
         for id in &self.gone {
             batch.remove_repository(*id).await?;
         }
-        for (repository, _) in self.present.iter().filter(|(_, changed)| *changed) {
+        for repository in &self.new_or_changed {
             batch.put_repository(repository).await?;
             batch
                 .request(&Job::scan(repository.id).because(claim.reason))
                 .await?;
             // What failed under its old name or installation may work now.
-            for environment in batch.sightings(repository.id).await? {
+            for environment in batch.configured_environments(repository.id).await? {
                 batch
                     .request(&Job::sync(repository.id, &environment.name).because(claim.reason))
                     .await?;

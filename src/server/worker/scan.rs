@@ -2,77 +2,83 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Done, Engine, News};
+use super::result::{RunResult, Workable, memory_of};
+use super::schedule::{self, Finality};
+use crate::base::check_target::CheckTarget;
 use crate::base::names::{EnvironmentName, PullNumber};
 use crate::config::CONFIG_FILE;
-use crate::flow::{self, Scan, Target};
+use crate::flow::{self, Memory, RepoContext, Scan};
+use crate::server::engine::Engine;
 use crate::store::{
-    Batch, Claim, Job, Kind, NewDispatch, Next, Request, Sighting, StoredRepository,
+    Batch, Claim, ConfiguredEnvironment, Job, JobKind, LastRun, NewDispatch, NextRun,
 };
 
-pub(super) struct Scanned {
-    /// `None` without a configuration.
+pub struct ScanResult {
+    /// The scan, or why there is none. `None` means that the repository has no configuration.
     scan: Result<Option<Scan>, String>,
-    /// Those that were made before the scan began.
+    /// The dispatches that were made before the scan began.
     dispatches: Vec<NewDispatch>,
+    /// The pull requests whose webhook was lost.
     unchecked: Vec<PullNumber>,
 }
 
-pub(super) fn run(
+pub fn run(
     engine: &Engine,
     claim: &Claim,
-    repository: Result<StoredRepository, String>,
-) -> anyhow::Result<Done> {
-    let dispatches = engine
-        .runtime
-        .block_on(engine.store.unopened_dispatches(claim.job.repository))?;
-    let (mut memory, mut unchecked, mut error) = (super::memory(claim), Vec::new(), None);
-    let next = if repository.is_ok() {
-        engine.refresh(1)
-    } else {
-        Next::OnRequest
+    repository: Workable,
+) -> anyhow::Result<RunResult<ScanResult>> {
+    let reading = engine.store.unopened_dispatches(claim.job.repository);
+    let dispatches = engine.runtime.block_on(reading)?;
+    let mut memory = memory_of(claim);
+    let mut unchecked = Vec::new();
+    let mut error = None;
+    let next = match repository {
+        Ok(_) => schedule::refresh(&engine.settings),
+        Err(_) => NextRun::OnRequest,
     };
     let scan = repository.and_then(|repository| {
-        engine.at_site(claim, &repository, |site| {
-            let scan = flow::scan(site, &mut memory)
+        engine.with_context(claim, &repository, |context| {
+            let scan = flow::scan(context, &mut memory)
                 .map_err(|cause| format!("{:#}", error.insert(cause)))?;
             // After an event, the pull request's own webhook is on its way.
             if let Some(scan) = scan.as_ref().filter(|_| claim.reason.is_routine()) {
-                unchecked =
-                    flow::unchecked_pulls(site, scan, &mut memory).unwrap_or_else(|cause| {
-                        tracing::warn!(
-                            error = format!("{cause:#}"),
-                            "cannot list the pull requests"
-                        );
-                        Vec::new()
-                    });
+                unchecked = unchecked_pulls(context, scan, &mut memory);
             }
             Ok(scan)
         })
     });
-    Ok(Done {
+    let scanned = ScanResult {
+        scan,
+        dispatches,
+        unchecked,
+    };
+    Ok(RunResult {
         error,
         memory,
-        ..Done::new(
-            next,
-            News::Scanned(Scanned {
-                scan,
-                dispatches,
-                unchecked,
-            }),
-        )
+        ..RunResult::new(next, Some(scanned))
     })
 }
 
-impl Scanned {
+/// Lists the pull requests that lack a check. A failure is only logged, since the scan itself is good.
+fn unchecked_pulls(context: &RepoContext, scan: &Scan, memory: &mut Memory) -> Vec<PullNumber> {
+    flow::unchecked_pulls(context, scan, memory).unwrap_or_else(|error| {
+        tracing::warn!(
+            error = format!("{error:#}"),
+            "cannot list the pull requests"
+        );
+        Vec::new()
+    })
+}
+
+impl ScanResult {
     pub async fn store(
         &self,
         batch: &mut Batch,
         claim: &Claim,
-        settled: bool,
+        finality: Finality,
     ) -> anyhow::Result<()> {
         let repository = claim.job.repository;
-        if self.scan.is_err() && !settled {
+        if self.scan.is_err() && finality == Finality::Provisional {
             return Ok(());
         }
         batch
@@ -83,7 +89,7 @@ impl Scanned {
         }
         for number in &self.unchecked {
             batch
-                .request(&Job::check(repository, Target::Pull(*number)).because(claim.reason))
+                .request(&Job::check(repository, CheckTarget::Pull(*number)).because(claim.reason))
                 .await?;
         }
         for dispatch in &self.dispatches {
@@ -99,6 +105,7 @@ impl Scanned {
         Ok(())
     }
 
+    /// The environments that a dispatch asks for, or why it must fail.
     fn targets(&self, dispatch: &NewDispatch) -> Result<Vec<EnvironmentName>, String> {
         let scan = self.scan.as_ref().map_err(String::clone)?;
         let scan = scan.as_ref().ok_or_else(|| {
@@ -118,26 +125,28 @@ impl Scanned {
     }
 }
 
+/// Brings the stored environments in line with the scan. Requests a sync for each whose fingerprint
+/// changed, and a tidy for each branch that no environment uses any more.
 async fn store_environments(
     batch: &mut Batch,
     claim: &Claim,
     scan: Option<&Scan>,
 ) -> anyhow::Result<()> {
     let repository = claim.job.repository;
-    let mut seen: BTreeMap<Job, Option<String>> =
-        batch.seen(repository).await?.into_iter().collect();
-    let mut known: BTreeMap<EnvironmentName, Sighting> = batch
-        .sightings(repository)
+    let mut last_runs = batch.last_runs(repository).await?;
+    let mut known: BTreeMap<EnvironmentName, ConfiguredEnvironment> = batch
+        .configured_environments(repository)
         .await?
         .into_iter()
         .map(|old| (old.name.clone(), old))
         .collect();
-    let (mut wanted, mut left) = (Vec::new(), Vec::new());
+    let mut wanted = Vec::new();
+    let mut abandoned = Vec::new();
     for (environment, fingerprint) in scan
         .iter()
         .flat_map(|scan| scan.config.environments().zip(&scan.fingerprints))
     {
-        let now = Sighting {
+        let now = ConfiguredEnvironment {
             name: environment.name.clone(),
             account: environment.account.clone(),
             region: environment.region.clone(),
@@ -146,9 +155,9 @@ async fn store_environments(
         let old = known.remove(&now.name);
         if old.as_ref() != Some(&now) {
             batch.put_environment(repository, &now).await?;
-            seen.remove(&Job::sync(repository, &now.name));
+            last_runs.remove(&Job::sync(repository, &now.name));
         }
-        left.extend(
+        abandoned.extend(
             old.map(|old| old.branch)
                 .filter(|branch| *branch != now.branch),
         );
@@ -156,7 +165,7 @@ async fn store_environments(
     }
     for old in known.into_values() {
         batch.remove_environment(repository, &old.name).await?;
-        left.push(old.branch);
+        abandoned.push(old.branch);
     }
     wanted.extend(
         scan.iter()
@@ -166,28 +175,25 @@ async fn store_environments(
 
     let mut requests = BTreeSet::new();
     for (job, fingerprint) in wanted {
-        let due = match seen.remove(&job) {
-            Some(Some(seen)) => seen != fingerprint,
+        let due = match last_runs.remove(&job) {
+            Some(LastRun::Saw(seen)) => seen != fingerprint,
             // A refresh has no news for a run that is under way.
-            Some(None) => !claim.reason.is_routine(),
+            Some(LastRun::Running) => !claim.reason.is_routine(),
             None => true,
         };
         requests.extend(due.then(|| job.because(claim.reason)));
     }
     batch.request_all(&requests).await?;
-    for job in seen
+    for job in last_runs
         .into_keys()
-        .filter(|job| matches!(job.kind, Kind::Tidy | Kind::Check))
+        .filter(|job| matches!(job.kind(), JobKind::Tidy | JobKind::Check))
     {
         batch.forget(&job).await?;
     }
     // For a tidy, force says that the branch was an environment's.
-    for branch in &left {
+    for branch in &abandoned {
         batch
-            .request(&Request {
-                force: true,
-                ..Job::tidy(repository, branch).because(claim.reason)
-            })
+            .request(&Job::tidy(repository, branch).because(claim.reason).forced())
             .await?;
     }
     Ok(())

@@ -1,151 +1,132 @@
-//! Runs an environment, or clears away after one, and keeps the result.
+//! Syncs one environment, and keeps the result.
 
 use std::collections::BTreeSet;
 
-use super::{Done, Engine, News, PERSISTENT};
+use super::result::{RunResult, Workable, memory_of};
+use super::schedule::{self, Finality};
 use crate::base::arn::Region;
 use crate::base::names::EnvironmentName;
-use crate::flow::{self, Force, Synced};
+use crate::flow::{self, Force};
 use crate::plan::Report;
 use crate::proposal::outcome::Outcome;
-use crate::store::{Batch, Claim, Next, StoredRepository};
+use crate::server::engine::Engine;
+use crate::store::{Batch, Claim, NextRun};
 
-pub(super) struct Ran {
-    name: EnvironmentName,
+pub struct SyncResult {
+    environment: EnvironmentName,
     pub outcome: Outcome,
-    /// The whole report as JSON, and the regions that were read.
+    /// The whole report as JSON, and the regions that were read. `None` if there was no plan.
     plan: Option<(String, BTreeSet<Region>)>,
     /// The part of the report that the history keeps.
     excerpt: Report,
 }
 
-pub(super) fn run(
+pub fn run(
     engine: &Engine,
     claim: &Claim,
-    repository: Result<StoredRepository, String>,
-) -> anyhow::Result<Done> {
-    let name: EnvironmentName = claim.job.subject.parse().map_err(anyhow::Error::msg)?;
-    let mut memory = super::memory(claim);
+    repository: Workable,
+    environment: &EnvironmentName,
+) -> anyhow::Result<RunResult<SyncResult>> {
+    let repository = match repository {
+        Ok(repository) => repository,
+        Err(reason) => return Ok(not_run(environment, reason)),
+    };
+    let mut memory = memory_of(claim);
     if claim.force {
         memory.force = Force::Asked;
     }
-    let synced = repository.and_then(|repository| {
-        let synced = engine.at_site(claim, &repository, |site| {
-            flow::sync(site, &name, claim.attempts + 1 >= PERSISTENT, &mut memory)
-        });
-        synced.ok_or_else(|| "the environment is no longer configured".to_owned())
+    let synced = engine.with_context(claim, &repository, |context| {
+        flow::sync(
+            context,
+            environment,
+            schedule::is_persistent(claim),
+            &mut memory,
+        )
     });
-    let Synced {
-        outcome,
-        report,
-        error,
-        seen,
-        regions,
-        unsettled,
-    } = match synced {
-        Ok(synced) => synced,
-        Err(reason) => {
-            let mut outcome = Outcome {
-                error: Some(reason),
-                ..Outcome::default()
-            };
-            outcome.conclude(None);
-            return Ok(Done::new(
-                Next::Never,
-                News::Synced(Box::new(Ran {
-                    name,
-                    outcome,
-                    plan: None,
-                    excerpt: Report::default(),
-                })),
-            ));
-        }
+    let Some(synced) = synced else {
+        let reason = "the environment is no longer configured".to_owned();
+        return Ok(not_run(environment, reason));
     };
-    // Its caller is told that it failed, so it must not strike later.
-    if super::is_settled(claim, error.as_ref()) {
+    // Cancel a forced rebuild that failed: its caller is told so, and a retry must not discard commits.
+    if Finality::of(claim, synced.error.as_ref()) == Finality::Final {
         memory.force = Force::No;
     }
-    let plan = report
+    let report = synced
+        .report
         .as_ref()
         .map(serde_json::to_string)
-        .transpose()?
-        .map(|json| (json, regions));
-    let ran = Ran {
-        name,
-        outcome,
-        plan,
-        excerpt: report.map(Report::excerpt).unwrap_or_default(),
+        .transpose()?;
+    let changes = SyncResult {
+        environment: environment.clone(),
+        outcome: synced.outcome,
+        plan: report.map(|json| (json, synced.regions)),
+        excerpt: synced.report.map(Report::excerpt).unwrap_or_default(),
     };
-    let next = if unsettled {
-        engine.soon(claim)
+    let next = if synced.unsettled {
+        schedule::retry(&engine.settings, claim)
     } else {
-        engine.refresh(1)
+        schedule::refresh(&engine.settings)
     };
-    Ok(Done {
-        error,
+    Ok(RunResult {
+        error: synced.error,
         next,
-        seen,
+        seen: synced.seen,
         memory,
-        news: News::Synced(Box::new(ran)),
+        changes: Some(changes),
     })
 }
 
-impl Ran {
+/// The result of a sync that could not start. Whoever waits for it is told the reason.
+fn not_run(environment: &EnvironmentName, reason: String) -> RunResult<SyncResult> {
+    let mut outcome = Outcome {
+        error: Some(reason),
+        ..Outcome::default()
+    };
+    outcome.conclude(None);
+    let changes = SyncResult {
+        environment: environment.clone(),
+        outcome,
+        plan: None,
+        excerpt: Report::default(),
+    };
+    RunResult::new(NextRun::Never, Some(changes))
+}
+
+impl SyncResult {
+    /// Stores the environment's state. The history gets the run if someone asked for it or it has news.
     pub async fn store(
         &self,
         batch: &mut Batch,
         claim: &Claim,
-        settled: bool,
+        finality: Finality,
     ) -> anyhow::Result<()> {
-        let (repository, plan) = (
-            claim.job.repository,
-            self.plan
-                .as_ref()
-                .map(|(json, regions)| (json.as_str(), regions)),
-        );
+        let repository = claim.job.repository;
+        let Self {
+            environment,
+            outcome,
+            ..
+        } = self;
+        let plan = self
+            .plan
+            .as_ref()
+            .map(|(json, regions)| (json.as_str(), regions));
         let earlier = batch
-            .put_outcome(repository, &self.name, &self.outcome, plan)
+            .put_outcome(repository, environment, outcome, plan)
             .await?;
-        if earlier
-            .is_some_and(|earlier| !claim.reason.is_routine() || self.outcome.is_news(&earlier))
-        {
+        if earlier.is_some_and(|earlier| !claim.reason.is_routine() || outcome.is_news(&earlier)) {
             batch
                 .add_run(
                     repository,
-                    &self.name,
+                    environment,
                     claim.reason,
-                    &self.outcome,
+                    outcome,
                     &self.excerpt,
                 )
                 .await?;
         }
-        if settled {
-            batch.answer_dispatches(claim, &self.outcome).await?;
+        if finality == Finality::Final {
+            batch.answer_dispatches(claim, outcome).await?;
         }
         Ok(())
     }
-}
-
-pub(super) fn tidy(
-    engine: &Engine,
-    claim: &Claim,
-    repository: Result<StoredRepository, String>,
-) -> anyhow::Result<Done> {
-    let (Ok(repository), Ok(branch)) = (repository, claim.job.subject.parse()) else {
-        return Ok(Done::new(Next::Never, News::None));
-    };
-    let (outcome, head) = engine.at_site(claim, &repository, |site| {
-        flow::tidy(site, &branch, claim.force)
-    })?;
-    if outcome.action.changed_github() {
-        tracing::info!("{}", outcome.action.sentence());
-    }
-    Ok(match head {
-        // Remembered, so that scans pass it over until it moves.
-        Some(head) => Done {
-            seen: head.to_string(),
-            ..Done::new(Next::OnRequest, News::None)
-        },
-        None => Done::new(Next::Never, News::None),
-    })
 }

@@ -13,16 +13,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::names::{EnvironmentName, RepoName};
 use crate::github::Workflow;
+use crate::server::engine::Engine;
 use crate::server::http::auth::Caller;
-use crate::server::http::error::{Refused, parse_json, read_body};
-use crate::server::http::{Server, Shared, blocking};
-use crate::server::worker::Engine;
+use crate::server::http::body::{parse_json, read_body};
+use crate::server::http::error::HttpError;
+use crate::server::http::state::{AppState, Shared, blocking};
 use crate::store::{
     Dispatch, DispatchId, DispatchState, Job, NewDispatch, Reason, StoredRepository,
 };
 
 /// How long a request waits to learn whether a name that is not known yet exists.
-const PATIENCE: Duration = Duration::from_secs(8);
+const LOOKUP_DEADLINE: Duration = Duration::from_secs(8);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,11 +43,13 @@ pub struct Accepted {
     url: String,
 }
 
+/// `POST /api/v1/dispatch`. For an environment that is not known yet, it waits for the scan, so
+/// that a wrong name gets a 404.
 pub async fn create(
     State(server): Shared,
     caller: Caller,
     body: Body,
-) -> Result<impl IntoResponse, Refused> {
+) -> Result<impl IntoResponse, HttpError> {
     let request: DispatchRequest = parse_json(&read_body(body, 16 << 10).await?)?;
     let engine = &server.engine;
     let repository = match (find(engine, &request.repository, &caller).await?, &caller) {
@@ -55,7 +58,7 @@ pub async fn create(
             repository
         }
         (None, Caller::Operator) => {
-            return Err(Refused::new(
+            return Err(HttpError::new(
                 StatusCode::NOT_FOUND,
                 format!(
                     "{} is not served; install the App on it, and give it a grant",
@@ -65,7 +68,7 @@ pub async fn create(
         }
         // A job is not told which of the two it is.
         (_, Caller::Job(job)) => {
-            return Err(Refused::new(
+            return Err(HttpError::new(
                 StatusCode::FORBIDDEN,
                 format!(
                     "{} is not served, or its grant does not list {} under `dispatchers`",
@@ -86,11 +89,14 @@ pub async fn create(
             .is_none(),
         None => false,
     };
-    let dispatch = NewDispatch::new(request.environment, request.force);
+    let dispatch = NewDispatch {
+        force: request.force,
+        ..NewDispatch::new(request.environment)
+    };
     request_run(&server, &repository, &dispatch, &caller.name()).await?;
     tracing::info!(repository = %repository.name, caller = caller.name(), force = dispatch.force, "dispatched");
     if unknown {
-        let opened = until(async || {
+        let opened = poll_until(async || {
             Ok(engine
                 .store
                 .dispatch(&dispatch.id)
@@ -99,7 +105,7 @@ pub async fn create(
         })
         .await?;
         if let Some(error) = opened.and_then(|opened| opened.error) {
-            return Err(Refused::new(StatusCode::NOT_FOUND, error));
+            return Err(HttpError::new(StatusCode::NOT_FOUND, error));
         }
     }
     let url = format!(
@@ -117,8 +123,9 @@ pub async fn create(
     ))
 }
 
+/// Stores a dispatch, and wakes the workers.
 pub async fn request_run(
-    server: &Server,
+    server: &AppState,
     repository: &StoredRepository,
     dispatch: &NewDispatch,
     caller: &str,
@@ -130,23 +137,25 @@ pub async fn request_run(
     Ok(())
 }
 
+/// `GET /api/v1/dispatches/{id}`. A job sees only its own repository's dispatches.
 pub async fn follow(
     State(server): Shared,
     caller: Caller,
     Path(id): Path<String>,
-) -> Result<Json<Dispatch>, Refused> {
+) -> Result<Json<Dispatch>, HttpError> {
     let found = server
         .engine
         .store
-        .dispatch(&id.parse().map_err(|_| Refused::missing("dispatch"))?)
+        .dispatch(&id.parse().map_err(|_| HttpError::missing("dispatch"))?)
         .await?;
     found
         .filter(|found| matches!(caller, Caller::Operator) || found.caller == caller.name())
         .map(Json)
-        .ok_or_else(|| Refused::missing("dispatch"))
+        .ok_or_else(|| HttpError::missing("dispatch"))
 }
 
-/// One that was installed a moment ago is looked for, if it would have a grant.
+/// Finds a served repository. One that was installed a moment ago is looked for, if it would have a
+/// grant.
 async fn find(
     engine: &Engine,
     name: &RepoName,
@@ -171,7 +180,7 @@ async fn find(
             .request(&Job::DISCOVER.because(Reason::Dispatch))
             .await?;
         engine.wake.notify_one();
-        until(async || {
+        poll_until(async || {
             Ok(engine
                 .store
                 .has_served(&Job::DISCOVER, ticket)
@@ -187,6 +196,7 @@ async fn find(
         .filter(|found| engine.settings.grants.cover(&found.name, found.owner)))
 }
 
+/// Whether a job may ask for runs: in its own repository, or where a grant lists it.
 fn may_dispatch(engine: &Engine, job: &Workflow, repository: &StoredRepository) -> bool {
     // Whoever takes an owner's name later does not get its id.
     let genuine = !job
@@ -203,12 +213,14 @@ fn may_dispatch(engine: &Engine, job: &Workflow, repository: &StoredRepository) 
                 .any(|grant| grant.lets_dispatch(&job.repository))
 }
 
+/// Refuses `force` unless the job runs on the repository's own default branch.
 async fn allow_force(
     engine: &Arc<Engine>,
     job: &Workflow,
     repository: &StoredRepository,
-) -> Result<(), Refused> {
-    let (engine, target) = (engine.clone(), repository.clone());
+) -> Result<(), HttpError> {
+    let engine = engine.clone();
+    let target = repository.clone();
     if job.repository_id == repository.id
         && job.reference
             == blocking(move || engine.default_branch(&target))
@@ -217,7 +229,7 @@ async fn allow_force(
     {
         return Ok(());
     }
-    Err(Refused::new(
+    Err(HttpError::new(
         StatusCode::FORBIDDEN,
         format!(
             "`force` can discard commits, so a job may use it only on the default branch of {}",
@@ -226,13 +238,14 @@ async fn allow_force(
     ))
 }
 
-async fn until<T, F: Future<Output = anyhow::Result<Option<T>>>>(
+/// Asks `probe` until it has an answer, or the deadline has passed.
+async fn poll_until<T, F: Future<Output = anyhow::Result<Option<T>>>>(
     probe: impl Fn() -> F,
 ) -> anyhow::Result<Option<T>> {
     let start = std::time::Instant::now();
     loop {
         match probe().await? {
-            None if start.elapsed() < PATIENCE => {
+            None if start.elapsed() < LOOKUP_DEADLINE => {
                 tokio::time::sleep(Duration::from_millis(50)).await
             }
             found => return Ok(found),

@@ -10,13 +10,13 @@ use axum::http::StatusCode;
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
 
-use super::Server;
 use super::auth::Operator;
-use super::error::Refused;
+use super::error::HttpError;
+use super::state::AppState;
 pub use dispatch::request_run;
 pub use openapi::openapi;
 
-pub fn routes() -> Router<Arc<Server>> {
+pub fn routes() -> Router<Arc<AppState>> {
     Router::new()
         .route("/api/v1/dispatch", post(dispatch::create))
         .route("/api/v1/dispatches/{id}", get(dispatch::follow))
@@ -32,9 +32,9 @@ pub fn routes() -> Router<Arc<Server>> {
             "/api/v1/openapi.json",
             get(async |_: Operator| Json(openapi())),
         )
-        .route("/api/{*rest}", any(async || Refused::missing("route")))
+        .route("/api/{*rest}", any(async || HttpError::missing("route")))
         .method_not_allowed_fallback(async || {
-            Refused::new(
+            HttpError::new(
                 StatusCode::METHOD_NOT_ALLOWED,
                 "this route does not take that method",
             )

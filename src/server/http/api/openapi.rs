@@ -1,4 +1,4 @@
-//! The API's description, with its shapes taken from the types that it serves.
+//! The API's description, with its shapes receipt from the types that it serves.
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::dispatch::{Accepted, DispatchRequest};
 use super::read::{ListQuery, Page, Repository, WithFiles};
-use crate::server::http::error::Refused;
+use crate::server::http::error::HttpError;
 use crate::store::{Dispatch, EnvironmentRow, RunRow};
 
 pub fn openapi() -> Value {
@@ -129,7 +129,7 @@ fn operation<T: JsonSchema>(
 ) -> Value {
     let responses = json!({
         status: {"description": summary, "content": content::<T>(types)},
-        "default": {"description": "The request is not served", "content": content::<Refused>(types)},
+        "default": {"description": "The request is not served", "content": content::<HttpError>(types)},
     });
     json!({"operationId": id, "summary": summary, "parameters": parameters, "responses": responses})
 }

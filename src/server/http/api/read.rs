@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::names::{EnvironmentName, RepoId, RepoName};
 use crate::plan::Report;
 use crate::proposal::outcome::Status;
-use crate::server::http::Shared;
 use crate::server::http::auth::Operator;
-use crate::server::http::error::{Asked, Refused};
+use crate::server::http::error::{HttpError, QueryString};
+use crate::server::http::state::Shared;
 use crate::store::{EnvironmentFilter, EnvironmentRow, RunFilter, RunRow, Store};
 
 const DEFAULT_LIMIT: u32 = 100;
@@ -55,7 +55,7 @@ pub struct Repository {
 }
 
 impl ListQuery {
-    async fn repository(&self, store: &Store) -> Result<Option<RepoId>, Refused> {
+    async fn repository(&self, store: &Store) -> Result<Option<RepoId>, HttpError> {
         let Some(name) = &self.repository else {
             return Ok(None);
         };
@@ -63,28 +63,28 @@ impl ListQuery {
             store
                 .repository_named(name)
                 .await?
-                .ok_or_else(|| Refused::missing("repository"))?
+                .ok_or_else(|| HttpError::missing("repository"))?
                 .id,
         ))
     }
 
-    fn limit(&self) -> Result<u32, Refused> {
+    fn limit(&self) -> Result<u32, HttpError> {
         Some(self.limit.unwrap_or(DEFAULT_LIMIT))
             .filter(|limit| (1..=MAX_LIMIT).contains(limit))
-            .ok_or_else(|| Refused::bad(format!("`limit` must be from 1 to {MAX_LIMIT}")))
+            .ok_or_else(|| HttpError::bad(format!("`limit` must be from 1 to {MAX_LIMIT}")))
     }
 
-    fn cursor<T: std::str::FromStr>(&self) -> Result<Option<T>, Refused> {
+    fn cursor<T: std::str::FromStr>(&self) -> Result<Option<T>, HttpError> {
         self.cursor
             .as_deref()
             .map(str::parse)
             .transpose()
-            .map_err(|_| Refused::bad("`cursor` must be the `next` of a page"))
+            .map_err(|_| HttpError::bad("`cursor` must be the `next` of a page"))
     }
 }
 
 impl<T> Page<T> {
-    /// `items` has one more than `limit` if there is a next page.
+    /// Makes a page. `items` has one more than `limit` if there is a next page.
     fn of(mut items: Vec<T>, limit: u32, cursor: impl FnOnce(&T) -> String) -> Json<Self> {
         let more = items.len() > limit as usize;
         items.truncate(limit as usize);
@@ -98,7 +98,7 @@ impl<T> Page<T> {
 pub async fn repositories(
     State(server): Shared,
     _: Operator,
-) -> Result<Json<Page<Repository>>, Refused> {
+) -> Result<Json<Page<Repository>>, HttpError> {
     let all = server.engine.store.repositories().await?.into_iter();
     Ok(Json(Page {
         items: all
@@ -115,13 +115,11 @@ pub async fn repositories(
 pub async fn environments(
     State(server): Shared,
     _: Operator,
-    Asked(query): Asked<ListQuery>,
-) -> Result<Json<Page<EnvironmentRow>>, Refused> {
-    let (store, limit, offset) = (
-        &server.engine.store,
-        query.limit()?,
-        query.cursor()?.unwrap_or(0u32),
-    );
+    QueryString(query): QueryString<ListQuery>,
+) -> Result<Json<Page<EnvironmentRow>>, HttpError> {
+    let store = &server.engine.store;
+    let limit = query.limit()?;
+    let offset = query.cursor()?.unwrap_or(0u32);
     let filter = EnvironmentFilter {
         repository: query.repository(store).await?,
         environment: query.environment,
@@ -139,12 +137,11 @@ pub async fn environment(
     State(server): Shared,
     _: Operator,
     Path((repository, name)): Path<(String, String)>,
-) -> Result<Json<WithFiles<EnvironmentRow>>, Refused> {
-    let (store, missing) = (&server.engine.store, || Refused::missing("environment"));
-    let (repository, name) = (
-        RepoId(repository.parse().map_err(|_| missing())?),
-        name.parse().map_err(|_| missing())?,
-    );
+) -> Result<Json<WithFiles<EnvironmentRow>>, HttpError> {
+    let store = &server.engine.store;
+    let missing = || HttpError::missing("environment");
+    let repository = RepoId(repository.parse().map_err(|_| missing())?);
+    let name = name.parse().map_err(|_| missing())?;
     let row = store
         .environment(repository, &name)
         .await?
@@ -158,11 +155,12 @@ pub async fn environment(
 pub async fn runs(
     State(server): Shared,
     _: Operator,
-    Asked(query): Asked<ListQuery>,
-) -> Result<Json<Page<RunRow>>, Refused> {
-    let (store, limit) = (&server.engine.store, query.limit()?);
+    QueryString(query): QueryString<ListQuery>,
+) -> Result<Json<Page<RunRow>>, HttpError> {
+    let store = &server.engine.store;
+    let limit = query.limit()?;
     if query.status.is_some() {
-        return Err(Refused::bad("runs cannot be chosen by `status`"));
+        return Err(HttpError::bad("runs cannot be chosen by `status`"));
     }
     let filter = RunFilter {
         repository: query.repository(store).await?,
@@ -180,13 +178,13 @@ pub async fn run(
     State(server): Shared,
     _: Operator,
     Path(id): Path<String>,
-) -> Result<Json<WithFiles<RunRow>>, Refused> {
+) -> Result<Json<WithFiles<RunRow>>, HttpError> {
     let found = server
         .engine
         .store
-        .run(id.parse().map_err(|_| Refused::missing("run"))?)
+        .run(id.parse().map_err(|_| HttpError::missing("run"))?)
         .await?;
     found
         .map(|(row, report)| Json(WithFiles { row, report }))
-        .ok_or_else(|| Refused::missing("run"))
+        .ok_or_else(|| HttpError::missing("run"))
 }

@@ -7,21 +7,24 @@ use axum::response::Redirect;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::html::PageResponse;
 use super::session::{self, Session};
-use super::{Shown, views};
+use super::views;
 use crate::base::names::{EnvironmentName, RepoId};
 use crate::proposal::markdown;
 use crate::proposal::outcome::Status;
-use crate::server::http::error::Refused;
-use crate::server::http::{Shared, api};
+use crate::server::http::api;
+use crate::server::http::error::HttpError;
+use crate::server::http::state::Shared;
 use crate::store::{EnvironmentFilter, NewDispatch, RunFilter};
 
 const PAGE: u32 = 100;
 const MAX_LOOKUPS: usize = 300;
 
+/// The filters and the page number that a page's address can hold.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Choice {
+pub struct PageQuery {
     status: String,
     filter: String,
     page: u16,
@@ -30,32 +33,35 @@ pub struct Choice {
     before: Option<i64>,
 }
 
+/// A path with a query string of the pairs that have a value.
 fn link(path: &str, pairs: &[(&str, &str)]) -> String {
-    let query = url::form_urlencoded::Serializer::new(String::new())
+    let encoded = url::form_urlencoded::Serializer::new(String::new())
         .extend_pairs(pairs.iter().filter(|(_, value)| !value.is_empty()))
         .finish();
-    if query.is_empty() {
+    if encoded.is_empty() {
         path.to_owned()
     } else {
-        format!("{path}?{query}")
+        format!("{path}?{encoded}")
     }
 }
 
 pub async fn overview(
     State(server): Shared,
     session: Session,
-    Query(choice): Query<Choice>,
-) -> Result<Shown, Shown> {
-    let (store, status) = (&server.engine.store, Status::named(&choice.status));
+    Query(query): Query<PageQuery>,
+) -> Result<PageResponse, PageResponse> {
+    let store = &server.engine.store;
+    let status = Status::named(&query.status);
     let filter = EnvironmentFilter {
         status,
-        text: choice.filter.trim().to_owned(),
+        text: query.filter.trim().to_owned(),
         ..EnvironmentFilter::default()
     };
     let rows = store
-        .environments(&filter, u32::from(choice.page) * PAGE, PAGE + 1)
+        .environments(&filter, u32::from(query.page) * PAGE, PAGE + 1)
         .await?;
-    let (tally, repositories) = (store.tally().await?, store.repositories().await?);
+    let status_counts = store.status_counts().await?;
+    let repositories = store.repositories().await?;
 
     let always = [
         Status::Dead,
@@ -68,7 +74,7 @@ pub async fn overview(
     let tiles = Status::ALL
         .into_iter()
         .rev()
-        .filter(|(one, ..)| always.contains(one) || tally.environments.contains_key(one))
+        .filter(|(one, ..)| always.contains(one) || status_counts.environments.contains_key(one))
         .map(|(one, word, label)| {
             let url = link(
                 "/",
@@ -80,7 +86,7 @@ pub async fn overview(
             json!({
                 "status": word,
                 "label": label,
-                "count": tally.environments.get(&one).unwrap_or(&0),
+                "count": status_counts.environments.get(&one).unwrap_or(&0),
                 "url": url,
                 "chosen": status == Some(one),
             })
@@ -93,7 +99,7 @@ pub async fn overview(
         link(
             "/",
             &[
-                ("status", &choice.status),
+                ("status", &query.status),
                 ("filter", &filter.text),
                 ("page", &number.to_string()),
             ],
@@ -105,12 +111,12 @@ pub async fn overview(
             "tiles": tiles.collect::<Vec<_>>(),
             "troubled": markdown::first(&troubled, 20),
             "repositories": repositories.len(),
-            "total": tally.environments.values().sum::<i64>(),
+            "total": status_counts.environments.values().sum::<i64>(),
             "rows": rows.iter().take(PAGE as usize).map(views::environment).collect::<Vec<_>>(),
             "filter": filter.text,
             "status": status,
-            "previous": choice.page.checked_sub(1).map(page),
-            "next": choice.page.checked_add(1).filter(|_| rows.len() > PAGE as usize).map(page),
+            "previous": query.page.checked_sub(1).map(page),
+            "next": query.page.checked_add(1).filter(|_| rows.len() > PAGE as usize).map(page),
         }),
     )
 }
@@ -119,13 +125,12 @@ pub async fn environment(
     State(server): Shared,
     session: Session,
     Path((repository, name)): Path<(String, String)>,
-    Query(choice): Query<Choice>,
-) -> Result<Shown, Shown> {
-    let (store, missing) = (&server.engine.store, || Refused::missing("environment"));
-    let (repository, name) = (
-        RepoId(repository.parse().map_err(|_| missing())?),
-        name.parse().map_err(|_| missing())?,
-    );
+    Query(query): Query<PageQuery>,
+) -> Result<PageResponse, PageResponse> {
+    let store = &server.engine.store;
+    let missing = || HttpError::missing("environment");
+    let repository = RepoId(repository.parse().map_err(|_| missing())?);
+    let name = name.parse().map_err(|_| missing())?;
     let asked = store
         .unopened_dispatches(repository)
         .await?
@@ -157,8 +162,8 @@ pub async fn environment(
         "result": environment["result"],
         "environment": environment,
         "files": views::files(&report),
-        "filter": choice.filter,
-        "lookups": markdown::first(&views::lookups(&report, choice.filter.trim()), MAX_LOOKUPS),
+        "filter": query.filter,
+        "lookups": markdown::first(&views::lookups(&report, query.filter.trim()), MAX_LOOKUPS),
         "runs": runs.iter().map(views::run).collect::<Vec<_>>(),
         "named": false,
         "all_runs": link("/runs", &[("repository", &repository.to_string()), ("environment", name.as_str())]),
@@ -168,12 +173,12 @@ pub async fn environment(
 pub async fn runs(
     State(server): Shared,
     session: Session,
-    Query(choice): Query<Choice>,
-) -> Result<Shown, Shown> {
+    Query(query): Query<PageQuery>,
+) -> Result<PageResponse, PageResponse> {
     let filter = RunFilter {
-        repository: choice.repository.map(RepoId),
-        environment: choice.environment,
-        before: choice.before,
+        repository: query.repository.map(RepoId),
+        environment: query.environment,
+        before: query.before,
     };
     let runs = server.engine.store.runs(&filter, PAGE).await?;
     let [repository, environment] = [
@@ -208,13 +213,13 @@ pub async fn run(
     State(server): Shared,
     session: Session,
     Path(id): Path<String>,
-) -> Result<Shown, Shown> {
+) -> Result<PageResponse, PageResponse> {
     let found = server
         .engine
         .store
-        .run(id.parse().map_err(|_| Refused::missing("run"))?)
+        .run(id.parse().map_err(|_| HttpError::missing("run"))?)
         .await?;
-    let (row, report) = found.ok_or_else(|| Refused::missing("run"))?;
+    let (row, report) = found.ok_or_else(|| HttpError::missing("run"))?;
     let run = views::run(&row);
     session.render(
         "run.html",
@@ -237,20 +242,20 @@ pub async fn refresh(
     session: Session,
     headers: HeaderMap,
     Form(form): Form<Refresh>,
-) -> Result<Shown, Shown> {
+) -> Result<PageResponse, PageResponse> {
     session.check_form(&headers, &form.form_token)?;
     let repository = server
         .engine
         .store
         .repository(RepoId(form.repository))
         .await?
-        .ok_or_else(|| Refused::missing("repository"))?;
+        .ok_or_else(|| HttpError::missing("repository"))?;
     api::request_run(
         &server,
         &repository,
-        &NewDispatch::new(Some(form.environment), false),
+        &NewDispatch::new(Some(form.environment)),
         "dashboard",
     )
     .await?;
-    Ok(Shown::of(Redirect::to(session::local(&form.next))))
+    Ok(PageResponse::of(Redirect::to(session::local(&form.next))))
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tera::{Context, Tera};
 
 use crate::base::text;
-use crate::server::http::error::Refused;
+use crate::server::http::error::HttpError;
 
 macro_rules! pages {
     ($($name:literal),*) => {
@@ -63,9 +63,9 @@ static TERA: LazyLock<Result<Tera, String>> = LazyLock::new(|| {
 });
 
 /// What a browser is answered, whether the request is served or not.
-pub struct Shown(pub Box<Response>);
+pub struct PageResponse(pub Box<Response>);
 
-impl Shown {
+impl PageResponse {
     pub fn of(response: impl IntoResponse) -> Self {
         Self(Box::new(response.into_response()))
     }
@@ -76,14 +76,14 @@ impl Shown {
     }
 }
 
-impl IntoResponse for Shown {
+impl IntoResponse for PageResponse {
     fn into_response(self) -> Response {
         *self.0
     }
 }
 
-pub fn render(template: &str, variables: Value) -> Result<Shown, Shown> {
-    Ok(Shown::of(Html(fill(template, variables)?)))
+pub fn render(template: &str, variables: Value) -> Result<PageResponse, PageResponse> {
+    Ok(PageResponse::of(Html(fill(template, variables)?)))
 }
 
 fn fill(template: &str, mut variables: Value) -> anyhow::Result<String> {
@@ -94,21 +94,21 @@ fn fill(template: &str, mut variables: Value) -> anyhow::Result<String> {
         .render(template, &Context::from_serialize(&variables)?)?)
 }
 
-impl From<Refused> for Shown {
-    fn from(refused: Refused) -> Self {
+impl From<HttpError> for PageResponse {
+    fn from(error: HttpError) -> Self {
         let page = fill(
             "error.html",
-            json!({"title": refused.status.canonical_reason(), "error": refused.error}),
+            json!({"title": error.status.canonical_reason(), "error": error.error}),
         );
         page.map_or_else(
-            |_| Self::of((refused.status, refused.error)),
-            |page| Self::of((refused.status, Html(page))),
+            |_| Self::of((error.status, error.error)),
+            |page| Self::of((error.status, Html(page))),
         )
     }
 }
 
-impl From<anyhow::Error> for Shown {
+impl From<anyhow::Error> for PageResponse {
     fn from(error: anyhow::Error) -> Self {
-        Refused::from(error).into()
+        HttpError::from(error).into()
     }
 }

@@ -13,12 +13,12 @@ use axum::Router;
 use axum::http::header;
 use axum::routing::{get, post};
 
-use super::Server;
-use super::error::Refused;
+use super::error::HttpError;
+use super::state::AppState;
 use crate::check::manual;
-pub use html::{Shown, render};
+pub use html::{PageResponse, render};
 
-pub fn routes() -> Router<Arc<Server>> {
+pub fn routes() -> Router<Arc<AppState>> {
     Router::new()
         .route("/", get(dashboard::overview))
         .route(
@@ -32,7 +32,7 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/sign-in", get(session::ask).post(session::sign_in))
         .route("/sign-out", post(session::sign_out))
         .route(manual::ROUTE, get(rules::page))
-        .fallback(async || Shown::from(Refused::missing("page")))
+        .fallback(async || PageResponse::from(HttpError::missing("page")))
 }
 
 pub fn assets<S: Clone + Send + Sync + 'static>() -> Router<S> {

@@ -3,11 +3,11 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::json;
 
+use super::html::{PageResponse, render};
 use super::session::Session;
-use super::{Shown, render};
 use crate::check::manual;
 
-pub async fn page(session: Result<Session, Shown>) -> Result<Shown, Shown> {
+pub async fn page(session: Result<Session, PageResponse>) -> Result<PageResponse, PageResponse> {
     let anchored = manual::PAGE
         .lines()
         .map(|line| match line.strip_prefix("### ") {

@@ -4,11 +4,12 @@ use axum::extract::{Query, State};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::html::PageResponse;
 use super::session::Session;
-use super::{Shown, views};
+use super::views;
 use crate::base::text;
 use crate::proposal::markdown;
-use crate::server::http::Shared;
+use crate::server::http::state::Shared;
 use crate::store::EnvironmentFilter;
 
 const MAX_ENVIRONMENTS: u32 = 30;
@@ -24,8 +25,9 @@ pub async fn search(
     State(server): Shared,
     session: Session,
     Query(search): Query<Search>,
-) -> Result<Shown, Shown> {
-    let (store, wanted) = (&server.engine.store, text::truncate(search.q.trim(), 500));
+) -> Result<PageResponse, PageResponse> {
+    let store = &server.engine.store;
+    let wanted = text::truncate(search.q.trim(), 500);
     let (hits, environments) = match wanted.as_ref() {
         "" => Default::default(),
         wanted => (

@@ -14,10 +14,10 @@ use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Shown, render};
+use super::html::{PageResponse, render};
 use crate::server::http::auth::{self, random_token, same};
-use crate::server::http::error::Refused;
-use crate::server::http::{Server, Shared};
+use crate::server::http::error::HttpError;
+use crate::server::http::state::{AppState, Shared};
 
 const COOKIE: &str = "arnsync_session";
 const LIFE_SECONDS: i64 = 12 * 3600;
@@ -37,17 +37,21 @@ pub struct Fields {
 }
 
 impl Session {
-    pub fn render(&self, template: &str, mut variables: Value) -> Result<Shown, Shown> {
+    pub fn render(
+        &self,
+        template: &str,
+        mut variables: Value,
+    ) -> Result<PageResponse, PageResponse> {
         variables["form_token"] = self.form_token.as_str().into();
         render(template, variables)
     }
 
-    pub fn check_form(&self, headers: &HeaderMap, form_token: &str) -> Result<(), Refused> {
+    pub fn check_form(&self, headers: &HeaderMap, form_token: &str) -> Result<(), HttpError> {
         same_site(headers)?;
         same(form_token, &self.form_token)
             .then_some(())
             .ok_or_else(|| {
-                Refused::new(
+                HttpError::new(
                     StatusCode::FORBIDDEN,
                     "this form is out of date; reload the page",
                 )
@@ -55,10 +59,13 @@ impl Session {
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Session {
-    type Rejection = Shown;
+impl FromRequestParts<Arc<AppState>> for Session {
+    type Rejection = PageResponse;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Shown> {
+    async fn from_request_parts(
+        parts: &mut Parts,
+        server: &Arc<AppState>,
+    ) -> Result<Self, PageResponse> {
         let cookies = parts
             .headers
             .get_all(header::COOKIE)
@@ -91,11 +98,11 @@ impl FromRequestParts<Arc<Server>> for Session {
         let next = url::form_urlencoded::Serializer::new(String::new())
             .append_pair("next", here)
             .finish();
-        Err(Shown::of(Redirect::to(&format!("/sign-in?{next}"))))
+        Err(PageResponse::of(Redirect::to(&format!("/sign-in?{next}"))))
     }
 }
 
-fn api_token(server: &Server) -> Result<&str, Refused> {
+fn api_token(server: &AppState) -> Result<&str, HttpError> {
     server
         .secrets
         .api_token
@@ -104,7 +111,7 @@ fn api_token(server: &Server) -> Result<&str, Refused> {
         .ok_or_else(|| auth::closed("ARNSYNC_API_TOKEN"))
 }
 
-fn sign(server: &Server, purpose: &str, claim: &str) -> Result<String, Refused> {
+fn sign(server: &AppState, purpose: &str, claim: &str) -> Result<String, HttpError> {
     let key = hmac::Key::new(hmac::HMAC_SHA256, api_token(server)?.as_bytes());
     Ok(hex::encode(hmac::sign(
         &key,
@@ -112,9 +119,9 @@ fn sign(server: &Server, purpose: &str, claim: &str) -> Result<String, Refused> 
     )))
 }
 
-fn same_site(headers: &HeaderMap) -> Result<(), Refused> {
+fn same_site(headers: &HeaderMap) -> Result<(), HttpError> {
     match headers.get("sec-fetch-site") {
-        Some(site) if site != "same-origin" && site != "none" => Err(Refused::new(
+        Some(site) if site != "same-origin" && site != "none" => Err(HttpError::new(
             StatusCode::FORBIDDEN,
             "another site sent this form",
         )),
@@ -122,7 +129,7 @@ fn same_site(headers: &HeaderMap) -> Result<(), Refused> {
     }
 }
 
-/// Only a path on this server.
+/// Gives `next` if it is a path on this server, and otherwise the first page.
 pub fn local(next: &str) -> &str {
     let plain = next.starts_with('/')
         && !next.starts_with("//")
@@ -132,7 +139,7 @@ pub fn local(next: &str) -> &str {
     if plain { next } else { "/" }
 }
 
-fn with_cookie(server: &Server, value: &str, seconds: i64, next: &str) -> Shown {
+fn with_cookie(server: &AppState, value: &str, seconds: i64, next: &str) -> PageResponse {
     let secure = server
         .engine
         .settings
@@ -143,10 +150,13 @@ fn with_cookie(server: &Server, value: &str, seconds: i64, next: &str) -> Shown 
         "{COOKIE}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{}",
         if secure { "; Secure" } else { "" }
     );
-    Shown::of(([(header::SET_COOKIE, cookie)], Redirect::to(local(next))))
+    PageResponse::of(([(header::SET_COOKIE, cookie)], Redirect::to(local(next))))
 }
 
-pub async fn ask(State(server): Shared, Query(fields): Query<Fields>) -> Result<Shown, Shown> {
+pub async fn ask(
+    State(server): Shared,
+    Query(fields): Query<Fields>,
+) -> Result<PageResponse, PageResponse> {
     api_token(&server)?;
     render(
         "sign_in.html",
@@ -158,7 +168,7 @@ pub async fn sign_in(
     State(server): Shared,
     headers: HeaderMap,
     Form(fields): Form<Fields>,
-) -> Result<Shown, Shown> {
+) -> Result<PageResponse, PageResponse> {
     same_site(&headers)?;
     if !same(fields.token.trim(), api_token(&server)?) {
         return Ok(render(
@@ -185,7 +195,7 @@ pub async fn sign_out(
     session: Session,
     headers: HeaderMap,
     Form(fields): Form<Fields>,
-) -> Result<Shown, Shown> {
+) -> Result<PageResponse, PageResponse> {
     session.check_form(&headers, &fields.form_token)?;
     Ok(with_cookie(&server, "", 0, "/sign-in"))
 }

@@ -85,7 +85,7 @@ fn result(outcome: &Outcome) -> Value {
     })
 }
 
-/// Those that need a look, worst first.
+/// The files that need a look, worst first.
 pub fn files(report: &Report) -> Value {
     let mut files: Vec<&FileReport> = report
         .files
@@ -129,7 +129,8 @@ pub fn files(report: &Report) -> Value {
 pub fn lookups(report: &Report, wanted: &str) -> Vec<Value> {
     let wanted = wanted.to_lowercase();
     let holds = |text: &str| text.to_lowercase().contains(&wanted);
-    let (mut dead, mut live) = (Vec::new(), Vec::new());
+    let mut dead = Vec::new();
+    let mut live = Vec::new();
     for file in &report.files {
         let whole = holds(file.path.as_str());
         let replaced = file

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Secrets, ServerSettings};
+use super::layers::ServerSettings;
+use super::secrets::Secrets;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 
-/// It holds secrets, so it has no `Debug`.
+/// The content of `setup.json`. It holds secrets, so it has no `Debug`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Setup {
+pub struct SetupFile {
     pub version: u32,
     pub app_id: u64,
     pub private_key: String,
@@ -21,7 +22,7 @@ pub struct Setup {
     pub grants: serde_json::Value,
 }
 
-impl Setup {
+impl SetupFile {
     pub const VERSION: u32 = 1;
 
     pub fn path(data_dir: &Path) -> PathBuf {
@@ -29,25 +30,26 @@ impl Setup {
     }
 }
 
-/// The settings and the secrets. There is an App exactly when `github.appId` is set.
-pub fn load_server(file: Option<&Path>) -> Result<(ServerSettings, Secrets), Diagnostic> {
+/// Loads the settings and the secrets, and fills their gaps from `setup.json`. Afterwards there is
+/// an App exactly when `github.appId` is set.
+pub fn load(file: Option<&Path>) -> Result<(ServerSettings, Secrets), Diagnostic> {
     let mut settings = ServerSettings::load(file)?;
     let mut secrets = Secrets::load(&settings.github)?;
-    let path = Setup::path(&settings.data_dir);
+    let path = SetupFile::path(&settings.data_dir);
     if path.exists() {
         let error = |message: String| {
             Diagnostic::new(path.display(), message).fix("mend it, or remove it and set up again")
         };
         let json = text::read(&path, &path.display().to_string())?;
         // serde's own message may quote a secret.
-        let setup: Setup = serde_json::from_str(text::without_bom(&json)).map_err(|cause| {
+        let setup: SetupFile = serde_json::from_str(text::without_bom(&json)).map_err(|cause| {
             error("this is not what /setup writes".to_owned()).line(cause.line())
         })?;
-        if setup.version != Setup::VERSION {
+        if setup.version != SetupFile::VERSION {
             return Err(error(format!(
                 "this file has format version {}, and this arnsync reads {}",
                 setup.version,
-                Setup::VERSION
+                SetupFile::VERSION
             )));
         }
         if *settings.github.app_id.get_or_insert(setup.app_id) == setup.app_id {

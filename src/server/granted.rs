@@ -4,21 +4,23 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 
+use super::settings::Grants;
 use crate::aws::{Access, Aws, Identity, Reader};
 use crate::base::failure::NeedsPerson;
-use crate::config::{Environment, Grants};
+use crate::config::Environment;
 use crate::flow::Sources;
 use crate::lookup::Source;
 use crate::store::StoredRepository;
 
-pub struct Granted<'a> {
+/// Gives each of a repository's environments the role that a grant allows it.
+pub struct GrantedAws<'a> {
     pub aws: &'a Aws,
     pub grants: &'a Grants,
     pub repository: &'a StoredRepository,
     pub runtime: &'a Handle,
 }
 
-impl Granted<'_> {
+impl GrantedAws<'_> {
     /// The role that an environment may use. None ever gets the server's own credentials.
     pub fn access(&self, environment: &Environment) -> anyhow::Result<Access> {
         let StoredRepository {
@@ -56,7 +58,7 @@ impl Granted<'_> {
     }
 }
 
-impl Sources for Granted<'_> {
+impl Sources for GrantedAws<'_> {
     fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + Send + '_>> {
         Ok(Box::new(Reader::new(
             self.aws,

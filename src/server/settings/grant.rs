@@ -1,4 +1,4 @@
-//! The operator's word on which repositories may use which roles.
+//! Grants, by which the operator says which repositories may use which roles.
 
 use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
@@ -61,25 +61,29 @@ impl Wildcard {
 }
 
 impl Grant {
+    /// Whether `repositories` matches the name, whoever owns it.
     pub fn names(&self, repository: &RepoName) -> bool {
         self.repositories
             .iter()
             .any(|glob| glob.matches_repository(repository))
     }
 
+    /// Whether the grant applies to the repository, by its name and its owner's id.
     pub fn covers(&self, repository: &RepoName, owner_id: i64) -> bool {
         self.owner_id
             .is_none_or(|id| i64::try_from(id) == Ok(owner_id))
             && self.names(repository)
     }
 
+    /// Whether GitHub Actions jobs of `caller` may ask for runs.
     pub fn lets_dispatch(&self, caller: &RepoName) -> bool {
         self.dispatchers
             .iter()
             .any(|glob| glob.matches_repository(caller))
     }
 
-    /// `name` is as SSM takes it: it may be an ARN, and may end in `:version` or `:label`.
+    /// Whether `parameter` may read this name. It is as SSM takes it: it may be an ARN, and may end
+    /// in `:version` or `:label`.
     pub fn allows_parameter(&self, name: &str) -> bool {
         // An ARN may name another account's parameter, so only a glob over ARNs allows one.
         let start = Arn::parse(name).map_or(0, |arn| name.len() - arn.resource.len());
@@ -102,6 +106,7 @@ impl Grants {
             .filter(move |grant| grant.covers(name, owner_id))
     }
 
+    /// Whether any grant covers the repository.
     pub fn cover(&self, name: &RepoName, owner_id: i64) -> bool {
         self.of(name, owner_id).next().is_some()
     }

@@ -1,0 +1,16 @@
+//! What the operator configures: settings, grants, secrets, and what `/setup` stored.
+
+mod grant;
+mod layers;
+mod secrets;
+mod setup_file;
+
+pub use grant::{Grant, Grants};
+pub use layers::ServerSettings;
+pub use secrets::Secrets;
+pub use setup_file::{SetupFile, load};
+
+/// The JSON Schema of the settings file, for editors.
+pub fn schema() -> serde_json::Value {
+    crate::config::schema::of::<ServerSettings>("arnsync serve --config")
+}

@@ -1,0 +1,71 @@
+//! When a job runs next, and when its error is reported.
+
+use std::time::Duration;
+
+use crate::base::failure::{self, Retry};
+use crate::server::settings::ServerSettings;
+use crate::store::{Claim, JobKind, NextRun};
+
+/// After this many attempts an error is shown on GitHub, and given to whoever waits for the run.
+pub const QUIET_ATTEMPTS: u32 = 3;
+/// After this many attempts a job that does not recur waits for a new request.
+const MAX_ATTEMPTS: u32 = 9;
+/// Discovery, and a sync that needs a person, come once in this many refreshes.
+const SLOW_REFRESH_FACTOR: u32 = 12;
+
+/// Whether a result may be given to whoever waits for the run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Finality {
+    Final,
+    /// It is a transient error, which the next attempt may not have.
+    Provisional,
+}
+
+impl Finality {
+    pub fn of(claim: &Claim, error: Option<&anyhow::Error>) -> Self {
+        match error.map(Retry::of) {
+            None | Some(Retry::OnRequest) => Self::Final,
+            Some(Retry::Soon) if is_persistent(claim) => Self::Final,
+            Some(Retry::Soon | Retry::After(_)) => Self::Provisional,
+        }
+    }
+}
+
+/// Whether an error in this run would have lasted long enough to be reported.
+pub fn is_persistent(claim: &Claim) -> bool {
+    claim.attempts + 1 >= QUIET_ATTEMPTS
+}
+
+/// The next regular refresh.
+pub fn refresh(settings: &ServerSettings) -> NextRun {
+    jittered(settings.refresh_every.0)
+}
+
+/// The next refresh of something that seldom changes.
+pub fn slow_refresh(settings: &ServerSettings) -> NextRun {
+    jittered(settings.refresh_every.0 * SLOW_REFRESH_FACTOR)
+}
+
+/// Up to 15% early, so that a fleet spreads out, and never late.
+fn jittered(period: Duration) -> NextRun {
+    NextRun::Refresh(period.mul_f64(0.85 + 0.15 * fastrand::f64()))
+}
+
+/// Another attempt, after a pause that doubles each time.
+pub fn retry(settings: &ServerSettings, claim: &Claim) -> NextRun {
+    let first = settings.retry_after.0;
+    let longest = settings.refresh_every.0;
+    NextRun::Retry(failure::backoff(first, claim.attempts, longest))
+}
+
+/// When to run a job again that has failed with this error.
+pub fn after_error(settings: &ServerSettings, claim: &Claim, error: &anyhow::Error) -> NextRun {
+    let kind = claim.job.kind();
+    match Retry::of(error) {
+        Retry::After(wait) => NextRun::Retry(wait + Duration::from_millis(fastrand::u64(..500))),
+        Retry::Soon if kind.recurs() || claim.attempts < MAX_ATTEMPTS => retry(settings, claim),
+        _ if kind == JobKind::Sync => slow_refresh(settings),
+        _ if kind.recurs() => refresh(settings),
+        _ => NextRun::OnRequest,
+    }
+}
