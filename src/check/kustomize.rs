@@ -6,7 +6,7 @@ use super::object::dig;
 use super::tree::File;
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::{self, Node};
-use crate::plan::Workspace;
+use crate::workspace::Workspace;
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 

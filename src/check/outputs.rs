@@ -9,7 +9,8 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{Cause, Rule};
 use crate::lookup::{Inventory, Miss, Read};
-use crate::plan::{Change, FilePlan, Plan, State, Workspace};
+use crate::plan::{Change, FilePlan, Plan, State};
+use crate::workspace::Workspace;
 
 /// A revision, and what arnsync would make of it.
 #[derive(Clone, Copy)]

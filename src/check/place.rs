@@ -8,7 +8,7 @@ use super::{Finding, Findings, Level, comments};
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{Rule, RuleSetting};
-use crate::plan::Workspace;
+use crate::workspace::Workspace;
 
 /// Longer messages and fixes are cut: they quote users' text.
 const MAX_MESSAGE: usize = 1000;

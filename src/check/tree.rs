@@ -9,7 +9,8 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::base::yaml::{self, Node};
 use crate::lookup::{self};
-use crate::plan::{FilePlan, Plan, Workspace};
+use crate::plan::{FilePlan, Plan};
+use crate::workspace::Workspace;
 
 const MANIFESTS: [&str; 3] = ["yaml", "yml", "json"];
 /// Prose and programs are left alone: an id there may be an example.

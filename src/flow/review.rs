@@ -16,8 +16,9 @@ use crate::config::{CONFIG_FILE, Config, Environment, Rule};
 use crate::git::Cache;
 use crate::github::{Conclusion, Review};
 use crate::lookup::Inventory;
-use crate::plan::{Plan, Workspace};
+use crate::plan::Plan;
 use crate::proposal::{self, Digest};
+use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {

@@ -6,6 +6,7 @@ mod changes;
 mod history;
 mod merge;
 mod remote;
+mod revision;
 mod worktree;
 
 use git2::Oid;
@@ -15,6 +16,7 @@ pub use cache::{Cache, Caches};
 pub use changes::{Author, Edit, Tree};
 pub use history::Ours;
 pub use remote::{Refs, Remote};
+pub use revision::BaseRevision;
 
 fn oid(commit: &CommitId) -> Result<Oid, git2::Error> {
     commit.as_str().parse()

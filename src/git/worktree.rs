@@ -10,16 +10,80 @@ use git2::{FileMode, ObjectType, Oid, Repository, Signature, Time, WorktreeAddOp
 
 use super::cache::remove;
 use super::{Cache, Tree};
-use crate::base::diagnostic::Diagnostic;
 use crate::base::names::CommitId;
-use crate::base::patterns::Reach;
 use crate::base::repo_path::RepoPath;
-use crate::config::{CONFIG_FILE, Environment};
-use crate::plan::{Checkout, Inputs};
+use crate::config::Environment;
+use crate::workspace::walk::{self, Folders, Selected, WholeFolders};
+use crate::workspace::{Checkout, Entry, Inputs};
 
-/// The most that one checkout writes.
-const MAX_BYTES: usize = 1 << 30;
-const MAX_DEPTH: usize = 64;
+/// An entry of a git tree.
+pub(super) struct Object {
+    pub id: Oid,
+    pub mode: i32,
+}
+
+/// Lets the walk over an environment's inputs read a repository's trees.
+pub(super) struct Trees<'a>(pub &'a Repository);
+
+impl Folders for Trees<'_> {
+    type Handle = Object;
+
+    fn list(&self, folder: &Object) -> anyhow::Result<Vec<(String, Entry, Object)>> {
+        let tree = self.0.find_tree(folder.id)?;
+        let children = tree.iter().filter_map(|child| {
+            let mode = child.filemode();
+            let entry = match child.kind() {
+                Some(ObjectType::Tree) => Entry::Folder,
+                Some(ObjectType::Blob) if mode != i32::from(FileMode::Link) => Entry::File,
+                _ => Entry::Link,
+            };
+            let id = child.id();
+            Some((child.name().ok()?.to_owned(), entry, Object { id, mode }))
+        });
+        Ok(children.collect())
+    }
+}
+
+impl Trees<'_> {
+    fn select(
+        &self,
+        tree: Oid,
+        inputs: &Inputs,
+        whole_folders: WholeFolders,
+    ) -> anyhow::Result<Vec<Selected<Object>>> {
+        let root = Object {
+            id: tree,
+            mode: FileMode::Tree.into(),
+        };
+        walk::select(self, &root, inputs, whole_folders)
+    }
+
+    /// Every input in a tree, for copying to disk. Inputs past a limit are refused.
+    pub fn to_copy(&self, tree: Oid, inputs: &Inputs) -> anyhow::Result<Vec<Selected<Object>>> {
+        let selected = self.select(tree, inputs, WholeFolders::Open)?;
+        let selected: Vec<_> = walk::flatten(selected).collect();
+        let objects = self.0.odb()?;
+        let blobs = selected.iter().filter(|selected| {
+            selected.entry != Entry::Folder && selected.handle.mode != i32::from(FileMode::Commit)
+        });
+        let sizes = blobs.map(|blob| Ok(objects.read_header(blob.handle.id)?.0));
+        walk::check_copied_bytes(inputs, sizes)?;
+        Ok(selected)
+    }
+
+    /// Stores a tree that holds only what was selected.
+    fn write(&self, selected: &[Selected<Object>]) -> anyhow::Result<Oid> {
+        let mut builder = self.0.treebuilder(None)?;
+        for child in selected {
+            let id = match &child.children {
+                Some(children) => self.write(children)?,
+                None => child.handle.id,
+            };
+            builder.insert(child.path.file_name(), id, child.handle.mode)?;
+        }
+        Ok(builder.write()?)
+    }
+}
 
 pub struct Worktree<'a> {
     root: PathBuf,
@@ -62,59 +126,9 @@ impl Cache<'_> {
     /// A tree of the environment's inputs alone. Its id changes exactly when one of them does.
     pub fn inputs(&self, commit: &CommitId, environment: &Environment) -> anyhow::Result<Tree> {
         let inputs = Inputs::new(environment, |name| self.read(commit, name))?;
-        let selected = self.select(
-            self.tree(commit)?.0,
-            "",
-            &inputs,
-            &mut (2 * Inputs::MAX_FILES),
-        )?;
-        Ok(Tree(selected.map_or_else(
-            || self.repository.treebuilder(None)?.write(),
-            Ok,
-        )?))
-    }
-
-    /// `budget` counts down folders, since a small pack can name the same ones without end.
-    fn select(
-        &self,
-        tree: Oid,
-        folder: &str,
-        inputs: &Inputs,
-        budget: &mut usize,
-    ) -> anyhow::Result<Option<Oid>> {
-        *budget = budget.checked_sub(1).ok_or_else(|| inputs.too_many())?;
-        let tree = self.repository.find_tree(tree)?;
-        let (mut kept, mut passed) = (Vec::new(), Vec::new());
-        for entry in &tree {
-            let Some(path) = entry
-                .name()
-                .ok()
-                .and_then(|name| RepoPath::new(&format!("./{folder}/{name}")).ok())
-            else {
-                continue;
-            };
-            let (name, mode) = (path.file_name().to_owned(), entry.filemode());
-            match entry.kind() {
-                Some(ObjectType::Tree) => match inputs.reach(path.as_str()) {
-                    Reach::All => kept.push((name, entry.id(), mode)),
-                    Reach::Some if path.folders().count() < MAX_DEPTH => {
-                        kept.extend(
-                            self.select(entry.id(), path.as_str(), inputs, budget)?
-                                .map(|id| (name, id, mode)),
-                        );
-                    }
-                    _ => {}
-                },
-                _ if inputs.keeps(path.as_str()) => kept.push((name, entry.id(), mode)),
-                _ => passed.push((name, entry.id(), mode)),
-            }
-        }
-        passed.retain(|(name, ..)| Inputs::accompanies(name, kept.iter().map(|(name, ..)| name)));
-        let mut builder = self.repository.treebuilder(None)?;
-        for (name, id, mode) in kept.into_iter().chain(passed) {
-            builder.insert(name, id, mode)?;
-        }
-        Ok((!builder.is_empty()).then(|| builder.write()).transpose()?)
+        let trees = Trees(&self.repository);
+        let selected = trees.select(self.tree(commit)?.0, &inputs, WholeFolders::TakeUnopened)?;
+        Ok(Tree(trees.write(&selected)?))
     }
 
     /// Checks out the environment's inputs at `commit`. One run at a time may use a `name`, which is an
@@ -136,7 +150,9 @@ impl Cache<'_> {
             worktree.find_tree(inputs.0)?,
         );
         if old.id() != new.id() {
-            self.audit(&old, &new, environment)?;
+            // Inputs past the limits are refused before anything is written.
+            let patterns = Inputs::new(environment, |name| self.read(commit, name))?;
+            Trees(&self.repository).to_copy(new.id(), &patterns)?;
         }
         // Always in full: a file that went missing here would be taken for a template that was deleted.
         let mut options = CheckoutBuilder::new();
@@ -205,48 +221,5 @@ impl Cache<'_> {
             &self.repository.find_tree(tree)?,
             &[],
         )
-    }
-
-    /// Refuses inputs past the limits before anything is written.
-    fn audit(
-        &self,
-        old: &git2::Tree,
-        new: &git2::Tree,
-        environment: &Environment,
-    ) -> anyhow::Result<()> {
-        let refuse = |what: String| {
-            let message = format!("the inputs of `{}` {what}", environment.name);
-            Err(Diagnostic::new(CONFIG_FILE, message)
-                .fix("narrow its `path` and `inputs`")
-                .into())
-        };
-        let (odb, mut files, mut folders, mut bytes) = (self.repository.odb()?, 0, 0, 0);
-        let mut left = vec![(Some(old.id()), new.id(), 0)];
-        while let Some((old, new, depth)) = left.pop() {
-            let old = old.and_then(|old| self.repository.find_tree(old).ok());
-            for entry in &self.repository.find_tree(new)? {
-                let before = old
-                    .as_ref()
-                    .and_then(|old| old.get_name_bytes(entry.name_bytes()))
-                    .map(|before| before.id());
-                if entry.kind() == Some(ObjectType::Tree) {
-                    folders += 1;
-                    left.push((before, entry.id(), depth + 1));
-                    continue;
-                }
-                files += 1;
-                if before != Some(entry.id()) && entry.filemode() != i32::from(FileMode::Commit) {
-                    bytes += odb.read_header(entry.id())?.0;
-                }
-            }
-            if files.max(folders) > Inputs::MAX_FILES {
-                return refuse(format!("are more than {} files", Inputs::MAX_FILES));
-            } else if bytes > MAX_BYTES {
-                return refuse(format!("are more than {} GiB", MAX_BYTES >> 30));
-            } else if depth > MAX_DEPTH {
-                return refuse(format!("are more than {MAX_DEPTH} folders deep"));
-            }
-        }
-        Ok(())
     }
 }

@@ -3,7 +3,6 @@
 mod accounts;
 mod expression;
 mod helmfile;
-mod layout;
 mod workflow;
 mod write;
 
@@ -20,10 +19,8 @@ use crate::base::names::EnvironmentName;
 use crate::base::patterns::Patterns;
 use crate::base::repo_path::{self, RepoPath};
 use crate::base::text;
-use crate::marker;
-
-const ENVIRONMENT: &str = "{environment}";
-const DEFAULT_PATH: &str = "environments/{environment}";
+use crate::workspace::MARKED_EXTENSIONS;
+use crate::workspace::layout::{self, DEFAULT_PATH, ENVIRONMENT, is_template};
 
 checked_text!(
     /// A role's ARN that may hold `{account}` and `{environment}`.
@@ -84,7 +81,7 @@ impl Repository<'_> {
 /// `only` names the environments; if it is empty, they are detected.
 pub fn detect(root: &Path, only: &[EnvironmentName]) -> Setup {
     let matters = |path: &RepoPath| {
-        marker::EXTENSIONS.contains(&path.extension())
+        MARKED_EXTENSIONS.contains(&path.extension())
             || ["json", "gotmpl", "tera", "tmpl", "tpl"].contains(&path.extension())
     };
     let repository = Repository {
@@ -125,10 +122,6 @@ pub fn detect(root: &Path, only: &[EnvironmentName]) -> Setup {
     setup.drop_idle_excludes(&templates);
     setup.import_vars(&repository, &templates, &imported.variables);
     setup
-}
-
-fn is_template(path: &RepoPath) -> bool {
-    !marker::EXTENSIONS.contains(&path.extension()) && path.extension() != "json"
 }
 
 fn patterns(texts: &[String], name: &EnvironmentName) -> Patterns {

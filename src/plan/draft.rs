@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::targets::{Origin, Target};
-use super::workspace::Workspace;
 use super::{Replacement, format};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
@@ -13,6 +12,7 @@ use crate::base::threads::side_by_side;
 use crate::lookup::{self, Inventory, Liveness, Miss, Need, Part, Shape, Token, Use};
 use crate::marker::Marked;
 use crate::render::{self, Rendered};
+use crate::workspace::Workspace;
 
 #[derive(Debug)]
 pub(super) struct Draft {
@@ -127,7 +127,7 @@ fn render_all<T>(
         region: environment.region.clone(),
         vars: environment.vars.clone(),
     };
-    let (root, gomplate) = (workspace.checkout.root(), &workspace.inputs.gomplate);
+    let (root, gomplate) = (workspace.checkout.root(), workspace.gomplate());
     let job = render::Job {
         root,
         readable: &readable,

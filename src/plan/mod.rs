@@ -3,25 +3,22 @@
 mod cause;
 mod draft;
 mod format;
-mod inputs;
 mod judge;
 mod model;
 mod report;
 mod targets;
-mod workspace;
 
 use std::collections::BTreeSet;
 
 use jiff::civil::Date;
 
 use crate::lookup::{Inventory, Miss, Need, Source};
+pub use crate::workspace::Workspace;
 use draft::Draft;
 pub use format::is_generated;
-pub use inputs::Inputs;
 pub use model::{Change, FilePlan, Plan, Problem, Replacement, State};
 pub use report::{FileReport, Report};
 use targets::Target;
-pub use workspace::{Checkout, Workspace};
 
 /// A lookup whose argument is another's answer costs one more round.
 const MAX_ROUNDS: usize = 8;

@@ -4,7 +4,6 @@ mod child;
 mod fault;
 mod files;
 mod go;
-mod gomplate;
 mod limits;
 mod lookups;
 mod supervisor;
@@ -18,13 +17,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub use child::{CHILD_ARGUMENT, serve_child};
-pub use gomplate::Gomplate;
 pub use supervisor::{render, snippet};
 
 use crate::base::arn::Region;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::lookup::{self, Inventory};
+use crate::workspace::{Gomplate, gomplate};
 
 /// What a template knows about its environment.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ use crate::check::object::Field;
 use crate::check::tree::Tree;
 use crate::config::{Environment, Rule};
 use crate::lookup::Kind;
-use crate::plan::Workspace;
+use crate::workspace::Workspace;
 
 /// Account, region and name: one target group at any time, whether named by ARN or by name.
 type Group = [String; 3];

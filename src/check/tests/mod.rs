@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use super::{Findings, Neighbours, Reader, Subject};
 use crate::config::Config;
 use crate::lookup::{Inventory, Kind, Need, Read, Resource, Source};
-use crate::plan::Workspace;
+use crate::workspace::Workspace;
 
 /// Stand for the starts of ARNs and annotations in the texts of these tests.
 const SHORT: [(&str, &str); 3] = [

@@ -1,6 +1,5 @@
 //! `arnsync check`.
 
-mod base;
 mod formats;
 
 use std::path::Path;
@@ -16,8 +15,8 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::check::{self, Finding, Findings, Neighbours, Reader, Subject, manual};
 use crate::config::{Environment, Rule};
+use crate::git::BaseRevision;
 use crate::lookup::Inventory;
-use base::Base;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -122,7 +121,7 @@ fn all(
     let base = args
         .base
         .as_deref()
-        .map(|revision| Base::open(&project.root, revision, &project.config));
+        .map(|revision| BaseRevision::open(&project.root, revision, &project.config));
     let base = base.transpose()?.flatten();
     let neighbours = neighbours(project);
     let progress = output::progress("Checking environments", project.environments.len());
@@ -178,7 +177,7 @@ fn neighbours(project: &Project) -> Neighbours {
 fn one(
     project: &Project,
     environment: &Environment,
-    base: Option<&Base>,
+    base: Option<&BaseRevision>,
     neighbours: &Neighbours,
     answers: Option<&Answers>,
 ) -> anyhow::Result<(Findings, Option<anyhow::Error>)> {
@@ -187,7 +186,10 @@ fn one(
         .map(|base| base.export(environment))
         .transpose()?
         .flatten();
-    let before = export.as_ref().map(base::Export::workspace).transpose()?;
+    let before = export
+        .as_ref()
+        .map(|export| export.workspace())
+        .transpose()?;
     let (mut inventory, mut source) = match answers {
         Some(answers) => answers
             .of(environment)

@@ -15,12 +15,12 @@ use crate::base::yaml;
 pub struct Gomplate {
     left: Option<String>,
     right: Option<String>,
-    pub(super) missing_key: MissingKey,
+    pub missing_key: MissingKey,
     /// These three map an alias to a URL. A `context` entry is a datasource too.
-    pub(super) datasources: BTreeMap<String, String>,
-    pub(super) context: BTreeMap<String, String>,
-    pub(super) templates: BTreeMap<String, String>,
-    pub(super) plugins: BTreeSet<String>,
+    pub datasources: BTreeMap<String, String>,
+    pub context: BTreeMap<String, String>,
+    pub templates: BTreeMap<String, String>,
+    pub plugins: BTreeSet<String>,
     /// The folder that `excludes` are relative to.
     input_dir: Option<RepoPath>,
     excludes: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Gomplate {
 /// What reading an absent key does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum MissingKey {
+pub enum MissingKey {
     #[default]
     Error,
     Zero,
@@ -114,14 +114,14 @@ impl Gomplate {
         })
     }
 
-    pub(super) fn delimiters(&self) -> (&str, &str) {
+    pub fn delimiters(&self) -> (&str, &str) {
         (
             self.left.as_deref().unwrap_or("{{"),
             self.right.as_deref().unwrap_or("}}"),
         )
     }
 
-    pub(super) fn datasource(&self, alias: &str) -> Option<&str> {
+    pub fn datasource(&self, alias: &str) -> Option<&str> {
         self.datasources
             .get(alias)
             .or(self.context.get(alias))
@@ -207,7 +207,7 @@ fn gitignore(lines: &str) -> Gitignore {
 }
 
 /// What a datasource's URL names, its query aside.
-pub(super) enum Location<'a> {
+pub enum Location<'a> {
     File(&'a str),
     /// `env:NAME`.
     Variable(&'a str),

@@ -1,27 +1,31 @@
 //! The revision that `--base` names, read from the repository's history into a temporary folder.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use git2::{ErrorCode, Oid, Repository, Tree};
 use tempfile::TempDir;
 
+use super::worktree::Trees;
 use crate::base::failure::NeedsPerson;
-use crate::base::patterns::Reach;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{CONFIG_FILE, Config, Environment};
-use crate::plan::{Checkout, Inputs, Workspace};
+use crate::workspace::{Checkout, Entry, Inputs, Workspace};
 
-pub struct Base {
+/// A commit of a person's clone that the working tree is compared with.
+pub struct BaseRevision {
     git_folder: PathBuf,
     /// The folder that holds the configuration, which need not be the repository's root.
     tree: Oid,
     config: Config,
 }
 
-impl Base {
+impl BaseRevision {
+    /// Finds the commit where `HEAD` forked from `revision`.
+    ///
     /// `None` if there is nothing to compare with: no commit yet, or no such folder in it. A base
     /// without a usable configuration is read with the one that there is `now`.
     pub fn open(root: &Path, revision: &str, now: &Config) -> anyhow::Result<Option<Self>> {
@@ -69,6 +73,8 @@ impl Base {
         }))
     }
 
+    /// Copies an environment's inputs out of the commit.
+    ///
     /// `None` if the environment is new, or was in another account or region: then it is another cluster.
     pub fn export(&self, now: &Environment) -> anyhow::Result<Option<Export<'_>>> {
         let then = self.config.get(&now.name);
@@ -89,7 +95,7 @@ impl Base {
         }) else {
             return Ok(None);
         };
-        export.write(&inputs, &tree, "")?;
+        export.write(&inputs)?;
         drop(tree);
         Ok(Some(export))
     }
@@ -104,7 +110,7 @@ fn text_of(repository: &Repository, tree: &Tree, name: &str) -> Option<String> {
 pub struct Export<'a> {
     repository: Repository,
     folder: TempDir,
-    base: &'a Base,
+    base: &'a BaseRevision,
     environment: &'a Environment,
 }
 
@@ -113,31 +119,18 @@ impl Export<'_> {
         Workspace::open(self, &self.base.config, self.environment)
     }
 
-    fn write(&self, inputs: &Inputs, tree: &Tree, folder: &str) -> anyhow::Result<()> {
-        const FOLDER: i32 = 0o040_000;
-        const FILES: [i32; 2] = [0o100_644, 0o100_755];
-        fs::create_dir_all(self.root().join(folder))?;
-        for entry in tree {
-            let name = String::from_utf8_lossy(entry.name_bytes());
-            let Ok(path) = RepoPath::new(&format!("./{folder}/{name}")) else {
-                continue;
-            };
-            let mode = entry.filemode();
-            if mode == FOLDER && inputs.reach(path.as_str()) != Reach::Nothing {
-                self.write(
-                    inputs,
-                    &self.repository.find_tree(entry.id())?,
-                    path.as_str(),
-                )?;
-            } else if FILES.contains(&mode)
-                && (inputs.keeps(path.as_str()) || Inputs::accompanies(&name, ["templates"].iter()))
-            {
-                let file = path.under(self.root());
-                fs::write(&file, self.repository.find_blob(entry.id())?.content())?;
-                fs::set_permissions(
-                    &file,
-                    std::os::unix::fs::PermissionsExt::from_mode(mode.cast_unsigned()),
-                )?;
+    fn write(&self, inputs: &Inputs) -> anyhow::Result<()> {
+        for selected in Trees(&self.repository).to_copy(self.base.tree, inputs)? {
+            let path = selected.path.under(self.root());
+            match selected.entry {
+                Entry::Folder => fs::create_dir_all(path)?,
+                Entry::File => {
+                    let blob = self.repository.find_blob(selected.handle.id)?;
+                    fs::write(&path, blob.content())?;
+                    let mode = selected.handle.mode.cast_unsigned();
+                    fs::set_permissions(&path, fs::Permissions::from_mode(mode))?;
+                }
+                Entry::Link => {}
             }
         }
         Ok(())

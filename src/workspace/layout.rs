@@ -5,9 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{DEFAULT_PATH, ENVIRONMENT, is_template};
+use super::files::MARKED_EXTENSIONS;
 use crate::base::names::EnvironmentName;
 use crate::base::repo_path::RepoPath;
+
+/// Stands for an environment's name in a pattern.
+pub const ENVIRONMENT: &str = "{environment}";
+pub const DEFAULT_PATH: &str = "environments/{environment}";
 
 /// Folders whose subfolders are environments, the surest first.
 const CONTAINERS: [&[&str]; 2] = [
@@ -30,7 +34,13 @@ const SHARED: [&str; 9] = [
 const USUAL_NAME: &str = "(?:development|dev|staging|stage|stg|qa|uat|sandbox|preprod|production|prod|prd)\
                           (?:-(?:eu|us|ap|ca|sa|me|af)(?:-[a-z]+-[0-9])?)?(?:-?[0-9]+)?";
 
-pub(super) fn names(files: &[RepoPath]) -> BTreeSet<EnvironmentName> {
+/// Whether a file's name ends in something other than a data format's extension, as a template's does.
+pub fn is_template(path: &RepoPath) -> bool {
+    !MARKED_EXTENSIONS.contains(&path.extension()) && path.extension() != "json"
+}
+
+/// The environments that these paths name.
+pub fn names(files: &[RepoPath]) -> BTreeSet<EnvironmentName> {
     static FOLDER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&format!("^{USUAL_NAME}$")).expect("the pattern is valid"));
     static FILE: LazyLock<Regex> = LazyLock::new(|| {
@@ -69,7 +79,7 @@ fn folders(file: &RepoPath) -> impl Iterator<Item = &str> {
 }
 
 /// What `path` has to say to give each environment the folders and files that bear its name.
-pub(super) fn patterns(files: &[RepoPath], names: &BTreeSet<EnvironmentName>) -> Vec<String> {
+pub fn patterns(files: &[RepoPath], names: &BTreeSet<EnvironmentName>) -> Vec<String> {
     // `prod-eu` is tried before `prod`.
     let mut names: Vec<&str> = names.iter().map(EnvironmentName::as_str).collect();
     names.sort_by_key(|name| std::cmp::Reverse(name.len()));

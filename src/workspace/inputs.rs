@@ -1,12 +1,13 @@
 //! An environment's inputs: what is checked out, what templates can read, and what a push must touch.
 
+use super::gomplate::Gomplate;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::patterns::{Patterns, Reach};
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{CONFIG_FILE, Environment};
-use crate::render::Gomplate;
 
+/// The paths that can affect one environment's plan.
 pub struct Inputs<'a> {
     environment: &'a Environment,
     pub(super) gomplate: Gomplate,
@@ -15,9 +16,7 @@ pub struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    /// The most files that one environment's inputs may hold.
-    pub const MAX_FILES: usize = 100_000;
-
+    /// Works out the inputs from the settings and from gomplate's configuration.
     /// `read` gives the text of a file at the repository root, if there is one.
     pub fn new(
         environment: &'a Environment,
@@ -53,7 +52,8 @@ impl<'a> Inputs<'a> {
         self.environment.owns(file) || self.patterns().any(|patterns| patterns.matches(file))
     }
 
-    pub fn reach(&self, folder: &str) -> Reach {
+    /// How much of a folder can be inputs.
+    pub(super) fn reach(&self, folder: &str) -> Reach {
         self.patterns()
             .map(|patterns| patterns.reach(folder))
             .max()
@@ -61,25 +61,14 @@ impl<'a> Inputs<'a> {
     }
 
     /// Whether something that is not a folder matters: it is an input, or stands where a folder of inputs should.
-    pub fn keeps(&self, file: &str) -> bool {
+    pub(super) fn keeps(&self, file: &str) -> bool {
         self.contains(file) || self.patterns().any(|patterns| patterns.leads_through(file))
     }
 
-    /// Whether a file of this name decides which of the kept files or folders beside it are templates.
-    pub fn accompanies(name: &str, mut kept: impl Iterator<Item: AsRef<str>>) -> bool {
-        match name {
-            ".gomplateignore" => kept.next().is_some(),
-            "Chart.yaml" => kept.any(|name| name.as_ref() == "templates"),
-            _ => false,
-        }
-    }
-
-    pub fn too_many(&self) -> Diagnostic {
-        let message = format!(
-            "the inputs of `{}` are more than {} files",
-            self.environment.name,
-            Self::MAX_FILES
-        );
+    /// The refusal for inputs that are past a limit, such as `100000 files`.
+    pub(super) fn more_than(&self, limit: &str) -> Diagnostic {
+        let name = &self.environment.name;
+        let message = format!("the inputs of `{name}` are more than {limit}");
         Diagnostic::new(CONFIG_FILE, message).fix("narrow its `path` and `inputs`")
     }
 

@@ -1,0 +1,75 @@
+//! A person's clone, with its configuration and the environments that a command works on.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use super::files::Workspace;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
+use crate::config::{CONFIG_FILE, Config, Environment};
+
+/// How many environments are worked on at once. Most of their time goes in waiting for AWS.
+const AT_ONCE: usize = 8;
+
+pub struct Project {
+    pub root: PathBuf,
+    pub config: Config,
+    /// The environments that were chosen.
+    pub environments: Vec<Environment>,
+}
+
+impl Project {
+    /// Opens the repository that `directory` lies in. With no names in `chosen`, every environment is chosen.
+    pub fn open(directory: &Path, chosen: &[String]) -> anyhow::Result<Self> {
+        let root = Self::find_root(directory)?;
+        let file = root.join(CONFIG_FILE);
+        if !file.exists() {
+            let message = format!("there is no such file in {}", root.display());
+            let error = Diagnostic::new(CONFIG_FILE, message)
+                .fix("run `arnsync init` to write one, or name the repository with -C");
+            return Err(error.into());
+        }
+        let config = Config::parse(&text::read(&file, CONFIG_FILE)?)?;
+        let environments = config.chosen(chosen)?.into_iter().cloned().collect();
+        Ok(Self {
+            root,
+            config,
+            environments,
+        })
+    }
+
+    /// The nearest folder, from `start` upwards, that holds the configuration or is a repository's root.
+    pub fn find_root(start: &Path) -> anyhow::Result<PathBuf> {
+        let start = start
+            .canonicalize()
+            .with_context(|| format!("cannot open {}", start.display()))?;
+        let found = start
+            .ancestors()
+            .find(|folder| folder.join(CONFIG_FILE).exists() || folder.join(".git").exists());
+        Ok(found.unwrap_or(&start).to_owned())
+    }
+
+    pub fn workspace<'a>(&'a self, environment: &'a Environment) -> anyhow::Result<Workspace<'a>> {
+        Workspace::open(&self.root, &self.config, environment)
+    }
+
+    /// Does `work` for the chosen environments side by side, and gives the results in their order.
+    pub fn each<T: Send>(&self, work: impl Fn(&Environment) -> T + Sync) -> Vec<(&Environment, T)> {
+        let results = self.environments.chunks(AT_ONCE).flat_map(|batch| {
+            std::thread::scope(|scope| {
+                let threads: Vec<_> = batch
+                    .iter()
+                    .map(|environment| scope.spawn(|| work(environment)))
+                    .collect();
+                let results = threads.into_iter().map(|thread| {
+                    thread
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                });
+                results.collect::<Vec<_>>()
+            })
+        });
+        self.environments.iter().zip(results).collect()
+    }
+}
