@@ -68,7 +68,8 @@ impl Sandbox {
 
     /// Fails the next `count` calls that match.
     pub fn fail_next(&self, count: usize, matcher: impl Matcher, fault: Fault) -> HookId {
-        let (test, left) = (matcher.into_test(), Shared::new(count));
+        let test = matcher.into_test();
+        let left = Shared::new(count);
         self.hook(move |call, phase| {
             if phase == Phase::After || !test(call) {
                 return None;
@@ -86,7 +87,8 @@ impl Sandbox {
         matcher: impl Matcher,
         action: impl FnOnce(&Call) + Send + 'static,
     ) -> HookId {
-        let (test, action) = (matcher.into_test(), Shared::new(Some(action)));
+        let test = matcher.into_test();
+        let action = Shared::new(Some(action));
         self.hook(move |call, now| {
             if now == phase && test(call) {
                 let action = action.lock().take()?;

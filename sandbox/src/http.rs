@@ -107,7 +107,8 @@ pub fn serve(
     traffic: &Arc<Traffic>,
     endpoint: impl Endpoint,
 ) {
-    let (traffic, endpoint) = (traffic.clone(), Arc::new(endpoint));
+    let traffic = traffic.clone();
+    let endpoint = Arc::new(endpoint);
     let app = axum::Router::new()
         .fallback(move |request| handle(traffic.clone(), endpoint.clone(), request));
     runtime.spawn(async move {

@@ -84,7 +84,7 @@ impl Default for Browser {
 }
 
 impl Browser {
-    /// `None` if no answer came.
+    /// Sends a request. Gives `None` if no answer came.
     pub fn try_send(
         &self,
         method: &str,
@@ -122,7 +122,8 @@ impl Browser {
     }
 }
 
-/// It is killed when dropped, and prints its log if that is because of a panic.
+/// A running `arnsync serve`. It is killed when dropped, and prints its log if that is because of a
+/// panic.
 pub struct Server {
     pub url: String,
     pub browser: Browser,
@@ -141,10 +142,8 @@ impl Server {
             .stderr(Stdio::piped())
             .spawn()
             .expect("arnsync should start");
-        let (log, stderr) = (
-            Shared::new(String::new()),
-            child.stderr.take().expect("a pipe"),
-        );
+        let log = Shared::new(String::new());
+        let stderr = child.stderr.take().expect("a pipe");
         let kept = log.clone();
         let reader = std::thread::spawn(move || {
             BufReader::new(stderr)
@@ -172,6 +171,7 @@ impl Server {
         server
     }
 
+    /// Makes this server the one that GitHub's webhooks go to.
     pub fn take_webhooks(&self) {
         self.webhooks
             .deliver_to(&format!("{}/webhooks/github", self.url));
@@ -206,7 +206,7 @@ impl Server {
             .expect("the server should be running");
     }
 
-    /// As `kill -9` does.
+    /// Ends the server as `kill -9` does.
     pub fn kill(&mut self) {
         let _ = self.child.kill();
         self.wait();
@@ -230,7 +230,7 @@ impl Server {
             .send(method, &format!("{}{path}", self.url), headers, body)
     }
 
-    /// With a bearer token; a `POST` unless the body is null.
+    /// Calls a route with a bearer token. It is a `POST` unless the body is null.
     #[track_caller]
     pub fn call(&self, token: &str, path: &str, body: &Value) -> Response {
         let (method, body) = if body.is_null() {
@@ -269,17 +269,25 @@ impl Server {
         })
     }
 
-    /// The sum of the samples that start with `arnsync_` and then `name`.
+    /// The sum of the samples that start with `arnsync_` and then `name`. Panics if there is none.
+    #[track_caller]
     pub fn metric(&self, name: &str) -> f64 {
-        let (text, name) = (
-            self.send("GET", "/metrics", &[], "").text,
-            format!("arnsync_{name}"),
-        );
+        self.try_metric(name)
+            .unwrap_or_else(|| panic!("/metrics has no sample of arnsync_{name}"))
+    }
+
+    /// As [`Self::metric`], for a counter that has no sample until it has counted something.
+    pub fn try_metric(&self, name: &str) -> Option<f64> {
+        let text = self.send("GET", "/metrics", &[], "").text;
         assert!(text.ends_with("# EOF\n"), "{text}");
+        let prefix = format!("arnsync_{name}");
         text.lines()
-            .filter(|line| line.starts_with(&name))
-            .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
-            .sum()
+            .filter(|line| line.starts_with(&prefix))
+            .map(|line| {
+                let value = line.rsplit(' ').next().unwrap_or_default();
+                value.parse::<f64>().expect("a sample ends in a number")
+            })
+            .reduce(|sum, value| sum + value)
     }
 
     /// Waits until no webhook is on its way and no job is due or running.

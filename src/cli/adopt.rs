@@ -6,9 +6,10 @@ use std::fmt::Write;
 use serde::Serialize;
 
 use super::answers::IdentityArgs;
+use super::exit::Exit;
 use super::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
+use super::plan;
 use super::project::ProjectArgs;
-use super::{Exit, plan};
 use crate::adopt::{self, Action, Pasted, Status, Survey};
 use crate::base::arn::Arn;
 use crate::base::diagnostic::Diagnostic;

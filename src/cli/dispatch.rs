@@ -1,24 +1,19 @@
 //! `arnsync dispatch`.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Context, anyhow};
-use reqwest::{Client, RequestBuilder};
-use secrecy::{ExposeSecret, SecretString};
-use serde_json::{Value, json};
+use anyhow::anyhow;
+use serde_json::json;
 
+use super::exit::Exit;
 use super::output::{self, BOLD, Format};
 use super::project::ProjectArgs;
-use super::{Exit, sync};
-use crate::base::env;
-use crate::base::failure::NeedsPerson;
+use super::sync;
 use crate::base::interval::Interval;
 use crate::base::names::RepoName;
 use crate::base::web_url::WebUrl;
-use crate::store::{Dispatch, DispatchId, DispatchState};
-
-/// A job's token lasts five minutes.
-const TOKEN_USE: Duration = Duration::from_secs(120);
+use crate::server::{ApiClient, DispatchRequest};
+use crate::store::Dispatch;
 
 #[derive(clap::Args)]
 #[command(
@@ -53,12 +48,6 @@ pub struct Args {
     format: Format,
 }
 
-struct Caller<'a> {
-    http: Client,
-    server: &'a str,
-    job_token: Option<(Instant, SecretString)>,
-}
-
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -71,50 +60,41 @@ async fn dispatch(args: &Args) -> anyhow::Result<Exit> {
         .repository
         .clone()
         .map_or_else(|| sync::origin(&args.project.directory, None), Ok)?;
-    let http = Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .timeout(Duration::from_secs(30))
-        .build()?;
-    let mut caller = Caller {
-        http,
-        server: &args.server.0,
-        job_token: None,
-    };
-    let environments = match args.project.environments.as_slice() {
-        [] => vec![None],
-        names => names.iter().map(Some).collect(),
-    };
-    let (mut ids, mut results) = (Vec::new(), Vec::new());
+    let mut client = ApiClient::new(&args.server)?;
+    let mut environments = Vec::new();
+    for name in &args.project.environments {
+        let parsed = name
+            .parse()
+            .map_err(|error| anyhow!("--environment: {error}"))?;
+        environments.push(Some(parsed));
+    }
+    if environments.is_empty() {
+        environments.push(None);
+    }
+    let mut ids = Vec::new();
     for environment in environments {
-        let request = caller
-            .http
-            .post(format!("{}/api/v1/dispatch", caller.server))
-            .json(
-                &json!({"repository": repository, "environment": environment, "force": args.force}),
-            );
-        let id: DispatchId = serde_json::from_value(caller.send(request).await?["id"].take())
-            .context("this is not an arnsync server's answer")?;
-        if !args.wait {
-            results.push(json!({"id": id, "url": caller.url(&id)}));
-        }
-        ids.push(id);
+        let request = DispatchRequest {
+            repository: repository.clone(),
+            environment,
+            force: args.force,
+        };
+        ids.push(client.dispatch(&request).await?);
     }
 
-    let (mut exit, deadline) = (Exit::Success, Instant::now() + args.timeout.0);
+    let deadline = Instant::now() + args.timeout.0;
+    let mut exit = Exit::Success;
+    let mut results = Vec::new();
     for id in &ids {
         let text = if args.wait {
-            let dispatch = caller.follow(id, deadline).await?;
-            exit = dispatch
-                .environments
-                .iter()
-                .filter_map(|target| target.result.as_ref())
-                .map(sync::exit_for)
-                .chain(dispatch.error.as_ref().map(|_| Exit::Failed))
-                .fold(exit, Exit::max);
+            let _progress = output::progress("Waiting for the runs", 1);
+            let dispatch = client.follow(id, deadline).await?;
+            exit = exit.max(exit_for(&dispatch));
             results.push(json!(dispatch));
             describe(&dispatch)
         } else {
-            format!("Queued: {}\n", caller.url(id))
+            let url = client.dispatch_url(id);
+            results.push(json!({"id": id, "url": url}));
+            format!("Queued: {url}\n")
         };
         if args.format == Format::Text {
             output::print(text)?;
@@ -124,6 +104,18 @@ async fn dispatch(args: &Args) -> anyhow::Result<Exit> {
         output::json(&json!({"dispatches": results}))?;
     }
     Ok(exit)
+}
+
+/// The status that `sync` would have had for the same runs.
+fn exit_for(dispatch: &Dispatch) -> Exit {
+    if dispatch.error.is_some() {
+        return Exit::Failed;
+    }
+    let results = dispatch
+        .environments
+        .iter()
+        .filter_map(|target| target.result.as_ref());
+    results.map(sync::exit_for).max().unwrap_or_default()
 }
 
 fn describe(dispatch: &Dispatch) -> String {
@@ -143,109 +135,3 @@ fn describe(dispatch: &Dispatch) -> String {
     });
     results.chain(dispatch.error.as_ref().map(error)).collect()
 }
-
-impl Caller<'_> {
-    fn url(&self, id: &DispatchId) -> String {
-        format!("{}/api/v1/dispatches/{id}", self.server)
-    }
-
-    /// A server that is away for a while, as during a deploy, is waited for.
-    async fn follow(&mut self, id: &DispatchId, deadline: Instant) -> anyhow::Result<Dispatch> {
-        let (_progress, start) = (output::progress("Waiting for the runs", 1), Instant::now());
-        loop {
-            let last = match self
-                .send(self.http.get(self.url(id)))
-                .await
-                .and_then(|answer| Ok(serde_json::from_value::<Dispatch>(answer)?))
-            {
-                Ok(dispatch)
-                    if matches!(dispatch.state, DispatchState::Done | DispatchState::Failed) =>
-                {
-                    return Ok(dispatch);
-                }
-                Ok(_) => "they go on".to_owned(),
-                Err(error) if error.is::<Refusal>() => return Err(error),
-                Err(error) => format!("{error:#}"),
-            };
-            anyhow::ensure!(
-                Instant::now() < deadline,
-                "the runs did not end within --timeout ({last}); follow them at {}",
-                self.url(id)
-            );
-            tokio::time::sleep(
-                (start.elapsed() / 5).clamp(Duration::from_millis(20), Duration::from_secs(2)),
-            )
-            .await;
-        }
-    }
-
-    async fn send(&mut self, request: RequestBuilder) -> anyhow::Result<Value> {
-        let sent = request
-            .bearer_auth(self.token().await?.expose_secret())
-            .send()
-            .await;
-        let response = sent.map_err(|error| {
-            anyhow::Error::from(error.without_url()).context(format!(
-                "cannot reach {}; name the server with --server",
-                self.server
-            ))
-        })?;
-        let (status, body) = (
-            response.status(),
-            response.json::<Value>().await.unwrap_or_default(),
-        );
-        let message = format!(
-            "the server answered {}: {}",
-            status.as_u16(),
-            body["error"].as_str().unwrap_or("no reason given")
-        );
-        match status {
-            _ if status.is_success() => Ok(body),
-            _ if status.is_server_error() => Err(anyhow!(message)),
-            _ => Err(Refusal(message).into()),
-        }
-    }
-
-    async fn token(&mut self) -> anyhow::Result<SecretString> {
-        let kept = self
-            .job_token
-            .as_ref()
-            .filter(|(got, _)| got.elapsed() < TOKEN_USE)
-            .map(|(_, token)| token.clone());
-        if let Some(token) = env::secret("ARNSYNC_API_TOKEN")?.or(kept) {
-            return Ok(token);
-        }
-        let none = || {
-            NeedsPerson::new(
-                "there is no token for the server",
-                "set ARNSYNC_API_TOKEN, or give the GitHub Actions job the permission `id-token: \
-                 write`",
-            )
-        };
-        let (url, secret) = std::env::var("ACTIONS_ID_TOKEN_REQUEST_URL")
-            .ok()
-            .zip(env::secret("ACTIONS_ID_TOKEN_REQUEST_TOKEN")?)
-            .ok_or_else(none)?;
-        let request = self
-            .http
-            .get(url)
-            .query(&[("audience", self.server)])
-            .bearer_auth(secret.expose_secret());
-        let answer: reqwest::Result<Value> =
-            async { request.send().await?.error_for_status()?.json().await }.await;
-        let answer = answer
-            .map_err(reqwest::Error::without_url)
-            .context("GitHub Actions gave no OIDC token")?;
-        let token = SecretString::from(
-            answer["value"]
-                .as_str()
-                .context("GitHub Actions gave no OIDC token")?,
-        );
-        Ok(self.job_token.insert((Instant::now(), token)).1.clone())
-    }
-}
-
-/// Asking again will not help.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Refusal(String);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::Exit;
+use super::exit::Exit;
 use super::output::{self, BOLD, Format};
 use super::project::{Project, ProjectArgs};
 use crate::base::arn::RoleArn;

@@ -1,16 +1,10 @@
 //! `arnsync inventory`.
 
-use std::collections::BTreeMap;
-
-use anyhow::Context;
-
-use super::answers::{Answers, IdentityArgs, Saved};
-use super::project::{Project, ProjectArgs};
-use super::{Exit, output};
-use crate::base::clock;
-use crate::check::{self, Neighbours, Reader, Subject};
-use crate::config::Environment;
-use crate::lookup::Inventory;
+use super::answers::IdentityArgs;
+use super::exit::Exit;
+use super::output;
+use super::project::ProjectArgs;
+use crate::flow::local;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,36 +18,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let (project, answers) = (args.project.open()?, args.identity.open()?);
-    let mut environments = BTreeMap::new();
+    let project = args.project.open()?;
+    let answers = args.identity.open()?;
     let progress = output::progress("Reading environments", project.environments.len());
-    let read = project.each(|environment| {
-        let inventory = read(&project, &answers, environment);
-        progress.inc(1);
-        inventory
-    });
+    let inventory = local::inventory(&project, &answers, || progress.inc(1));
     drop(progress);
-    for (environment, inventory) in read {
-        let inventory = inventory.with_context(|| format!("cannot read `{}`", environment.name))?;
-        environments.insert(environment.name.clone(), inventory);
-    }
-    output::json(&Saved::new(environments))?;
+    output::json(&inventory?)?;
     Ok(Exit::Success)
-}
-
-/// A check asks all that a plan does, and more.
-fn read(
-    project: &Project,
-    answers: &Answers,
-    environment: &Environment,
-) -> anyhow::Result<Inventory> {
-    let (mut inventory, mut source) = answers.of(environment)?;
-    let mut reader = Reader::new(&mut *source);
-    let subject = Subject {
-        config: &project.config,
-        workspace: &project.workspace(environment)?,
-        neighbours: &Neighbours::default(),
-    };
-    check::revision(subject, None, &mut inventory, &mut reader, clock::today())?;
-    reader.failure().map_or(Ok(inventory), Err)
 }

@@ -5,6 +5,7 @@ mod answers;
 mod check;
 mod dispatch;
 mod doctor;
+mod exit;
 mod iam_policy;
 mod init;
 mod inventory;
@@ -13,10 +14,13 @@ mod plan;
 mod project;
 mod serve;
 mod sync;
+mod workflow_commands;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+use exit::Exit;
 
 /// Keeps the AWS ids in a GitOps repository true.
 #[derive(Parser)]
@@ -72,27 +76,7 @@ enum Described {
     Openapi,
 }
 
-/// How a command ended. Of several, the greatest counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    #[default]
-    Success,
-    Changes,
-    Waiting,
-    Failed,
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(match exit {
-            Exit::Success => 0,
-            Exit::Failed => 1,
-            Exit::Changes => 2,
-            Exit::Waiting => 3,
-        })
-    }
-}
-
+/// Runs the command that this process's arguments name.
 pub fn run() -> ExitCode {
     let exit = match Cli::try_parse() {
         Ok(cli) => cli.command.run().unwrap_or_else(|error| {
@@ -100,10 +84,11 @@ pub fn run() -> ExitCode {
             Exit::Failed
         }),
         // clap's own status for a usage error is 2, which here means "changes".
-        Err(usage) => match usage.print() {
-            Ok(()) if !usage.use_stderr() => Exit::Success,
-            _ => Exit::Failed,
-        },
+        Err(usage) if usage.use_stderr() => {
+            output::note(usage.render().ansi().to_string().trim_end());
+            Exit::Failed
+        }
+        Err(help) => help.print().map_or(Exit::Failed, |()| Exit::Success),
     };
     exit.into()
 }
@@ -124,8 +109,8 @@ impl Command {
                 })?;
                 Ok(Exit::Success)
             }
-            Self::Plan(args) => plan::plan(&args),
-            Self::Render(args) => plan::render(&args),
+            Self::Plan(args) => plan::run(&args, plan::Mode::Show),
+            Self::Render(args) => plan::run(&args, plan::Mode::Write),
             Self::Inventory(args) => inventory::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Init(args) => init::run(&args),
@@ -133,7 +118,7 @@ impl Command {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "arnsync", &mut script);
-                output::print(String::from_utf8_lossy(&script))?;
+                output::print_verbatim(&String::from_utf8_lossy(&script))?;
                 Ok(Exit::Success)
             }
         }

@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
+use super::workflow_commands;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::NeedsPerson;
 
@@ -25,11 +26,17 @@ pub enum Format {
     Json,
 }
 
-/// Colours are dropped unless a terminal takes them. A reader that has gone, such as `head`, is no error.
+/// Prints text. Colours are dropped unless a terminal takes them.
 pub fn print(text: impl Display) -> anyhow::Result<()> {
+    print_verbatim(&text.to_string())
+}
+
+/// Prints text that is ours or is escaped already, such as real workflow commands. A reader that has
+/// gone, such as `head`, is no error.
+pub fn print_verbatim(text: &str) -> anyhow::Result<()> {
     let mut stdout = anstream::stdout().lock();
     match stdout
-        .write_all(text.to_string().as_bytes())
+        .write_all(text.as_bytes())
         .and_then(|()| stdout.flush())
     {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -38,18 +45,25 @@ pub fn print(text: impl Display) -> anyhow::Result<()> {
 }
 
 pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
-    print(serde_json::to_string_pretty(value)? + "\n")
+    let json = serde_json::to_string_pretty(value)? + "\n";
+    print_verbatim(&workflow_commands::defuse_json(&json))
 }
 
-/// To standard error, which has nowhere to report its own failure.
+/// Prints a line on standard error, which has nowhere to report its own failure.
 pub fn note(text: impl Display) {
-    let _ = writeln!(anstream::stderr().lock(), "{text}");
+    let text = text.to_string();
+    let _ = writeln!(
+        anstream::stderr().lock(),
+        "{}",
+        workflow_commands::defuse(&text)
+    );
 }
 
 pub fn error(error: &anyhow::Error) {
     note(describe(error));
 }
 
+/// An error as people read it: with its source line and its fix, if it has them.
 pub fn describe(error: &anyhow::Error) -> String {
     let label = RED.bold();
     if let Some(diagnostic) = error.downcast_ref::<Diagnostic>() {

@@ -4,17 +4,15 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use super::Exit;
-use super::answers::{AnswerArgs, Answers};
+use super::answers::AnswerArgs;
+use super::exit::Exit;
 use super::output::{self, BOLD, DIM, Format, RED, YELLOW};
-use super::project::{Project, ProjectArgs};
+use super::project::ProjectArgs;
 use crate::base::arn::{AccountId, Region};
-use crate::base::clock;
-use crate::base::files;
 use crate::base::names::EnvironmentName;
 use crate::config::Environment;
-use crate::lookup::Inventory;
-use crate::plan::{FileReport, Plan, Report, State};
+use crate::flow::local;
+use crate::plan::{FileReport, Report, State};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,6 +25,7 @@ pub struct Args {
     format: Format,
 }
 
+/// One environment in the JSON output.
 #[derive(Serialize)]
 struct Outcome<'a> {
     name: &'a EnvironmentName,
@@ -38,49 +37,45 @@ struct Outcome<'a> {
     report: Report,
 }
 
-pub fn plan(args: &Args) -> anyhow::Result<Exit> {
-    run(args, false)
+/// What becomes of a plan's changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// `plan` shows them as diffs.
+    Show,
+    /// `render` writes them, and names the files.
+    Write,
 }
 
-pub fn render(args: &Args) -> anyhow::Result<Exit> {
-    run(args, true)
-}
-
-/// Plans each chosen environment, and keeps the answers that it took.
-pub fn all<'a>(
-    project: &'a Project,
-    answers: &Answers,
-) -> Vec<(&'a Environment, anyhow::Result<(Plan, Inventory)>)> {
+pub fn run(args: &Args, mode: Mode) -> anyhow::Result<Exit> {
+    let project = args.project.open()?;
+    let answers = args.answers.open()?;
     let progress = output::progress("Planning environments", project.environments.len());
-    project.each(|environment| {
-        let planned = project.workspace(environment).and_then(|workspace| {
-            let (mut inventory, mut source) = answers.of(environment)?;
-            let plan = crate::plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
-            Ok((plan, inventory))
-        });
+    let plans = project.each(|environment| {
+        let plan = local::plan(&project, &answers, environment);
         progress.inc(1);
-        planned
-    })
-}
+        plan
+    });
+    drop(progress);
 
-fn run(args: &Args, write: bool) -> anyhow::Result<Exit> {
-    let (project, answers) = (args.project.open()?, args.answers.open()?);
-    let (mut exit, mut outcomes) = (Exit::Success, Vec::new());
-    for (environment, planned) in all(&project, &answers) {
-        let result = planned.and_then(|(plan, _)| {
-            if write {
-                apply(&project, &plan)?;
+    let mut exit = Exit::Success;
+    let mut outcomes = Vec::new();
+    for (environment, plan) in plans {
+        let result = plan.and_then(|plan| {
+            if mode == Mode::Write {
+                local::write(&project, &plan)?;
             }
             Ok(Report::of(&plan))
         });
         exit = exit.max(match &result {
-            Ok(report) if !write && report.changes() > 0 => exit_for(report).max(Exit::Changes),
+            Ok(report) if mode == Mode::Show && report.changes() > 0 => {
+                exit_for(report).max(Exit::Changes)
+            }
             Ok(report) => exit_for(report),
             Err(_) => Exit::Failed,
         });
         match (args.format, result) {
             (Format::Text, Ok(report)) => {
-                output::print(heading(environment) + &describe(&report, write))?
+                output::print(heading(environment) + &describe_in(&report, mode))?
             }
             (Format::Text, Err(error)) => {
                 output::print(heading(environment))?;
@@ -101,18 +96,6 @@ fn run(args: &Args, write: bool) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-fn apply(project: &Project, plan: &Plan) -> anyhow::Result<()> {
-    plan.proposed()
-        .try_for_each(|(file, change)| match &change.text {
-            Some(text) => files::write(
-                &file.path.under(&project.root),
-                text,
-                Some(change.executable),
-            ),
-            None => files::remove(&file.path.under(&project.root)),
-        })
-}
-
 /// The status that a report's trouble calls for.
 pub fn exit_for(report: &Report) -> Exit {
     match report.files.iter().map(|file| file.state).max() {
@@ -122,6 +105,7 @@ pub fn exit_for(report: &Report) -> Exit {
     }
 }
 
+/// The line that starts an environment's part of the output.
 pub fn heading(
     Environment {
         name,
@@ -133,17 +117,22 @@ pub fn heading(
     format!("{BOLD}{name}{BOLD:#} {DIM}({account}, {region}){DIM:#}\n")
 }
 
-/// With `written`, changed files are named instead of shown.
+/// A report as text: each file that changes or has a problem, and then the summary.
 pub fn describe(report: &Report, written: bool) -> String {
+    describe_in(report, if written { Mode::Write } else { Mode::Show })
+}
+
+fn describe_in(report: &Report, mode: Mode) -> String {
     let mut text = String::new();
     for file in &report.files {
-        let _ = describe_file(&mut text, file, written);
+        let _ = describe_file(&mut text, file, mode);
     }
     text + &format!("  {}\n\n", report.summary())
 }
 
-fn describe_file(text: &mut String, file: &FileReport, written: bool) -> std::fmt::Result {
+fn describe_file(text: &mut String, file: &FileReport, mode: Mode) -> std::fmt::Result {
     let path = &file.path;
+    let written = mode == Mode::Write;
     if let Some(hold) = file
         .hold
         .as_ref()

@@ -1,14 +1,15 @@
 //! `arnsync serve`.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::Exit;
+use super::exit::Exit;
 use super::output::Format;
+use super::workflow_commands;
 use crate::server;
 
 #[derive(clap::Args)]
@@ -42,14 +43,14 @@ fn start_log(args: &Args) {
     // Libraries stay silent at any level, because some log whole requests with their credentials.
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), args.log);
     let terminal = std::io::stderr().is_terminal();
+    let format = args
+        .log_format
+        .unwrap_or(if terminal { Format::Text } else { Format::Json });
     let layer = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
+        .with_writer(move || LogWriter(format))
         .with_target(false)
         .with_ansi(terminal);
-    let layer = match args
-        .log_format
-        .unwrap_or(if terminal { Format::Text } else { Format::Json })
-    {
+    let layer = match format {
         Format::Text => layer.boxed(),
         Format::Json => layer
             .json()
@@ -58,4 +59,23 @@ fn start_log(args: &Args) {
             .boxed(),
     };
     tracing_subscriber::registry().with(layer).with(ours).init();
+}
+
+/// Standard error, for a log in this format. Each write is one whole entry.
+struct LogWriter(Format);
+
+impl Write for LogWriter {
+    fn write(&mut self, entry: &[u8]) -> std::io::Result<usize> {
+        let text = String::from_utf8_lossy(entry);
+        let text = match self.0 {
+            Format::Text => workflow_commands::defuse(&text),
+            Format::Json => workflow_commands::defuse_json(&text),
+        };
+        std::io::stderr().write_all(text.as_bytes())?;
+        Ok(entry.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        std::io::stderr().flush()
+    }
 }

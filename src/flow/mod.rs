@@ -2,8 +2,11 @@
 //! Everything blocks, and everything may be cut off and run again.
 
 mod act;
+mod answers;
 mod auto_merge;
 mod checks;
+mod inventory_file;
+pub mod local;
 mod memory;
 mod observe;
 mod offer;
@@ -21,6 +24,7 @@ use crate::config::Environment;
 use crate::git::{Cache, Caches, Remote};
 use crate::github::{Repository, Verdict};
 use crate::lookup::Source;
+pub use answers::{Answers, RoleUse};
 pub use memory::{Force, Memory};
 pub use review::{Reviewed, Rewrite, Target, review};
 pub use scan::{Scan, scan, unchecked_pulls};

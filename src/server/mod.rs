@@ -1,7 +1,9 @@
 //! The GitHub App: its HTTP routes, and the workers that run what they queue.
 
+mod client;
+pub mod doctor;
 mod engine;
-pub mod granted;
+mod granted;
 mod health;
 mod http;
 mod metrics;
@@ -9,6 +11,6 @@ mod serve;
 pub mod settings;
 mod worker;
 
-pub use engine::stored_from;
-pub use http::openapi;
+pub use client::ApiClient;
+pub use http::{DispatchRequest, openapi};
 pub use serve::serve;

@@ -115,6 +115,19 @@ fn doctor_names_each_fault_and_its_fix() {
 }
 
 #[test]
+fn doctor_fails_an_environment_that_no_repository_has() {
+    let stage = Stage::new("");
+    stage.run(&["doctor", "-e", "staging"]).exits(0);
+    stage
+        .run(&["doctor", "-e", "staging", "-e", "stagin"])
+        .exits(1)
+        .says(&[
+            "has an environment `stagin`; did you mean `staging`?",
+            "1 failed",
+        ]);
+}
+
+#[test]
 fn doctor_without_a_server_checks_the_checkout() {
     let project = Project::new();
     project.write(WEB_TEMPLATE, template("web"));

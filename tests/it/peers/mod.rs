@@ -12,6 +12,7 @@ mod kubernetes;
 mod moto;
 mod programs;
 mod replicas;
+mod silent_database;
 
 use std::path::{Path, PathBuf};
 

@@ -25,20 +25,20 @@ use crate::store::{
 /// How long a request waits to learn whether a name that is not known yet exists.
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(8);
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DispatchRequest {
-    repository: RepoName,
+    pub repository: RepoName,
     /// Default: all of them.
-    environment: Option<EnvironmentName>,
+    pub environment: Option<EnvironmentName>,
     /// Proposes a declined change again, and rebuilds a branch that a person took over.
     #[serde(default)]
-    force: bool,
+    pub force: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Accepted {
-    id: DispatchId,
+    pub id: DispatchId,
     /// Where the same caller can follow it. It is a path if the server has no `publicUrl`.
     url: String,
 }

@@ -13,7 +13,7 @@ use axum::{Json, Router};
 use super::auth::Operator;
 use super::error::HttpError;
 use super::state::AppState;
-pub use dispatch::request_run;
+pub use dispatch::{Accepted, DispatchRequest, request_run};
 pub use openapi::openapi;
 
 pub fn routes() -> Router<Arc<AppState>> {

@@ -1,0 +1,131 @@
+//! Where a command's answers come from: AWS with the caller's credentials, or an inventory file.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tokio::runtime::Runtime;
+
+use super::Sources;
+use super::inventory_file::InventoryFile;
+use crate::aws::{Access, Aws, Identity, Reader};
+use crate::base::diagnostic::Diagnostic;
+use crate::config::Environment;
+use crate::lookup::{Inventory, Need, Read, Source};
+
+/// Whose identity a command reads AWS with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RoleUse {
+    /// The environment's `role`, if it has one.
+    Assume,
+    /// The caller's own, whatever `role` says.
+    Ignore,
+}
+
+impl RoleUse {
+    /// How the caller reaches this environment's account.
+    pub fn access(self, environment: &Environment) -> Access {
+        let role = environment.role.clone().filter(|_| self == Self::Assume);
+        Access {
+            account: environment.account.clone(),
+            region: environment.region.clone(),
+            identity: Identity::Caller(role),
+        }
+    }
+}
+
+/// The source of a command's answers, for all of its environments.
+pub enum Answers {
+    Live {
+        aws: Box<Aws>,
+        runtime: Runtime,
+        role_use: RoleUse,
+    },
+    Saved {
+        file: String,
+        saved: InventoryFile,
+    },
+}
+
+impl Answers {
+    pub fn live(role_use: RoleUse) -> anyhow::Result<Self> {
+        Ok(Self::Live {
+            aws: Box::default(),
+            runtime: Runtime::new()?,
+            role_use,
+        })
+    }
+
+    pub fn from_file(file: &Path) -> anyhow::Result<Self> {
+        Ok(Self::Saved {
+            file: file.display().to_string(),
+            saved: InventoryFile::read(file)?,
+        })
+    }
+
+    /// What is known about the environment so far, and where to ask for more.
+    pub fn of(
+        &self,
+        environment: &Environment,
+    ) -> anyhow::Result<(Inventory, Box<dyn Source + Send + '_>)> {
+        let Environment {
+            account, region, ..
+        } = environment;
+        match self {
+            Self::Live {
+                aws,
+                runtime,
+                role_use,
+            } => {
+                let inventory = Inventory::new(account.clone(), region.clone());
+                let reader =
+                    Reader::new(aws, role_use.access(environment), runtime.handle().clone());
+                Ok((inventory, Box::new(reader)))
+            }
+            Self::Saved { file, saved } => {
+                let found = saved.environments.get(&environment.name);
+                let inventory = found
+                    .filter(|found| found.account == *account && found.region == *region)
+                    .ok_or_else(|| {
+                        Diagnostic::new(
+                            file,
+                            format!(
+                                "this inventory has no answers for `{}` in account {account}, \
+                                 {region}",
+                                environment.name
+                            ),
+                        )
+                        .fix("write a new one with `arnsync inventory`")
+                    })?;
+                Ok((inventory.clone(), Box::new(NothingMore)))
+            }
+        }
+    }
+}
+
+impl Sources for Answers {
+    fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + Send + '_>> {
+        Ok(self.of(environment)?.1)
+    }
+}
+
+/// The source behind an inventory file. What the file does not hold is unknown, not absent.
+struct NothingMore;
+
+impl Source for NothingMore {
+    fn read(&mut self, needs: &BTreeSet<Need>, inventory: &mut Inventory) -> anyhow::Result<()> {
+        for need in needs {
+            if *inventory.state(need) == Read::Unread {
+                inventory.deny(
+                    need,
+                    "the inventory file does not hold that answer; write a new one with `arnsync \
+                     inventory`",
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn read_again(&mut self, _: &BTreeSet<Need>, _: &mut Inventory) -> anyhow::Result<bool> {
+        Ok(false)
+    }
+}
