@@ -32,6 +32,12 @@ inputs:
   version:
     description: "The release to download, such as `v0.1.0`. Default: this action's ref, which is compiled if it is no release."
     default: ""
+  release-token:
+    description: "A token that may read the contents of this action's repository, if that is private. Default: the job's."
+    default: ""
+  release-server:
+    description: "The GitHub that has this action's releases, such as `https://github.com`. Default: the job's."
+    default: ""
 
 runs:
   using: composite
@@ -42,6 +48,9 @@ runs:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
         INPUT_VERSION: ${{ inputs.version }}
+        INPUT_RELEASE_TOKEN: ${{ inputs.release-token }}
+        INPUT_RELEASE_SERVER: ${{ inputs.release-server }}
+        JOB_TOKEN: ${{ github.token }}
     # Inputs travel as variables, so that none is ever read as shell code.
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/deploy/action/run"'

@@ -67,6 +67,8 @@ jobs:
       packages: write
     env:
       GH_TOKEN: ${{ github.token }}
+      # A private repository has attestations only on GitHub Enterprise Cloud, so it must ask for them.
+      ATTEST: ${{ vars.ATTEST || !github.event.repository.private }}
     steps:
       - uses: actions/download-artifact@v5
         with:
@@ -85,12 +87,14 @@ jobs:
           docker buildx imagetools create --tag "$image" "$image-x86_64" "$image-aarch64"
           digest=$(docker buildx imagetools inspect "$image" --format '{{json .Manifest}}' | jq --raw-output .digest)
           printf 'name=%s\ndigest=%s\n' "$name" "$digest" >>"$GITHUB_OUTPUT"
-      - uses: actions/attest-build-provenance@v3
+      - if: env.ATTEST == 'true'
+        uses: actions/attest-build-provenance@v3
         with:
           subject-name: ${{ steps.image.outputs.name }}
           subject-digest: ${{ steps.image.outputs.digest }}
           push-to-registry: true
-      - uses: actions/attest-build-provenance@v3
+      - if: env.ATTEST == 'true'
+        uses: actions/attest-build-provenance@v3
         with:
           subject-path: arnsync-*.tar.gz
       - run: |

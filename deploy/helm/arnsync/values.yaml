@@ -21,6 +21,12 @@ postgres:
   secretName: ""
   secretKey: url
 
+# A ConfigMap with PEM certificates to trust beside the public ones, for GitHub Enterprise or a proxy.
+# The key is mounted as /etc/arnsync-ca/ca.crt.
+privateCa:
+  configMapName: ""
+  key: ca.crt
+
 # The volume for SQLite. It outlives `helm uninstall`.
 persistence:
   size: 2Gi

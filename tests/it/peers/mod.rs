@@ -1,6 +1,7 @@
 //! Stories that need another program, or the data beside the checkout.
 
 mod action;
+mod action_install;
 mod browser;
 mod examples;
 mod gitea;

@@ -1,4 +1,5 @@
 {{- $postgres := .Values.postgres.secretName }}
+{{- $ca := .Values.privateCa.configMapName }}
 {{- if and (gt (int .Values.replicas) 1) (not $postgres) }}
 {{- fail "several replicas cannot share SQLite: set postgres.secretName" }}
 {{- end }}
@@ -72,6 +73,13 @@ spec:
                   name: {{ quote $postgres }}
                   key: {{ quote .Values.postgres.secretKey }}
             {{- end }}
+            {{- if $ca }}
+            - name: SSL_CERT_FILE
+              value: /etc/arnsync-ca/ca.crt
+            # The file alone would replace the image's public certificates, which AWS needs.
+            - name: SSL_CERT_DIR
+              value: /etc/ssl/certs
+            {{- end }}
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -99,6 +107,9 @@ spec:
             - { name: settings, mountPath: /etc/arnsync, readOnly: true }
             - { name: data, mountPath: /data }
             - { name: tmp, mountPath: /tmp }
+            {{- if $ca }}
+            - { name: private-ca, mountPath: /etc/arnsync-ca, readOnly: true }
+            {{- end }}
       volumes:
         - name: settings
           configMap:
@@ -112,6 +123,13 @@ spec:
           {{- end }}
         - name: tmp
           emptyDir: {}
+        {{- if $ca }}
+        - name: private-ca
+          configMap:
+            name: {{ quote $ca }}
+            items:
+              - { key: {{ quote .Values.privateCa.key }}, path: ca.crt }
+        {{- end }}
       {{- if $postgres }}
       topologySpreadConstraints:
         - maxSkew: 1
