@@ -188,7 +188,7 @@ fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
     let sandbox = &fleet.sandbox;
     let last = &fleet.repos[99];
     wait_for("the refresh to be under way", || {
-        (server.metric("runs_total{kind=\"sync\"") >= 100.0).then_some(())
+        (server.try_metric("runs_total{kind=\"sync\"")? >= 100.0).then_some(())
     });
     last.commit("main", "Scale", [data::template("e9", "r99-0", 2)]);
     let served = timed(|| drop(wait_for("the pull request", || last.open_pulls().pop())));

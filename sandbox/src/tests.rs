@@ -62,7 +62,8 @@ impl Story {
     }
 
     fn mint(&self, pem: &str, life: i64, scope: Value) -> (u16, Value) {
-        let (github, now) = (&self.sandbox.github, Timestamp::now().as_second());
+        let github = &self.sandbox.github;
+        let now = Timestamp::now().as_second();
         let claims = json!({"iss": github.app_id(), "iat": now - 60, "exp": now + life});
         let key = EncodingKey::from_rsa_pem(pem.as_bytes()).unwrap();
         let jwt = jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &key).unwrap();
@@ -183,7 +184,8 @@ fn git_needs_a_token_and_obeys_rules() {
 #[test]
 fn a_push_loses_a_race() {
     let story = Story::start();
-    let (clone, repo) = (story.clone_and_commit(), story.repo.clone());
+    let clone = story.clone_and_commit();
+    let repo = story.repo.clone();
     story.sandbox.on_next(Phase::Before, "git push", move |_| {
         drop(repo.commit("main", "Race", [("b", "")]))
     });

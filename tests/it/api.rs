@@ -315,7 +315,8 @@ fn state_and_history_are_paged_worst_and_newest_first() {
     world.web.recreate();
     world.refresh();
     let walk = |path: &str, field: &str| {
-        let (mut found, mut cursor) = (Vec::new(), String::new());
+        let mut found = Vec::new();
+        let mut cursor = String::new();
         loop {
             let page = world.server.api(&format!("{path}?limit=1{cursor}"));
             found.push(page["items"][0][field].as_str().unwrap().to_owned());

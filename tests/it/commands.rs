@@ -40,7 +40,8 @@ fn json_names_the_cause_and_the_dead_id() {
     let project = with_web();
     project.run(&["render"]).exits(0);
     let web = project.staging.target_group("web");
-    let (old, new) = (web.id(), web.recreate());
+    let old = web.id();
+    let new = web.recreate();
 
     let plan = project.run(&["plan", "--format", "json"]).exits(2).json();
     let file = &plan["environments"][0]["files"][0];

@@ -221,7 +221,8 @@ fn every_command_flag_and_setting_is_documented() {
             .exits(0)
             .stdout
     };
-    let (commands, overview) = (shipped("docs/commands.md"), help(&[]));
+    let commands = shipped("docs/commands.md");
+    let overview = help(&[]);
     let listed = overview
         .split("Commands:\n")
         .nth(1)
@@ -252,10 +253,8 @@ fn every_command_flag_and_setting_is_documented() {
         ("config/arnsync.schema.json", "docs/configuration.md"),
         ("config/server.schema.json", "docs/server.md"),
     ] {
-        let (schema, text): (serde_json::Value, _) = (
-            serde_json::from_str(&shipped(schema)).unwrap(),
-            shipped(page),
-        );
+        let schema: serde_json::Value = serde_json::from_str(&shipped(schema)).unwrap();
+        let text = shipped(page);
         let objects = schema["definitions"]
             .as_object()
             .unwrap()

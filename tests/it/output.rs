@@ -11,13 +11,19 @@ fn steady(outcome: &Outcome) -> String {
     let mut text = outcome.text();
     for (pattern, replacement) in [
         (r"127\.0\.0\.1:\d+", "HOST"),
-        (r"\b[0-9a-f]{16,40}\b", "HEX"),
         (r"SQLite in .*", "SQLite in FOLDER"),
     ] {
         text = Regex::new(pattern)
             .unwrap()
             .replace_all(&text, replacement)
             .into_owned();
+    }
+    // Each random id gets a number, so that a snapshot still shows which are the same.
+    let random = Regex::new(r"\b[0-9a-f]{16,40}\b").unwrap();
+    let mut number = 0;
+    while let Some(found) = random.find(&text) {
+        number += 1;
+        text = text.replace(found.as_str(), &format!("ID{number}"));
     }
     text
 }

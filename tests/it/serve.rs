@@ -8,7 +8,8 @@ use crate::harness::*;
 #[test]
 fn a_push_becomes_a_pull_request_and_a_second_run_writes_nothing() {
     let world = World::in_sync("");
-    let (api, vpc) = (world.staging.target_group("api"), world.staging.vpc("main"));
+    let api = world.staging.target_group("api");
+    let vpc = world.staging.vpc("main");
     world.push([
         (API_TEMPLATE, template("api")),
         (
@@ -51,7 +52,8 @@ fn a_push_becomes_a_pull_request_and_a_second_run_writes_nothing() {
 fn the_body_tells_a_reviewer_what_died_and_what_replaces_it() {
     let world = World::in_sync("");
     world.push([(API_TEMPLATE, template("wbe"))]);
-    let (old, new) = (world.web.id(), world.web.recreate());
+    let old = world.web.id();
+    let new = world.web.recreate();
     world.refresh();
 
     let body = world.pull().body.replace(&old, "OLD").replace(&new, "NEW");

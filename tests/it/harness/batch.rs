@@ -58,7 +58,8 @@ impl Project {
             .map(|file| (file["path"].as_str().unwrap(), file))
             .collect();
         let rendition = |(number, (_, template)): (usize, &(_, _))| {
-            let (path, template) = (output(number), AsRef::<str>::as_ref(template));
+            let path = output(number);
+            let template = AsRef::<str>::as_ref(template);
             let file = files[path.as_str()];
             Rendition {
                 template: template.chars().take(2000).collect(),

@@ -95,7 +95,8 @@ impl Stage {
 
     /// The binary, as a GitHub Actions job has it.
     pub fn job(&self) -> Command {
-        let (mut command, github) = (arnsync(), &self.sandbox.github);
+        let mut command = arnsync();
+        let github = &self.sandbox.github;
         command
             .current_dir(self.data.path())
             .env_remove("ARNSYNC_GITHUB_WEB_URL")

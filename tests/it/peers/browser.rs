@@ -188,7 +188,8 @@ fn from_set_up_to_a_repaired_dead_id() {
         [("environments/production/web.yaml.gotmpl", template("wbe"))],
     );
     stage.production.target_group("web");
-    let (server, browser) = (stage.start(), Chromium::start());
+    let server = stage.start();
+    let browser = Chromium::start();
 
     browser.post("/url", json!({"url": server.logged("link")}));
     browser.keys("[name=organisation]", "acme");

@@ -78,7 +78,8 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> Self {
-        let (home, port) = (Home::new(), free_port());
+        let home = Home::new();
+        let port = free_port();
         Outcome::of(home.command("initdb").args([
             "--pgdata=data",
             "--username=arnsync",
@@ -135,7 +136,8 @@ pub struct Moto {
 
 impl Moto {
     pub fn start() -> Self {
-        let (mut command, port) = (Command::new("moto_server"), free_port());
+        let mut command = Command::new("moto_server");
+        let port = free_port();
         command.args(["--host", "127.0.0.1", "--port", &port.to_string()]);
         command.envs([
             ("MOTO_EC2_LOAD_DEFAULT_AMIS", "false"),
