@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Context;
 use secrecy::SecretString;
 use serde_json::json;
 
@@ -16,9 +15,9 @@ use crate::base::failure::NeedsPerson;
 use crate::base::interval::Interval;
 use crate::base::names::{RepoId, RepoName};
 use crate::base::web_url::WebUrl;
-use crate::config::{CONFIG_FILE, Environment};
-use crate::flow::{self, Configs, Force, Memory, RepoContext};
-use crate::git::Caches;
+use crate::config::Environment;
+use crate::flow::{self, Configs, Force, RepoContext, SinglePass};
+use crate::git::{Caches, Location};
 use crate::github::{Client, Credential, GitHubUrls, Repository};
 use crate::proposal::outcome::Outcome;
 
@@ -61,17 +60,15 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let interval = variable::<Interval>("ARNSYNC_GITHUB_WRITE_INTERVAL")?
         .map_or(Duration::from_secs(1), |interval| interval.0);
 
-    let (runtime, answers, folder) = (
-        tokio::runtime::Runtime::new()?,
-        args.identity.open()?,
-        tempfile::TempDir::with_prefix("arnsync-")?,
-    );
+    let runtime = tokio::runtime::Runtime::new()?;
+    let answers = args.identity.open()?;
+    let folder = tempfile::TempDir::with_prefix("arnsync-")?;
     let client = Client::new(urls, runtime.handle().clone())?;
-    let site = RepoContext {
+    let repo = RepoContext {
         id: RepoId(0),
         github: Repository::new(
             &client,
-            name.clone(),
+            name,
             Credential::Token(token, interval),
             &|| Ok(()),
         ),
@@ -81,22 +78,15 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         writes_checks: false,
         public_url: None,
     };
-    let unconfigured = || {
-        NeedsPerson::new(
-            format!("the default branch of {name} has no {CONFIG_FILE}"),
-            "run `arnsync init`, and push what it writes",
-        )
-    };
-    let scan = flow::scan(&site, &mut Memory::default())?.ok_or_else(unconfigured)?;
-    let environments = scan.config.chosen(&args.project.environments)?;
+    let pass = SinglePass::start(&repo)?;
+    let environments = pass.config().chosen(&args.project.environments)?;
 
-    let (mut exit, mut results) = (Exit::Success, Vec::new());
+    let mut exit = Exit::Success;
+    let mut results = Vec::new();
     let progress = output::progress("Syncing environments", environments.len());
     for environment in environments {
-        let mut memory = Memory::default();
-        memory.force = if args.force { Force::Asked } else { Force::No };
-        let synced = flow::sync(&site, &environment.name, true, &mut memory)
-            .context("the environment was removed during the run")?;
+        let force = if args.force { Force::Asked } else { Force::No };
+        let synced = pass.sync(environment, force)?;
         progress.inc(1);
         exit = exit.max(exit_for(&synced.outcome));
         match args.format {
@@ -105,12 +95,12 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         }
     }
     drop(progress);
-    for (branch, _) in &scan.strays {
-        let (outcome, _) = flow::tidy(&site, branch, false)?;
-        if outcome.action.changed_github() {
+    for (branch, action) in pass.tidy() {
+        let action = action?;
+        if action.changed_github() {
             output::note(format!(
                 "{branch}, which no environment uses: {}",
-                outcome.action.sentence()
+                action.sentence()
             ));
         }
     }
@@ -137,11 +127,9 @@ fn show(environment: &Environment, synced: &flow::Synced) -> anyhow::Result<()> 
 
 fn as_json(environment: &Environment, synced: &flow::Synced) -> serde_json::Value {
     let mut result = json!(synced.outcome);
-    (result["name"], result["account"], result["region"]) = (
-        json!(environment.name),
-        json!(environment.account),
-        json!(environment.region),
-    );
+    result["name"] = json!(environment.name);
+    result["account"] = json!(environment.account);
+    result["region"] = json!(environment.region);
     result["files"] = json!(
         synced
             .report
@@ -151,6 +139,7 @@ fn as_json(environment: &Environment, synced: &flow::Synced) -> serde_json::Valu
     result
 }
 
+/// The exit status that a run's outcome calls for.
 pub fn exit_for(outcome: &Outcome) -> Exit {
     match outcome.waiting_files {
         _ if outcome.is_failure() => Exit::Failed,
@@ -159,7 +148,7 @@ pub fn exit_for(outcome: &Outcome) -> Exit {
     }
 }
 
-/// What was done about the pull request.
+/// Words what was done about the pull request, after the findings and notes.
 pub fn describe(outcome: &Outcome) -> String {
     let findings = outcome.findings.iter().map(|finding| finding.in_a_line());
     let notes = findings
@@ -170,12 +159,13 @@ pub fn describe(outcome: &Outcome) -> String {
         .as_ref()
         .map(|pull| format!(": {}", output::plain(&pull.url)))
         .unwrap_or_default();
-    let deed = (outcome.error.is_none() || outcome.action.changed_github())
+    let action = (outcome.error.is_none() || outcome.action.changed_github())
         .then(|| format!("  {BOLD}{}{BOLD:#}{url}\n", outcome.action.sentence()));
-    notes.chain(deed).chain(["\n".to_owned()]).collect()
+    notes.chain(action).chain(["\n".to_owned()]).collect()
 }
 
-/// The server's variables go before those of GitHub Actions, and the two are never mixed.
+/// Reads GitHub's addresses. The server's variables override those of GitHub Actions, and are never mixed
+/// with them.
 fn urls() -> anyhow::Result<GitHubUrls> {
     let pair =
         |api: &str, web: &str| anyhow::Ok((variable::<WebUrl>(api)?, variable::<WebUrl>(web)?));
@@ -198,35 +188,20 @@ fn variable<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str) -> anyhow:
     .transpose()
 }
 
-/// The repository that the remote `origin` names. With `web`, it must be on that host, so that a token goes to no other.
+/// Finds the repository that the remote `origin` names.
+///
+/// With `web`, it must be on that host, so that a token goes to no other.
 pub fn origin(directory: &Path, web: Option<&str>) -> anyhow::Result<RepoName> {
-    let url = git2::Repository::discover(directory)
-        .ok()
-        .and_then(|found| Some(found.find_remote("origin").ok()?.url().ok()?.to_owned()));
-    let parts = |url: &str| {
-        // `git@host:owner/name` is no URL.
-        let url = url::Url::parse(&if url.contains("://") {
-            url.to_owned()
-        } else {
-            format!("ssh://{}", url.replacen(':', "/", 1))
-        })
-        .ok()?;
-        Some((
-            url.host_str()?.to_owned(),
-            url.path()
-                .trim_matches('/')
-                .trim_end_matches(".git")
-                .to_owned(),
-        ))
-    };
     let unknown = || {
         NeedsPerson::new(
             "cannot tell which repository this is",
             "name it with --repository OWNER/NAME",
         )
     };
-    let (host, path) = url.as_deref().and_then(parts).ok_or_else(unknown)?;
-    if let Some(web) = web.filter(|web| parts(web).is_some_and(|(expected, _)| expected != host)) {
+    let Location { host, path } = Location::of_origin(directory).ok_or_else(unknown)?;
+    if let Some(web) = web
+        && Location::parse(web).is_some_and(|expected| expected.host != host)
+    {
         return Err(NeedsPerson::new(
             format!("the remote `origin` is on {host}, not on {web}"),
             "set GITHUB_SERVER_URL, or name the repository with --repository",

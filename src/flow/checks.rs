@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::RepoContext;
-use super::act::PullRequestWriter;
+use super::context::RepoContext;
+use super::desired::DesiredBranch;
 use super::memory::WrittenCheck;
-use super::offer::DesiredBranch;
+use super::writer::PullRequestWriter;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::Retry;
 use crate::base::names::{CommitId, EnvironmentName};
@@ -13,13 +13,12 @@ use crate::base::text;
 use crate::check::{Finding, Findings, Level};
 use crate::github::{Annotation, CheckRun, Conclusion};
 use crate::plan::{Report, State};
-use crate::proposal::Digest;
 use crate::proposal::markdown;
 use crate::proposal::outcome::{ActionTaken, Outcome, Status};
 
 /// The check on pull requests, which a base may require.
 pub(super) const NAME: &str = "arnsync";
-/// Each 50 cost a write.
+/// Every 50 annotations cost one write.
 const MAX_ANNOTATIONS: usize = 1000;
 const MAX_SUMMARY_BYTES: usize = 60_000;
 
@@ -53,6 +52,7 @@ impl Statement {
         self
     }
 
+    /// Adds the findings as sections, and the new ones as annotations too.
     pub fn findings(mut self, findings: &Findings, server: Option<&str>) -> Self {
         let (existing, new): (Vec<&Finding>, Vec<&Finding>) = findings
             .findings
@@ -91,6 +91,7 @@ impl Statement {
             .section("Not checked", findings.not_checked.iter().cloned())
     }
 
+    /// Renders the summary, shortened to what GitHub accepts.
     pub fn finish(self, name: &str, details_url: Option<String>) -> anyhow::Result<CheckRun> {
         let summary = markdown::fitted("status.md", MAX_SUMMARY_BYTES, |most| {
             let sections: Vec<Value> = self
@@ -130,40 +131,41 @@ pub(super) fn annotation(
     }
 }
 
-/// The memory of a commit that was only just made.
-pub(super) fn nothing_on(commit: &CommitId) -> WrittenCheck {
-    WrittenCheck {
-        commit: commit.clone(),
-        digest: Digest::of(""),
-    }
+/// When a check run is worth a write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Needed {
+    Always,
+    /// Only in place of an earlier check that said something else, such as a success after trouble.
+    ToReplace,
 }
 
-/// Writes the check unless the commit has an equal one. One that is `needless` is written only to replace
-/// another. Gives a note if the App may not write checks.
+/// Writes the check unless the commit has an equal one. Returns a note if the App may not write checks.
 pub(super) fn ensure(
-    site: &RepoContext,
+    repo: &RepoContext,
     memory: &mut Option<WrittenCheck>,
     commit: &CommitId,
     check: &CheckRun,
-    needless: bool,
+    needed: Needed,
 ) -> anyhow::Result<Option<String>> {
     let wanted = WrittenCheck {
         commit: commit.clone(),
         digest: check.digest(),
     };
+    let only_replaces = needed == Needed::ToReplace;
     let write = |known: Option<WrittenCheck>| {
-        let there = match known {
-            Some(known) => known.digest == wanted.digest && (needless || known.commit == *commit),
-            None => site
-                .github
-                .written_check(commit, &check.name)?
-                .map_or(needless, |digest| digest == wanted.digest.to_string()),
+        let is_current = match known {
+            Some(known) => {
+                known.digest == wanted.digest && (only_replaces || known.commit == *commit)
+            }
+            None => match repo.github.written_check(commit, &check.name)? {
+                Some(digest) => digest == wanted.digest.to_string(),
+                None => only_replaces,
+            },
         };
-        if there {
-            Ok(())
-        } else {
-            site.github.write_check(commit, check)
+        if is_current {
+            return Ok(());
         }
+        repo.github.write_check(commit, check)
     };
     match write(memory.take()) {
         Ok(()) => *memory = Some(wanted),
@@ -178,29 +180,31 @@ pub(super) fn ensure(
     Ok(None)
 }
 
-fn page(site: &RepoContext, environment: &EnvironmentName) -> Option<String> {
-    site.public_url
-        .map(|server| format!("{server}/environments/{}/{environment}", site.id))
+/// The environment's page on the dashboard.
+fn page(repo: &RepoContext, environment: &EnvironmentName) -> Option<String> {
+    repo.public_url
+        .map(|server| format!("{server}/environments/{}/{environment}", repo.id))
 }
 
 impl PullRequestWriter<'_> {
+    /// Writes the check `arnsync` on our own pull request.
     pub(super) fn write_head_check(
         &mut self,
-        offer: &DesiredBranch,
+        desired: &DesiredBranch,
         head: &CommitId,
     ) -> anyhow::Result<()> {
-        if !self.site.writes_checks {
+        if !self.repo.writes_checks {
             return Ok(());
         }
-        let conclusion = if offer.is_unsafe() {
+        let conclusion = if desired.fails_check() {
             Conclusion::Failure
         } else {
             Conclusion::Success
         };
-        let statement = match offer.carried.len() {
+        let statement = match desired.carried.len() {
             0 => Statement::new(
                 conclusion,
-                offer.findings.summary(),
+                desired.findings.summary(),
                 "Every id that this changes is what AWS answered.",
             ),
             files => Statement::new(
@@ -210,51 +214,55 @@ impl PullRequestWriter<'_> {
                  trouble began.",
             ),
         };
-        let problems = offer
+        let problems = desired
             .carried
             .iter()
-            .filter_map(|path| offer.plan.file(path))
+            .filter_map(|path| desired.plan.file(path))
             .flat_map(|file| &file.problems);
         let statement = statement.section(
             "Waiting or failed",
             problems.map(|problem| problem.diagnostic.to_string()),
         );
         let check = statement
-            .findings(offer.findings, self.site.public_url)
-            .finish(NAME, page(self.site, &offer.environment.name))?;
+            .findings(desired.findings, self.repo.public_url)
+            .finish(NAME, page(self.repo, &desired.environment.name))?;
         self.outcome.notes.extend(ensure(
-            self.site,
+            self.repo,
             &mut self.memory.head_check,
             head,
             &check,
-            false,
+            Needed::Always,
         )?);
         Ok(())
     }
 }
 
-/// The check `arnsync/<environment>` on the base commit.
+/// Writes the check `arnsync/<environment>` on the base commit. Returns a note if the App may not.
 pub(super) fn write_status(
-    site: &RepoContext,
+    repo: &RepoContext,
     memory: &mut Option<WrittenCheck>,
     environment: &EnvironmentName,
     outcome: &Outcome,
     report: Option<&Report>,
 ) -> anyhow::Result<Option<String>> {
-    let Some(commit) = outcome.commit.as_ref().filter(|_| site.writes_checks) else {
+    let Some(commit) = outcome.commit.as_ref().filter(|_| repo.writes_checks) else {
         return Ok(None);
     };
     let statement = status(outcome, report);
-    let needless = statement.conclusion == Conclusion::Success;
+    let needed = match statement.conclusion {
+        Conclusion::Success => Needed::ToReplace,
+        _ => Needed::Always,
+    };
     ensure(
-        site,
+        repo,
         memory,
         commit,
-        &statement.finish(&format!("{NAME}/{environment}"), page(site, environment))?,
-        needless,
+        &statement.finish(&format!("{NAME}/{environment}"), page(repo, environment))?,
+        needed,
     )
 }
 
+/// Words the environment's status for the check on the base commit.
 fn status(outcome: &Outcome, report: Option<&Report>) -> Statement {
     let files = || report.iter().flat_map(|report| &report.files);
     let drifted = files().filter(|file| file.cause.is_some() || !file.problems.is_empty());

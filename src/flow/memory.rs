@@ -8,13 +8,14 @@ use crate::base::names::{CommitId, PullNumber};
 use crate::lookup::Need;
 use crate::proposal::Digest;
 
+/// The hints that a job keeps between its runs.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Memory {
     pub force: Force,
     /// The head at which the label `arnsync:rebuild` was first seen.
     pub(super) rebuild: Option<CommitId>,
-    /// How many the last plan found.
+    /// How many dead ids the last plan found.
     pub(super) dead_ids: usize,
     pub(super) base_check: Option<WrittenCheck>,
     pub(super) head_check: Option<WrittenCheck>,
@@ -22,7 +23,7 @@ pub struct Memory {
     pub(super) lists: BTreeSet<Need>,
     /// The head for which GitHub refused auto-merge, and why.
     pub(super) refused_merge: Option<(CommitId, String)>,
-    /// Of every pull request's head, when the open ones were last listed.
+    /// A digest of every pull request's head, from when the open ones were last listed.
     pub(super) pull_refs: String,
     pub(super) pull_heads: BTreeMap<PullNumber, CommitId>,
 }
@@ -33,19 +34,33 @@ pub struct Memory {
 pub enum Force {
     #[default]
     No,
+    /// No run has looked at the branch since the request.
     Asked,
+    /// The request covers this head.
     Seen(Option<CommitId>),
 }
 
+/// A check run that is known to be on a commit.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct WrittenCheck {
     pub commit: CommitId,
     pub digest: Digest,
 }
 
+impl WrittenCheck {
+    /// Records that a commit which was only just made has no check yet.
+    pub fn none_on(commit: &CommitId) -> Self {
+        Self {
+            commit: commit.clone(),
+            digest: Digest::of(""),
+        }
+    }
+}
+
 impl Memory {
-    /// For the run after one that was cut off, which may have written what it could not note.
-    pub fn doubt(&mut self) {
-        (self.base_check, self.head_check) = (None, None);
+    /// Forgets which checks were written. A run that was cut off may have written more than it recorded.
+    pub fn forget_checks(&mut self) {
+        self.base_check = None;
+        self.head_check = None;
     }
 }

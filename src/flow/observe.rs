@@ -1,31 +1,34 @@
 //! What is on an environment's branch, and in its pull requests.
 
-use super::RepoContext;
+use super::context::RepoContext;
 use super::snapshot::{Snapshot, Tip};
 use crate::base::failure::Raced;
 use crate::base::names::{BranchName, CommitId};
 use crate::git::{Cache, Ours};
 use crate::proposal::{Branch, Pull, PullState};
 
+/// The state of one branch and its pull requests on GitHub.
 #[derive(Default)]
 pub(super) struct Observed {
     pub head: Option<CommitId>,
+    /// Present if the branch holds nothing but our own change.
     pub ours: Option<Ours>,
     pub open: Option<Pull>,
-    /// The last closed first. Read only when none is open.
+    /// Closed and merged pull requests, the last closed first. They are read only when none is open.
     pub closed: Vec<Pull>,
 }
 
 impl Observed {
+    /// Reads the branch's pull requests, and works out whose the branch is.
     pub fn read(
-        site: &RepoContext,
+        repo: &RepoContext,
         cache: &Cache,
         snapshot: &Snapshot,
         branch: &BranchName,
         base: Tip,
     ) -> anyhow::Result<Self> {
         let head = snapshot.head(branch);
-        let open = site
+        let open = repo
             .github
             .open_pulls(branch)?
             .into_iter()
@@ -36,7 +39,7 @@ impl Observed {
         let closed = if open.is_some() {
             Vec::new()
         } else {
-            site.github.closed_pulls(branch)?
+            repo.github.closed_pulls(branch)?
         };
         let mut observed = Self {
             head: head.cloned(),
@@ -64,11 +67,12 @@ impl Observed {
         self.open.as_ref().or(self.closed.first())
     }
 
-    pub fn branch(&self, stale: bool) -> Option<Branch<'_>> {
+    /// The branch as the decision table sees it.
+    pub fn branch(&self) -> Option<Branch<'_>> {
         self.head.as_ref().map(|head| Branch {
             head,
             ours: self.ours.as_ref().map(|ours| &ours.change),
-            stale,
+            stale: false,
         })
     }
 

@@ -2,36 +2,43 @@
 
 use anyhow::Context;
 
-use super::act::{PullRequestWriter, link};
-use super::memory::Force;
-use super::offer::{DesiredBranch, Words};
+use super::desired::DesiredBranch;
+use super::memory::{Force, WrittenCheck};
 use super::publish;
+use super::writer::{FollowUp, PullRequestWriter};
 use crate::base::failure::{Raced, Retry};
-use crate::base::names::CommitId;
 use crate::config::PullRequestSettings;
-use crate::github::{NewPull, PullPatch, Refusal};
-use crate::proposal::outcome::ActionTaken;
-use crate::proposal::{self, Digest, Pull, PullState, REBUILD_LABEL, Record};
+use crate::github::{NewPull, PullPatch, Refusal, Signing};
+use crate::proposal::outcome::{ActionTaken, PullLink};
+use crate::proposal::{self, Commit, Digest, Pull, PullState, REBUILD_LABEL, Record};
 
 /// How many of a pull request's remarks last from one commit to the next.
 const MAX_REMARKS: usize = 8;
 
+/// What a pull request should say.
+struct PullText<'a> {
+    title: &'a str,
+    body: &'a str,
+    record: Record,
+}
+
 impl PullRequestWriter<'_> {
-    /// Gives whether it was merged.
-    pub(super) fn propose(&mut self, offer: &DesiredBranch, push: bool) -> anyhow::Result<bool> {
-        let words = offer.words()?;
-        self.outcome.notes.extend(words.faults.clone());
-        let mut record = self.record(offer)?;
-        if push {
-            self.push(offer, &words, &mut record)?;
+    /// Makes the branch, the pull request, its check and auto-merge agree with `desired`.
+    pub(super) fn propose(
+        &mut self,
+        desired: &DesiredBranch,
+        commit: Commit,
+    ) -> anyhow::Result<FollowUp> {
+        let wording = desired.wording()?;
+        self.outcome.notes.extend(wording.errors.clone());
+        let mut record = self.new_record(desired)?;
+        if commit == Commit::New {
+            self.push(desired, &wording.commit_message, &mut record)?;
         }
-        let head = self
-            .observed
-            .head
-            .clone()
-            .context("the branch has no head")?;
-        record.unverified = record.unverified.take().filter(|commit| *commit == head);
-        let objection = self.objection(offer)?;
+        let head = self.observed.head.clone();
+        let head = head.context("the branch has no head")?;
+        record.unverified = record.unverified.filter(|commit| *commit == head);
+        let blocker = self.auto_merge_blocker(desired)?;
 
         let mut remarks = record.remarks.clone();
         if record.unverified.is_some() {
@@ -44,212 +51,200 @@ impl PullRequestWriter<'_> {
                     .to_owned(),
             );
         }
-        remarks.extend(
-            objection
-                .iter()
-                .map(|reason| format!("This is not merged automatically, because {reason}.")),
-        );
-        let body = offer.body(&words, remarks)?;
-        record.text = Digest::of(&format!("{}\n{body}", words.title));
+        if let Some(reason) = &blocker {
+            remarks.push(format!(
+                "This is not merged automatically, because {reason}."
+            ));
+        }
+        let body = desired.body(&wording, remarks)?;
+        record.text = Digest::of(&format!("{}\n{body}", wording.title));
+        let text = PullText {
+            title: &wording.title,
+            body: &body,
+            record,
+        };
 
-        self.write_pull(offer, &words.title, &body, record, push, &head)?;
-        self.write_head_check(offer, &head)?;
-        self.judge_auto_merge(offer, objection.is_some())
+        let mut pull = self.write_pull(desired, text, commit)?;
+        // GitHub may not have noticed the push yet.
+        pull.head = head.clone();
+        self.observed.open = Some(pull);
+        self.write_head_check(desired, &head)?;
+        self.update_auto_merge(desired, blocker.as_deref())
     }
 
-    /// What the hidden comment is to say, but for the text's digest.
-    fn record(&self, offer: &DesiredBranch) -> anyhow::Result<Record> {
-        let change = offer.changes().map(|changes| &changes.digest).or(self
-            .observed
-            .ours
-            .as_ref()
-            .map(|ours| &ours.change));
-        let earlier = self
-            .observed
-            .open
-            .as_ref()
-            .and_then(|open| open.record.as_ref());
-        let follows = self
-            .observed
-            .closed
-            .first()
-            .map(|last| match last.closed_by_person() {
-                true => format!(
-                    "This follows #{}, which was closed. To keep files as they are, list them \
-                     under `hold` in `.arnsync.yaml`.",
-                    last.number
-                ),
-                false => format!("This follows #{}.", last.number),
-            });
+    /// Builds the pull request's hidden comment. The digest of the text is filled in later.
+    fn new_record(&self, desired: &DesiredBranch) -> anyhow::Result<Record> {
+        let wanted = desired.changes().map(|changes| &changes.digest);
+        let on_branch = self.observed.ours.as_ref().map(|ours| &ours.change);
+        let change = wanted
+            .or(on_branch)
+            .context("there is nothing to propose")?;
+        let open = self.observed.open.as_ref();
+        let earlier = open.and_then(|open| open.record.as_ref());
+        let remarks = match earlier {
+            Some(record) => record.remarks.clone(),
+            None => Vec::from_iter(self.observed.closed.first().map(link_to_predecessor)),
+        };
         Ok(Record {
-            environment: offer.environment.name.clone(),
-            change: change.context("there is nothing to propose")?.clone(),
-            base: offer.base.0.clone(),
+            environment: desired.environment.name.clone(),
+            change: change.clone(),
+            base: desired.base.0.clone(),
             text: Digest::of(""),
             closed_by: None,
-            pending: self.observed.open.is_none() || earlier.is_some_and(|record| record.pending),
-            values: proposal::fingerprints(offer.plan),
-            remarks: earlier.map_or_else(
-                || follows.into_iter().collect(),
-                |record| record.remarks.clone(),
-            ),
+            pending: open.is_none() || earlier.is_some_and(|record| record.pending),
+            values: proposal::fingerprints(desired.plan),
+            remarks,
             unverified: earlier.and_then(|record| record.unverified.clone()),
         })
     }
 
+    /// Replaces whatever the branch holds with one new commit.
     fn push(
         &mut self,
-        offer: &DesiredBranch,
-        words: &Words,
+        desired: &DesiredBranch,
+        message: &str,
         record: &mut Record,
     ) -> anyhow::Result<()> {
-        self.disarm()?;
-        // The label goes first: left on, it would also discard whatever a person pushes next.
-        if let Some(open) = self
-            .observed
-            .open
-            .as_ref()
-            .filter(|open| open.has_label(REBUILD_LABEL))
+        self.disable_auto_merge()?;
+        // Remove the label first. Left on, it would also discard whatever a person pushes next.
+        if let Some(open) = &self.observed.open
+            && open.has_label(REBUILD_LABEL)
         {
-            (self.memory.force, self.memory.rebuild) =
-                (Force::Seen(self.observed.head.clone()), None);
-            self.site.github.remove_label(open.number, REBUILD_LABEL)?;
+            self.memory.force = Force::Seen(self.observed.head.clone());
+            self.memory.rebuild = None;
+            self.repo.github.remove_label(open.number, REBUILD_LABEL)?;
         }
-        let discarded = self.name_discarded()?;
-        // Without a pull request there is no comment, so the commit says it too.
-        let message = [Some(words.commit_message.trim()), discarded.as_deref()]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("\n\n");
-        record.remarks.extend(discarded);
-        record
-            .remarks
-            .drain(..record.remarks.len().saturating_sub(MAX_REMARKS));
-        let published = publish::publish(
-            self.site,
-            self.cache,
-            offer,
-            &message,
-            self.observed.head.as_ref(),
-        )?;
-        record.unverified = published.unverified.then(|| published.commit.clone());
-        self.memory.head_check = Some(super::checks::nothing_on(&published.commit));
-        self.observed.head = Some(published.commit);
+        let mut message = message.trim().to_owned();
+        if let Some(remark) = self.announce_discarded_commit()? {
+            // Without a pull request there is no comment, so the commit says it too.
+            message = format!("{message}\n\n{remark}");
+            record.remarks.push(remark);
+        }
+        let surplus = record.remarks.len().saturating_sub(MAX_REMARKS);
+        record.remarks.drain(..surplus);
+
+        let old_head = self.observed.head.as_ref();
+        let (commit, signing) =
+            publish::publish(self.repo, self.cache, desired, &message, old_head)?;
+        record.unverified = (signing == Signing::Failed).then(|| commit.clone());
+        self.memory.head_check = Some(WrittenCheck::none_on(&commit));
+        self.observed.head = Some(commit);
         Ok(())
     }
 
+    /// Opens the pull request if there is none, and finishes its labels, people and text.
     fn write_pull(
         &mut self,
-        offer: &DesiredBranch,
-        title: &str,
-        body: &str,
-        mut record: Record,
-        pushed: bool,
-        head: &CommitId,
-    ) -> anyhow::Result<()> {
-        let (github, settings, base) = (
-            &self.site.github,
-            &offer.environment.pull_request,
-            offer.base.0,
-        );
-        let mut pull = match self.observed.open.take() {
+        desired: &DesiredBranch,
+        mut text: PullText,
+        commit: Commit,
+    ) -> anyhow::Result<Pull> {
+        let pull = match self.observed.open.take() {
             Some(open) => {
-                if pushed
-                    || !matches!(
-                        self.outcome.action,
-                        ActionTaken::Opened | ActionTaken::Updated
-                    )
-                {
-                    self.outcome.action = if pushed {
-                        ActionTaken::Updated
-                    } else {
-                        ActionTaken::Kept
-                    };
-                }
+                self.outcome.action = match (commit, self.outcome.action) {
+                    (Commit::New, _) => ActionTaken::Updated,
+                    // An earlier round of this run did that, and it is still the news.
+                    (_, done @ (ActionTaken::Opened | ActionTaken::Updated)) => done,
+                    _ => ActionTaken::Kept,
+                };
                 open
             }
-            None => {
-                record.pending = [&settings.labels, &settings.reviewers, &settings.assignees]
-                    .iter()
-                    .any(|list| !list.is_empty());
-                let created = github.create_pull(&NewPull {
-                    head: self.branch,
-                    base,
-                    title,
-                    body: &record.stamp(body),
-                    draft: settings.draft,
-                })?;
-                (self.outcome.action, self.outcome.pull_request) =
-                    (ActionTaken::Opened, Some(link(&created)));
-                self.memory.force = Force::No;
-                created
-            }
+            None => self.open_pull(desired, &mut text)?,
         };
-        if std::mem::take(&mut record.pending) {
-            self.decorate(&pull, settings)?;
+        if std::mem::take(&mut text.record.pending) {
+            self.add_labels_and_people(&pull, &desired.environment.pull_request)?;
         }
-        if pull.record.as_ref() != Some(&record) || pull.base != *base {
-            // A person's edits to the text last until there is news.
-            let news = pushed && pull.record.is_none()
-                || pull
-                    .record
-                    .as_ref()
-                    .is_some_and(|old| old.text != record.text);
-            let body = record.stamp(if news { body } else { &pull.body });
-            let patch = PullPatch {
-                title: news.then_some(title),
-                body: &body,
-                base: Some(base).filter(|base| pull.base != **base),
-                state: None,
-            };
-            let written = github.update_pull(pull.number, &patch)?;
-            if written.state != PullState::Open {
-                // What was closed or merged meanwhile must go on saying what its reviewer saw.
-                github.update_pull(
-                    pull.number,
-                    &PullPatch {
-                        body: &pull.body,
-                        ..PullPatch::default()
-                    },
-                )?;
-                return Err(Raced(format!("the pull request #{}", pull.number)).into());
-            }
-            pull = written;
+        if pull.record.as_ref() == Some(&text.record) && pull.base == text.record.base {
+            return Ok(pull);
         }
-        // GitHub may not have noticed the push yet.
-        pull.head = head.clone();
-        self.observed.open = Some(pull);
+        self.rewrite_pull(&pull, &text, commit)
+    }
+
+    fn open_pull(&mut self, desired: &DesiredBranch, text: &mut PullText) -> anyhow::Result<Pull> {
+        let settings = &desired.environment.pull_request;
+        let additions = [&settings.labels, &settings.reviewers, &settings.assignees];
+        text.record.pending = additions.iter().any(|list| !list.is_empty());
+        let created = self.repo.github.create_pull(&NewPull {
+            head: self.branch,
+            base: &text.record.base,
+            title: text.title,
+            body: &text.record.stamp(text.body),
+            draft: settings.draft,
+        })?;
+        self.outcome.action = ActionTaken::Opened;
+        self.outcome.pull_request = Some(PullLink::to(&created));
+        self.memory.force = Force::No;
+        Ok(created)
+    }
+
+    /// Writes the hidden comment. A person's edits to the title and body last until there is news.
+    fn rewrite_pull(&self, pull: &Pull, text: &PullText, commit: Commit) -> anyhow::Result<Pull> {
+        let has_news = match &pull.record {
+            Some(old) => old.text != text.record.text,
+            None => commit == Commit::New,
+        };
+        let body = if has_news { text.body } else { &pull.body };
+        let patch = PullPatch {
+            title: has_news.then_some(text.title),
+            body: &text.record.stamp(body),
+            base: Some(&text.record.base).filter(|base| pull.base != **base),
+            state: None,
+        };
+        let written = self.repo.github.update_pull(pull.number, &patch)?;
+        if written.state == PullState::Open {
+            return Ok(written);
+        }
+        // It was closed or merged meanwhile, and must go on saying what its reviewer saw.
+        let restore = PullPatch {
+            body: &pull.body,
+            ..PullPatch::default()
+        };
+        self.repo.github.update_pull(pull.number, &restore)?;
+        Err(Raced(format!("the pull request #{}", pull.number)).into())
+    }
+
+    fn add_labels_and_people(
+        &mut self,
+        pull: &Pull,
+        settings: &PullRequestSettings,
+    ) -> anyhow::Result<()> {
+        let github = &self.repo.github;
+        if !settings.labels.is_empty() {
+            self.note_refusal("labels", github.add_labels(pull.number, &settings.labels))?;
+        }
+        if !settings.assignees.is_empty() {
+            let added = github.add_assignees(pull.number, &settings.assignees);
+            self.note_refusal("assignees", added)?;
+        }
+        if !settings.reviewers.is_empty() {
+            let requested = github.request_reviews(pull.number, &settings.reviewers);
+            self.note_refusal("reviewers", requested)?;
+        }
         Ok(())
     }
 
-    /// A label or person that GitHub refuses does not keep the pull request back.
-    fn decorate(&mut self, pull: &Pull, settings: &PullRequestSettings) -> anyhow::Result<()> {
-        let (github, number) = (&self.site.github, pull.number);
-        let mut step = |what: &str,
-                        names: &[String],
-                        add: &dyn Fn(&[String]) -> anyhow::Result<()>| {
-            match names {
-                [] => Ok(()),
-                names => add(names).or_else(|error| {
-                    if Refusal::of(&error, 422).is_none() && Retry::of(&error) != Retry::OnRequest {
-                        return Err(error);
-                    }
-                    self.outcome
-                        .notes
-                        .push(format!("could not add the {what}: {error:#}"));
-                    Ok(())
-                }),
-            }
-        };
-        step("labels", &settings.labels, &|names| {
-            github.add_labels(number, names)
-        })?;
-        step("assignees", &settings.assignees, &|names| {
-            github.add_assignees(number, names)
-        })?;
-        step("reviewers", &settings.reviewers, &|names| {
-            github.request_reviews(number, names)
-        })
+    /// Turns a refused label or person into a note, so that it does not keep the repair back.
+    fn note_refusal(&mut self, what: &str, result: anyhow::Result<()>) -> anyhow::Result<()> {
+        let Err(error) = result else { return Ok(()) };
+        if Refusal::of(&error, 422).is_none() && Retry::of(&error) != Retry::OnRequest {
+            return Err(error);
+        }
+        self.outcome
+            .notes
+            .push(format!("could not add the {what}: {error:#}"));
+        Ok(())
+    }
+}
+
+/// The remark that links a new pull request to the last one from its branch.
+fn link_to_predecessor(last: &Pull) -> String {
+    if last.closed_by_person() {
+        format!(
+            "This follows #{}, which was closed. To keep files as they are, list them under `hold` \
+             in `.arnsync.yaml`.",
+            last.number
+        )
+    } else {
+        format!("This follows #{}.", last.number)
     }
 }

@@ -1,59 +1,48 @@
 //! Puts one commit on a branch: pushed, or made through the API so that GitHub signs it.
 
-use super::RepoContext;
-use super::offer::DesiredBranch;
+use anyhow::Context;
+
+use super::context::RepoContext;
+use super::desired::DesiredBranch;
 use crate::base::names::CommitId;
 use crate::config::SignCommits;
 use crate::git::{Author, Cache};
-use crate::github::FileEdit;
+use crate::github::{FileEdit, Signing};
 use crate::proposal;
-use anyhow::Context;
 
-pub(super) struct Published {
-    pub commit: CommitId,
-    /// It was to be signed, and is not.
-    pub unverified: bool,
-}
-
-/// Moves the branch only from `old`.
+/// Commits the desired files on top of the base, and moves the branch there if it is still at `old_head`.
 pub(super) fn publish(
-    site: &RepoContext,
+    repo: &RepoContext,
     cache: &Cache,
-    offer: &DesiredBranch,
+    desired: &DesiredBranch,
     message: &str,
-    old: Option<&CommitId>,
-) -> anyhow::Result<Published> {
-    let (tree, changes) = offer
+    old_head: Option<&CommitId>,
+) -> anyhow::Result<(CommitId, Signing)> {
+    let (tree, changes) = desired
         .wanted
         .as_ref()
         .context("there is nothing to commit")?;
-    let (settings, (base_name, base), github) =
-        (&offer.environment.pull_request, offer.base, &site.github);
+    let settings = &desired.environment.pull_request;
+    let (base_name, base) = desired.base;
+    let github = &repo.github;
     let message = proposal::commit_message(message, &changes.digest);
-    let sign = match settings.sign_commits {
+    let must_sign = match settings.sign_commits {
         SignCommits::Auto => github.rules(base_name)?.signatures,
         chosen => chosen == SignCommits::True,
     };
-    if !sign {
+    if !must_sign {
         let name = github.login()?;
-        let commit = cache.commit(
-            base,
-            *tree,
-            &message,
-            &Author {
-                email: format!("{name}@users.noreply.github.com"),
-                name,
-            },
-        )?;
+        let author = Author {
+            email: format!("{name}@users.noreply.github.com"),
+            name,
+        };
+        let commit = cache.commit(base, *tree, &message, &author)?;
         github.may_write()?;
-        cache.push(&settings.branch, old, Some(&commit))?;
-        return Ok(Published {
-            commit,
-            unverified: false,
-        });
+        cache.push(&settings.branch, old_head, Some(&commit))?;
+        return Ok((commit, Signing::NotAsked));
     }
 
-    let edits = offer.edits.iter().map(|edit| FileEdit {
+    let edits = desired.edits.iter().map(|edit| FileEdit {
         path: edit.path.as_str(),
         text: edit.text.as_deref(),
         executable: edit.executable,
@@ -63,10 +52,7 @@ pub(super) fn publish(
         made == tree.to_string(),
         "GitHub built the tree {made} from files that make {tree}"
     );
-    let (commit, verified) = github.create_commit(base, &made, &message)?;
-    github.move_branch(&settings.branch, old, &commit)?;
-    Ok(Published {
-        commit,
-        unverified: !verified,
-    })
+    let (commit, signing) = github.create_commit(base, &made, &message)?;
+    github.move_branch(&settings.branch, old_head, &commit)?;
+    Ok((commit, signing))
 }

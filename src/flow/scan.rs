@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::RepoContext;
 use super::checks::{self, Statement};
+use super::context::RepoContext;
 use super::memory::Memory;
 use super::snapshot::{Snapshot, fingerprint};
 use crate::base::diagnostic::Diagnostic;
@@ -15,26 +15,29 @@ use crate::github::Conclusion;
 /// Branches with this prefix are looked at even if nothing remembers them.
 const OWN_PREFIX: &str = "arnsync/";
 
+/// What a scan found out about a repository.
 pub struct Scan {
     pub config: Arc<Config>,
     /// One for each environment, in the configuration's order.
     pub fingerprints: Vec<String>,
     /// Branches that may be left over from an environment that is gone.
-    pub strays: Vec<(BranchName, CommitId)>,
+    pub leftovers: Vec<(BranchName, CommitId)>,
     refs: Arc<Refs>,
 }
 
-/// `None` for a repository without a configuration, which is left alone.
-pub fn scan(site: &RepoContext, memory: &mut Memory) -> anyhow::Result<Option<Scan>> {
-    site.with_cache(|cache| {
-        let Some(snapshot) = Snapshot::take(site, cache)? else {
+/// Reads the configuration and fingerprints each environment, so that only changed ones need a run.
+///
+/// Returns `None` for a repository without a configuration, which is left alone.
+pub fn scan(repo: &RepoContext, memory: &mut Memory) -> anyhow::Result<Option<Scan>> {
+    repo.with_cache(|cache| {
+        let Some(snapshot) = Snapshot::take(repo, cache)? else {
             return Ok(None);
         };
         let Some(config) = snapshot.config.clone() else {
             return Ok(None);
         };
-        if site.writes_checks {
-            report(site, memory, snapshot.default().1, config.as_ref().err())?;
+        if repo.writes_checks {
+            report_config_error(repo, memory, snapshot.default().1, config.as_ref().err())?;
         }
         let config = config?;
         let fingerprints = config.environments().map(|environment| {
@@ -43,12 +46,12 @@ pub fn scan(site: &RepoContext, memory: &mut Memory) -> anyhow::Result<Option<Sc
                 snapshot.head(&environment.pull_request.branch),
             ))
         });
-        let strays = snapshot.refs.branches.iter().filter(|(branch, _)| {
+        let leftovers = snapshot.refs.branches.iter().filter(|(branch, _)| {
             branch.as_str().starts_with(OWN_PREFIX) && !snapshot.uses(&config, branch)
         });
         Ok(Some(Scan {
             fingerprints: fingerprints.collect::<anyhow::Result<_>>()?,
-            strays: strays
+            leftovers: leftovers
                 .map(|(branch, head)| (branch.clone(), head.clone()))
                 .collect(),
             refs: snapshot.refs.clone(),
@@ -57,9 +60,11 @@ pub fn scan(site: &RepoContext, memory: &mut Memory) -> anyhow::Result<Option<Sc
     })
 }
 
-/// A configuration is mended by a new commit, so only the commit that breaks it needs a check.
-fn report(
-    site: &RepoContext,
+/// Writes a failing check if the configuration cannot be read.
+///
+/// It takes a new commit to mend one, so the check never has to be replaced.
+fn report_config_error(
+    repo: &RepoContext,
     memory: &mut Memory,
     commit: &CommitId,
     error: Option<&Diagnostic>,
@@ -78,26 +83,27 @@ fn report(
         &error.to_string(),
     ));
     checks::ensure(
-        site,
+        repo,
         &mut memory.base_check,
         commit,
         &statement.finish("arnsync configuration", None)?,
-        false,
+        checks::Needed::Always,
     )
     .map(drop)
 }
 
-/// People's pull requests whose head has moved since this was last asked, in case their webhook was lost.
-/// GitHub's API is asked only if git shows that one has.
+/// Lists people's pull requests whose head has moved since the last call, in case their webhook was lost.
+///
+/// GitHub's API is asked only if git shows that one has moved.
 pub fn unchecked_pulls(
-    site: &RepoContext,
+    repo: &RepoContext,
     scan: &Scan,
     memory: &mut Memory,
 ) -> anyhow::Result<Vec<PullNumber>> {
     if memory.pull_refs == scan.refs.pulls {
         return Ok(Vec::new());
     }
-    let open = site.github.recent_reviews()?;
+    let open = repo.github.recent_reviews()?;
     let peoples = open.iter().filter(|pull| !pull.recorded);
     let moved = peoples
         .filter(|pull| memory.pull_heads.get(&pull.number) != Some(&pull.head))

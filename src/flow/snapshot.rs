@@ -1,53 +1,32 @@
 //! A repository's branches at one moment, with the configuration on its default branch.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::RepoContext;
+use super::context::RepoContext;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::{NeedsPerson, Retry};
-use crate::base::names::{BranchName, CommitId, RepoId};
+use crate::base::names::{BranchName, CommitId};
 use crate::config::{CONFIG_FILE, Config, Environment};
 use crate::git::{Cache, Refs};
 use crate::proposal::Digest;
-use parking_lot::Mutex;
-
-/// Each repository's last configuration, so that its environments do not each parse it.
-#[derive(Default)]
-pub struct Configs(Mutex<HashMap<RepoId, (Digest, Arc<Config>)>>);
-
-impl Configs {
-    fn parse(&self, id: RepoId, text: &str) -> Result<Arc<Config>, Diagnostic> {
-        let digest = Digest::of(text);
-        if let Some((_, config)) = self.0.lock().get(&id).filter(|(known, _)| *known == digest) {
-            return Ok(config.clone());
-        }
-        let config = Arc::new(Config::parse(text)?);
-        self.0.lock().insert(id, (digest, config.clone()));
-        Ok(config)
-    }
-
-    pub fn retain(&self, wanted: &[RepoId]) {
-        self.0.lock().retain(|id, _| wanted.contains(id));
-    }
-}
 
 /// A branch and its head.
 pub(super) type Tip<'a> = (&'a BranchName, &'a CommitId);
 
+/// The repository as one run sees it.
 pub(super) struct Snapshot {
     pub refs: Arc<Refs>,
     default: (BranchName, CommitId),
-    /// Of the configuration's text. A base's own copy is not the one in force.
+    /// A digest of the configuration's text. Only the default branch's copy is in force.
     digest: Digest,
     /// `None` if there is no such file.
     pub config: Option<Result<Arc<Config>, Diagnostic>>,
 }
 
 impl Snapshot {
-    /// `None` for an empty repository.
-    pub fn take(site: &RepoContext, cache: &Cache) -> anyhow::Result<Option<Self>> {
+    /// Lists the branches and reads the configuration. Returns `None` for an empty repository.
+    pub fn take(repo: &RepoContext, cache: &Cache) -> anyhow::Result<Option<Self>> {
         let refs = cache.refs(Instant::now())?;
         let Some((branch, head)) = refs.default_head() else {
             return Ok(None);
@@ -60,7 +39,7 @@ impl Snapshot {
                 .unwrap_or_default(),
         );
         let config = match text {
-            Ok(text) => text.map(|text| site.configs.parse(site.id, &text)),
+            Ok(text) => text.map(|text| repo.configs.parse(repo.id, &text)),
             Err(error) => Some(Err(error.downcast()?)),
         };
         Ok(Some(Self {
@@ -90,16 +69,14 @@ impl Snapshot {
         environment.base_branch.as_ref().unwrap_or(&self.default.0)
     }
 
-    /// The environment's base, fetched.
+    /// Fetches the environment's base branch, and returns its tip.
     pub fn base<'a>(
         &'a self,
         cache: &Cache,
         environment: &'a Environment,
     ) -> anyhow::Result<Tip<'a>> {
-        let (branch, name) = (
-            &environment.pull_request.branch,
-            self.base_name(environment),
-        );
+        let branch = &environment.pull_request.branch;
+        let name = self.base_name(environment);
         if branch.collides_with(&self.default.0) {
             let message = format!(
                 "`{}` would push to `{branch}`, and the default branch is `{}`",
@@ -120,7 +97,8 @@ impl Snapshot {
         Ok((name, head))
     }
 
-    /// Changes exactly when the configuration, the environment's inputs or its base's name do.
+    /// Returns a text that changes exactly when the configuration, the environment's inputs or its base's
+    /// name do.
     pub fn inputs(&self, cache: &Cache, environment: &Environment) -> anyhow::Result<String> {
         let inputs = self.base(cache, environment).and_then(|(name, head)| {
             Ok(format!(
@@ -149,7 +127,7 @@ impl Snapshot {
     }
 }
 
-/// What a push must change to start a run: the inputs, or the environment's own branch.
+/// Sums up what a push must change to start a run: the inputs, or the environment's own branch.
 pub(super) fn fingerprint(inputs: &str, head: Option<&CommitId>) -> String {
     format!("{inputs} {}", head.map_or("", CommitId::as_str))
 }

@@ -4,12 +4,13 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use super::act::PullRequestWriter;
+use super::checks;
+use super::context::{MAX_ROUNDS, RepoContext};
+use super::desired::DesiredBranch;
 use super::memory::{Force, Memory};
 use super::observe::Observed;
-use super::offer::DesiredBranch;
 use super::snapshot::{Snapshot, Tip, fingerprint};
-use super::{RepoContext, checks};
+use super::writer::{FollowUp, PullRequestWriter};
 use crate::base::arn::Region;
 use crate::base::clock;
 use crate::base::failure::{Raced, Retry};
@@ -22,174 +23,219 @@ use crate::git::Cache;
 use crate::lookup::{Inventory, Part};
 use crate::plan::{self, Plan, Report, Workspace};
 use crate::proposal::outcome::{ActionTaken, Outcome, Stage};
-use crate::proposal::{self, Situation};
+use crate::proposal::{self, Action, Branch, Situation};
 
 const MAX_KEPT_FINDINGS: usize = 50;
 
+/// The result of one environment's run.
 #[derive(Default)]
 pub struct Synced {
     pub outcome: Outcome,
     /// `None` if the run ended before it had a plan.
     pub report: Option<Report>,
     pub error: Option<anyhow::Error>,
-    /// The fingerprint of what it read and left, to compare with a scan's.
+    /// The fingerprint of what the run read and left, to compare with a scan's.
     pub seen: String,
-    /// Those that it read.
+    /// The regions that the run read.
     pub regions: BTreeSet<Region>,
-    /// Something may pass by itself, so the next run should come soon.
+    /// Something may change by itself, so the next run should come soon.
     pub unsettled: bool,
 }
 
-struct Run<'a> {
-    site: &'a RepoContext<'a>,
-    memory: &'a mut Memory,
-    synced: Synced,
-    lap: Instant,
+/// Whether a transient error is shown in the check on the base commit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TransientErrors {
+    /// It has happened often enough, or no retry will follow.
+    Show,
+    Hide,
 }
 
-/// `None` if there is no such environment. An error that may pass is shown on GitHub only if `persistent`.
+/// The state of one run, which lasts through its rounds.
+struct Run<'a> {
+    repo: &'a RepoContext<'a>,
+    memory: &'a mut Memory,
+    synced: Synced,
+    stage_started: Instant,
+}
+
+/// Brings one environment's pull request in line with git and AWS.
+///
+/// Returns `None` if there is no such environment. An error is part of the result.
 pub fn sync(
-    site: &RepoContext,
+    repo: &RepoContext,
     name: &EnvironmentName,
-    persistent: bool,
+    transient_errors: TransientErrors,
     memory: &mut Memory,
 ) -> Option<Synced> {
-    let mut run = Run {
-        site,
-        memory,
-        synced: Synced::default(),
-        lap: Instant::now(),
-    };
-    match site.with_cache(|cache| run.attempt(cache, name)) {
-        Ok(true) => {}
-        Ok(false) => return None,
-        Err(error) => run.fail(error),
-    }
-    // A run without a plan has repaired nothing, so what was dead still is.
-    run.memory.dead_ids = run
-        .synced
-        .report
-        .as_ref()
-        .map_or(run.memory.dead_ids, Report::dead);
-    run.synced.outcome.dead_ids = run.memory.dead_ids;
-    run.synced.outcome.conclude(run.synced.report.as_ref());
-    let shown = match run.synced.error.as_ref().map(Retry::of) {
-        Some(Retry::Soon) => persistent,
-        Some(Retry::After(_)) => false,
-        Some(Retry::OnRequest) | None => run.synced.outcome.action != ActionTaken::Paused,
-    };
-    if shown {
-        match checks::write_status(
-            site,
-            &mut run.memory.base_check,
-            name,
-            &run.synced.outcome,
-            run.synced.report.as_ref(),
-        ) {
-            Ok(note) => run.synced.outcome.notes.extend(note),
+    let mut run = Run::new(repo, memory);
+    for round in 1..=MAX_ROUNDS {
+        match repo.with_cache(|cache| run.round(cache, name)) {
+            Ok(None) => return None,
+            Ok(Some(FollowUp::RunAgain)) if round < MAX_ROUNDS => continue,
+            Ok(Some(FollowUp::RunAgain | FollowUp::RetrySoon)) => run.synced.unsettled = true,
+            Ok(Some(FollowUp::None)) => {}
             Err(error) => run.fail(error),
         }
-        run.synced.outcome.conclude(run.synced.report.as_ref());
+        break;
     }
-    run.stage("GitHub");
-    run.synced.outcome.notes.dedup();
-    Some(run.synced)
+    Some(run.finish(name, transient_errors))
 }
 
 /// Plans an environment as a run would, and writes nothing.
 pub fn rehearse(
-    site: &RepoContext,
+    repo: &RepoContext,
     config: &Config,
     environment: &Environment,
 ) -> anyhow::Result<Report> {
-    site.with_cache(|cache| {
+    repo.with_cache(|cache| {
         let snapshot =
-            Snapshot::take(site, cache)?.ok_or_else(|| Raced("the default branch".to_owned()))?;
-        let mut run = Run {
-            site,
-            memory: &mut Memory::default(),
-            synced: Synced::default(),
-            lap: Instant::now(),
-        };
-        run.plan(
-            cache,
-            config,
-            environment,
-            snapshot.base(cache, environment)?,
-        )?;
+            Snapshot::take(repo, cache)?.ok_or_else(|| Raced("the default branch".to_owned()))?;
+        let base = snapshot.base(cache, environment)?;
+        let mut memory = Memory::default();
+        let mut run = Run::new(repo, &mut memory);
+        run.plan(cache, config, environment, base)?;
         Ok(run.synced.report.unwrap_or_default())
     })
 }
 
-impl Run<'_> {
-    /// Gives whether the environment exists.
-    fn attempt(&mut self, cache: &Cache, name: &EnvironmentName) -> anyhow::Result<bool> {
-        let Some(snapshot) = Snapshot::take(self.site, cache)? else {
-            return Ok(false);
+impl<'a> Run<'a> {
+    fn new(repo: &'a RepoContext<'a>, memory: &'a mut Memory) -> Self {
+        Self {
+            repo,
+            memory,
+            synced: Synced::default(),
+            stage_started: Instant::now(),
+        }
+    }
+
+    /// Reads, plans, decides and writes, once. Returns `None` if there is no such environment.
+    fn round(&mut self, cache: &Cache, name: &EnvironmentName) -> anyhow::Result<Option<FollowUp>> {
+        let Some(snapshot) = Snapshot::take(self.repo, cache)? else {
+            return Ok(None);
         };
-        let Some((config, environment)) = snapshot
-            .config()?
-            .and_then(|config| Some((config, config.get(name)?)))
-        else {
-            return Ok(false);
+        let Some(config) = snapshot.config()? else {
+            return Ok(None);
+        };
+        let Some(environment) = config.get(name) else {
+            return Ok(None);
         };
         let branch = &environment.pull_request.branch;
         if self.memory.force == Force::Asked {
-            (self.memory.force, self.memory.refused_merge) =
-                (Force::Seen(snapshot.head(branch).cloned()), None);
+            self.memory.force = Force::Seen(snapshot.head(branch).cloned());
+            self.memory.refused_merge = None;
         }
         let inputs = snapshot.inputs(cache, environment)?;
         self.synced.seen = fingerprint(&inputs, snapshot.head(branch));
         self.synced.outcome.commit = snapshot.head(snapshot.base_name(environment)).cloned();
         let base = snapshot.base(cache, environment)?;
-        self.stage("Fetch");
+        self.end_stage("Fetch");
 
-        let (plan, findings) = match self.plan(cache, config, environment, base) {
-            Err(error) if snapshot.head(branch).is_some() => {
-                let watched = Observed::read(self.site, cache, &snapshot, branch, base).and_then(
-                    |mut observed| self.steward(cache, branch, &mut observed).keep_watch(),
-                );
-                if let Err(cause) = watched {
-                    tracing::warn!(
-                        error = format!("{cause:#}"),
-                        "cannot look at the pull request"
-                    );
-                }
-                return Err(error);
-            }
-            planned => planned?,
-        };
+        let (plan, findings) = self
+            .plan(cache, config, environment, base)
+            .inspect_err(|_| self.honour_without_plan(cache, &snapshot, branch, base))?;
+        self.synced.unsettled = plan.files.iter().any(|file| file.may_pass());
 
         // With nothing to propose and no branch, no pull request can be open, so GitHub's API is not asked.
         let mut observed = match (plan.proposed().next(), snapshot.head(branch)) {
             (None, None) => Observed::default(),
-            _ => Observed::read(self.site, cache, &snapshot, branch, base)?,
+            _ => Observed::read(self.repo, cache, &snapshot, branch, base)?,
         };
-        self.steward(cache, branch, &mut observed)
-            .expire_rebuild()?;
-        let offer = DesiredBranch::make(cache, environment, base, &plan, &findings, &observed)?;
-        let situation = Situation {
-            base: Some(base.0),
-            wanted: offer.changes().map(|changes| &changes.digest),
-            trouble: !offer.carried.is_empty(),
-            branch: observed.branch(offer.finds_stale(self.site, cache, &observed)?),
-            pull: observed.pull(),
-            force: matches!(&self.memory.force, Force::Seen(head) if *head == observed.head || observed.ours.is_some()),
-        };
-        let (action, retargeted) = (proposal::decide(&situation), situation.retargeted());
+        self.writer(cache, branch, &mut observed)
+            .expire_rebuild_label()?;
+        let desired = DesiredBranch::make(cache, environment, base, &plan, &findings, &observed)?;
+        let action = self.decide(cache, &desired, &observed)?;
         tracing::debug!(?action, "decided");
 
-        let mut steward = self.steward(cache, branch, &mut observed);
-        let outdated = steward.act(action, retargeted, Some(&offer));
-        self.synced.unsettled = steward.unsettled || plan.files.iter().any(|file| file.may_pass());
+        let written = self
+            .writer(cache, branch, &mut observed)
+            .carry_out(action, Some(&desired));
         self.synced.seen = fingerprint(&inputs, observed.head.as_ref());
-        if outdated? {
-            return Err(Raced(branch.reference()).into());
+        let follow_up = written?;
+        if follow_up != FollowUp::RunAgain {
+            self.memory.force = Force::No;
         }
-        self.memory.force = Force::No;
-        Ok(true)
+        Ok(Some(follow_up))
     }
 
+    /// Gathers the facts for the decision table, and looks the action up.
+    fn decide(
+        &self,
+        cache: &Cache,
+        desired: &DesiredBranch,
+        observed: &Observed,
+    ) -> anyhow::Result<Action> {
+        let stale = desired.needs_rebuild(self.repo, cache, observed)?;
+        let force = match &self.memory.force {
+            Force::Seen(head) => *head == observed.head || observed.ours.is_some(),
+            Force::No | Force::Asked => false,
+        };
+        Ok(proposal::decide(&Situation {
+            base: Some(desired.base.0),
+            wanted: desired.changes().map(|changes| &changes.digest),
+            carries_files: !desired.carried.is_empty(),
+            branch: observed.branch().map(|branch| Branch { stale, ..branch }),
+            pull: observed.pull(),
+            force,
+        }))
+    }
+
+    /// Still honours a pause or a takeover when planning has failed. The planning error is the one reported.
+    fn honour_without_plan(
+        &mut self,
+        cache: &Cache,
+        snapshot: &Snapshot,
+        branch: &BranchName,
+        base: Tip,
+    ) {
+        if snapshot.head(branch).is_none() {
+            return;
+        }
+        let honoured =
+            Observed::read(self.repo, cache, snapshot, branch, base).and_then(|mut observed| {
+                self.writer(cache, branch, &mut observed)
+                    .honour_without_plan()
+            });
+        if let Err(cause) = honoured {
+            tracing::warn!(
+                error = format!("{cause:#}"),
+                "cannot look at the pull request"
+            );
+        }
+    }
+
+    /// Works out the environment's status, and shows it on the base commit.
+    fn finish(mut self, name: &EnvironmentName, transient_errors: TransientErrors) -> Synced {
+        // A run without a plan has repaired nothing, so what was dead still is.
+        if let Some(report) = &self.synced.report {
+            self.memory.dead_ids = report.dead();
+        }
+        self.synced.outcome.dead_ids = self.memory.dead_ids;
+        self.synced.outcome.conclude(self.synced.report.as_ref());
+        let shows_status = match self.synced.error.as_ref().map(Retry::of) {
+            Some(Retry::Soon) => transient_errors == TransientErrors::Show,
+            Some(Retry::After(_)) => false,
+            Some(Retry::OnRequest) | None => self.synced.outcome.action != ActionTaken::Paused,
+        };
+        if shows_status {
+            let written = checks::write_status(
+                self.repo,
+                &mut self.memory.base_check,
+                name,
+                &self.synced.outcome,
+                self.synced.report.as_ref(),
+            );
+            match written {
+                Ok(note) => self.synced.outcome.notes.extend(note),
+                Err(error) => self.fail(error),
+            }
+            self.synced.outcome.conclude(self.synced.report.as_ref());
+        }
+        self.end_stage("GitHub");
+        self.synced.outcome.notes.dedup();
+        self.synced
+    }
+
+    /// Checks the base out, reads AWS, plans the files, and runs the rules on the result.
     fn plan(
         &mut self,
         cache: &Cache,
@@ -197,7 +243,7 @@ impl Run<'_> {
         environment: &Environment,
         base: Tip,
     ) -> anyhow::Result<(Plan, Findings)> {
-        let mut source = self.site.aws.open(environment)?;
+        let mut source = self.repo.aws.open(environment)?;
         let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
         // What the last run read is read afresh during the checkout, which also saves rendering once to find out.
         let likely = std::mem::take(&mut self.memory.lists);
@@ -205,7 +251,7 @@ impl Run<'_> {
         let check_out = || {
             let checkout = cache.checkout(environment.name.as_str(), base.1, environment)?;
             let workspace = Workspace::open(worktree.get_or_init(|| checkout), config, environment);
-            self.stage("Checkout");
+            self.end_stage("Checkout");
             workspace
         };
         let (read, workspace) = side_by_side(|| source.read(&likely, &mut inventory), check_out);
@@ -225,7 +271,7 @@ impl Run<'_> {
             .listings()
             .map(|(region, ..)| region.clone())
             .collect();
-        self.stage("Read AWS and render");
+        self.end_stage("Read AWS and render");
 
         // Clashes with other environments are for the check on the pull request that brings them.
         let subject = Subject {
@@ -242,28 +288,27 @@ impl Run<'_> {
             .take(MAX_KEPT_FINDINGS)
             .cloned()
             .collect();
-        self.stage("Rules");
+        self.end_stage("Rules");
         Ok((plan, findings))
     }
 
-    fn steward<'a>(
-        &'a mut self,
-        cache: &'a Cache,
-        branch: &'a BranchName,
-        observed: &'a mut Observed,
-    ) -> PullRequestWriter<'a> {
+    fn writer<'w>(
+        &'w mut self,
+        cache: &'w Cache,
+        branch: &'w BranchName,
+        observed: &'w mut Observed,
+    ) -> PullRequestWriter<'w> {
         PullRequestWriter {
-            site: self.site,
+            repo: self.repo,
             cache,
             branch,
             observed,
             memory: self.memory,
             outcome: &mut self.synced.outcome,
-            unsettled: false,
         }
     }
 
-    /// The first error is the one that counts.
+    /// Records an error. Only the first one of a run is kept.
     fn fail(&mut self, error: anyhow::Error) {
         if self.synced.error.is_none() {
             self.synced.outcome.error =
@@ -272,14 +317,10 @@ impl Run<'_> {
         }
     }
 
-    /// Books the time since the last stage.
-    fn stage(&mut self, name: &str) {
-        let milliseconds = u64::try_from(
-            std::mem::replace(&mut self.lap, Instant::now())
-                .elapsed()
-                .as_millis(),
-        )
-        .unwrap_or(u64::MAX);
+    /// Adds the time since the last stage ended to the stage `name`.
+    fn end_stage(&mut self, name: &str) {
+        let started = std::mem::replace(&mut self.stage_started, Instant::now());
+        let milliseconds = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
         let stages = &mut self.synced.outcome.stages;
         match stages.iter_mut().find(|stage| stage.name == name) {
             Some(stage) => stage.milliseconds += milliseconds,

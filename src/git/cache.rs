@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Context;
 use git2::{Repository, RepositoryInitOptions, RepositoryOpenFlags};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::{Refs, Remote};
+use super::refs::{Refs, Remote};
 use crate::base::names::RepoId;
-use parking_lot::Mutex;
 
 /// libgit2 never repacks, so a cache starts afresh when it has this many packs…
 const MAX_PACKS: usize = 200;
@@ -21,11 +21,13 @@ const MAX_GROWTH: u64 = 256 << 20;
 /// …or has about this many loose objects.
 const MAX_LOOSE: usize = 50_000;
 
+/// The git caches of all repositories, in one folder.
 pub struct Caches {
     root: PathBuf,
     slots: Mutex<HashMap<RepoId, Arc<Slot>>>,
 }
 
+/// The locks and shared state of one repository's cache.
 #[derive(Default)]
 pub(super) struct Slot {
     /// Read by every run, and written to throw the cache away. It counts how often that was done.
@@ -53,6 +55,8 @@ impl Caches {
         }
     }
 
+    /// Runs `work` on a repository's cache.
+    ///
     /// If the cache turns out to be damaged, it is rebuilt and `work` runs once more.
     pub fn with<T>(
         &self,
@@ -60,12 +64,10 @@ impl Caches {
         remote: &Remote,
         mut work: impl FnMut(&Cache) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
-        let (slot, folder) = (self.slot(id), self.folder(id));
+        let slot = self.slot(id);
+        let folder = self.folder(id);
         let mut attempt = || {
-            let generation = slot
-                .generation
-                .read()
-                .unwrap_or_else(PoisonError::into_inner);
+            let generation = slot.generation.read();
             let result = slot.open(&folder).and_then(|repository| {
                 work(&Cache {
                     repository,
@@ -136,12 +138,9 @@ impl Slot {
         )?)
     }
 
-    /// Waits for the runs that use it. One that was rebuilt since `seen` is kept.
+    /// Deletes the cache, once the runs that use it have ended. One that was rebuilt since `seen` is kept.
     fn discard(&self, folder: &Path, seen: Option<u64>) -> anyhow::Result<()> {
-        let mut generation = self
-            .generation
-            .write()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut generation = self.generation.write();
         if seen.is_none_or(|seen| seen == *generation) {
             *generation += 1;
             remove(folder)?;
@@ -149,18 +148,21 @@ impl Slot {
         Ok(())
     }
 
+    /// Locks out everyone else who changes the shallow boundary or the worktrees, or who pushes.
     pub fn alone(&self) -> RwLockWriteGuard<'_, ()> {
-        self.layout.write().unwrap_or_else(PoisonError::into_inner)
+        self.layout.write()
     }
 
+    /// Keeps the shallow boundary and the worktrees as they are.
     pub fn steady(&self) -> RwLockReadGuard<'_, ()> {
-        self.layout.read().unwrap_or_else(PoisonError::into_inner)
+        self.layout.read()
     }
 }
 
 impl Cache<'_> {
-    /// A handle reads the shallow boundary once, and one from `open_bare` never does, so whatever walks
-    /// history needs a new one.
+    /// Opens a new handle, which whatever walks history needs.
+    ///
+    /// A handle reads the shallow boundary only once, and one from `open_bare` never does.
     pub(super) fn reopen(&self) -> Result<Repository, git2::Error> {
         let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE;
         Repository::open_ext(self.repository.path(), flags, [""; 0])
@@ -176,6 +178,7 @@ pub(super) fn remove(folder: &Path) -> anyhow::Result<()> {
     }
 }
 
+/// Whether a cache has so many packs or objects that a fresh one would be better.
 fn overgrown(objects: &Path) -> bool {
     let sizes = |folder: &str| -> Vec<u64> {
         let files = fs::read_dir(objects.join(folder))
@@ -187,7 +190,8 @@ fn overgrown(objects: &Path) -> bool {
             .collect()
     };
     // Each pack has an index beside it, and loose objects are spread evenly over 256 folders.
-    let (packs, loose) = (sizes("pack"), sizes("17"));
+    let packs = sizes("pack");
+    let loose = sizes("17");
     let largest = packs.iter().copied().max().unwrap_or(0);
     packs.len() > 2 * MAX_PACKS
         || loose.len() * 256 > MAX_LOOSE

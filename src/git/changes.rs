@@ -9,13 +9,15 @@ use git2::{
     DiffOptions, ErrorCode, FileFavor, FileMode, MergeFileInput, MergeFileOptions, Oid, Signature,
 };
 
-use super::{Cache, commit_id, oid};
+use super::cache::Cache;
+use super::ids::{commit_id, oid};
 use crate::base::failure::NeedsPerson;
 use crate::base::names::CommitId;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::proposal::{ChangeSet, Digest};
 
+/// The id of a git tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tree(pub(super) Oid);
 
@@ -34,6 +36,15 @@ pub struct Edit {
     pub executable: bool,
 }
 
+/// The three commits that a merge looks at.
+#[derive(Clone, Copy)]
+pub struct MergeSides<'a> {
+    /// Where the branch left the base.
+    pub fork: &'a CommitId,
+    pub head: &'a CommitId,
+    pub base: &'a CommitId,
+}
+
 #[derive(Clone, Debug)]
 pub struct Author {
     pub name: String,
@@ -45,12 +56,12 @@ impl Cache<'_> {
         Ok(Tree(self.repository.find_commit(oid(commit)?)?.tree_id()))
     }
 
-    /// The text of a regular file.
+    /// Reads the text of a regular file, if the commit has one at `path`.
     pub fn read(&self, commit: &CommitId, path: &str) -> anyhow::Result<Option<String>> {
         Ok(self.file(commit, path)?.map(|(text, _)| text))
     }
 
-    /// With whether it is executable.
+    /// Reads a regular file's text, and whether it is executable.
     fn file(&self, commit: &CommitId, path: &str) -> anyhow::Result<Option<(String, bool)>> {
         let entry = match self
             .repository
@@ -78,6 +89,7 @@ impl Cache<'_> {
         Ok(Some((text, entry.filemode() & 0o100 != 0)))
     }
 
+    /// Builds the tree of `base` with the edits made.
     pub fn apply(&self, base: &CommitId, edits: &[Edit]) -> anyhow::Result<Tree> {
         let mut update = TreeUpdateBuilder::new();
         for Edit {
@@ -127,14 +139,16 @@ impl Cache<'_> {
             self.repository
                 .diff_tree_to_tree(Some(&old?), Some(&new?), Some(&mut options))?;
 
-        let (mut hash, mut paths) = (Context::new(&SHA256), Vec::new());
+        let mut hash = Context::new(&SHA256);
+        let mut paths = Vec::new();
         let mut add = |tag: u8, bytes: &[u8]| {
             hash.update(&[tag]);
             hash.update(&(bytes.len() as u64).to_be_bytes());
             hash.update(bytes);
         };
         for (index, delta) in diff.deltas().enumerate() {
-            let (old, new) = (delta.old_file(), delta.new_file());
+            let old = delta.old_file();
+            let new = delta.new_file();
             let path = new.path_bytes().unwrap_or_default();
             paths.push(String::from_utf8_lossy(path).into_owned());
             add(b'p', path);
@@ -172,12 +186,13 @@ impl Cache<'_> {
         }))
     }
 
-    /// What `head` did to a file since `fork`, laid over `edit` or else over the base's text. Where they
-    /// collide, the newer text wins. `None` if nothing of it is left.
+    /// Lays what `head` did to a file since `fork` over `edit`, or else over the base's text.
+    ///
+    /// Where they collide, the newer text wins. Returns `None` if nothing of the change is left.
     pub fn carry(
         &self,
         path: &RepoPath,
-        [fork, head, base]: [&CommitId; 3],
+        MergeSides { fork, head, base }: MergeSides,
         edit: Option<&Edit>,
     ) -> anyhow::Result<Option<Edit>> {
         let [ancestor, proposed, current] =
@@ -209,7 +224,7 @@ impl Cache<'_> {
     pub fn conflicts(
         &self,
         paths: &[String],
-        [fork, head, base]: [&CommitId; 3],
+        MergeSides { fork, head, base }: MergeSides,
     ) -> anyhow::Result<bool> {
         for path in paths.iter().filter(|_| fork != base) {
             let [ancestor, proposed, current] =
@@ -228,6 +243,7 @@ impl Cache<'_> {
         Ok(false)
     }
 
+    /// Writes a commit, without moving any branch.
     pub fn commit(
         &self,
         parent: &CommitId,
@@ -236,10 +252,8 @@ impl Cache<'_> {
         author: &Author,
     ) -> anyhow::Result<CommitId> {
         let signature = Signature::now(&author.name, &author.email)?;
-        let (tree, parent) = (
-            self.repository.find_tree(tree.0)?,
-            self.repository.find_commit(oid(parent)?)?,
-        );
+        let tree = self.repository.find_tree(tree.0)?;
+        let parent = self.repository.find_commit(oid(parent)?)?;
         commit_id(self.repository.commit(
             None,
             &signature,
@@ -251,7 +265,7 @@ impl Cache<'_> {
     }
 }
 
-/// The merged text, and whether it came without a conflict.
+/// Merges three texts. Also tells whether that went without a conflict.
 fn merge(
     ancestor: &str,
     ours: &str,

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use git2::Oid;
 
-use super::{Cache, commit_id, oid};
+use super::cache::Cache;
+use super::ids::{commit_id, oid};
 use crate::base::names::{BranchName, CommitId};
 use crate::proposal::{self, Digest};
 
@@ -20,14 +21,24 @@ pub struct Ours {
     pub merge_base: CommitId,
 }
 
-enum Verdict {
+enum Owner {
     Ours(Ours),
     Theirs,
-    TooShallow,
+    /// More history has to be fetched.
+    Unknown,
+}
+
+enum Ancestry {
+    Ancestor,
+    Unrelated,
+    /// Some commits on the way are not held.
+    Unknown,
 }
 
 impl Cache<'_> {
-    /// `None` unless the branch is proven ours. Both heads must be held.
+    /// Proves that a branch holds nothing but our change, fetching history as needed.
+    ///
+    /// Returns `None` if it cannot be proven. Both heads must be held.
     pub fn ours(
         &self,
         branch: (&BranchName, &CommitId),
@@ -35,10 +46,10 @@ impl Cache<'_> {
     ) -> anyhow::Result<Option<Ours>> {
         let mut depths = DEPTHS.into_iter();
         loop {
-            match (self.judge(oid(branch.1)?, oid(base.1)?)?, depths.next()) {
-                (Verdict::Ours(ours), _) => return Ok(Some(ours)),
-                (Verdict::Theirs, _) | (Verdict::TooShallow, None) => return Ok(None),
-                (Verdict::TooShallow, Some(depth)) => {
+            match (self.owner(oid(branch.1)?, oid(base.1)?)?, depths.next()) {
+                (Owner::Ours(ours), _) => return Ok(Some(ours)),
+                (Owner::Theirs, _) | (Owner::Unknown, None) => return Ok(None),
+                (Owner::Unknown, Some(depth)) => {
                     self.deepen(
                         &[branch, base].map(|(name, head)| (name.reference(), head)),
                         depth,
@@ -48,12 +59,14 @@ impl Cache<'_> {
         }
     }
 
-    fn judge(&self, head: Oid, base: Oid) -> anyhow::Result<Verdict> {
+    /// Walks down from `head` to our commit, and checks the branch against its trailer.
+    fn owner(&self, head: Oid, base: Oid) -> anyhow::Result<Owner> {
         let trunk: HashSet<Oid> = self.first_parents(base, MAX_WALK)?.into_iter().collect();
-        let (mut at, mut merged) = (head, None);
+        let mut at = head;
+        let mut merged = None;
         for _ in 0..MAX_ON_TOP {
             let Some(parents) = self.parents(at)? else {
-                return Ok(Verdict::TooShallow);
+                return Ok(Owner::Unknown);
             };
             if at != head && trunk.contains(&at) {
                 break;
@@ -68,10 +81,11 @@ impl Cache<'_> {
                 _ => break,
             }
         }
-        Ok(Verdict::Theirs)
+        Ok(Owner::Theirs)
     }
 
-    /// `fork` is where the branch last took the base's history, if it is ours.
+    /// Checks that the branch differs from `fork` by the `named` change set, and that the base holds
+    /// `fork`.
     fn confirm(
         &self,
         head: Oid,
@@ -79,64 +93,59 @@ impl Cache<'_> {
         fork: Oid,
         base: Oid,
         trunk: &HashSet<Oid>,
-    ) -> anyhow::Result<Verdict> {
+    ) -> anyhow::Result<Owner> {
         if !self.holds(fork)? {
-            return Ok(Verdict::TooShallow);
+            return Ok(Owner::Unknown);
         }
-        let (merge_base, head) = (commit_id(fork)?, commit_id(head)?);
+        let merge_base = commit_id(fork)?;
+        let head = commit_id(head)?;
         if self
             .change_set(&merge_base, self.tree(&head)?)?
             .is_none_or(|changes| changes.digest != named)
         {
-            return Ok(Verdict::Theirs);
+            return Ok(Owner::Theirs);
         }
-        let (reached, whole) = if trunk.contains(&fork) {
-            (true, true)
+        let ancestry = if trunk.contains(&fork) {
+            Ancestry::Ancestor
         } else {
-            self.reaches(base, fork)?
+            self.ancestry(base, fork)?
         };
-        // The base's own line has come down to an older commit without meeting it.
-        let passed = || {
-            anyhow::Ok(
-                self.first_parents(fork, MAX_ON_TOP)?
-                    .iter()
-                    .any(|older| trunk.contains(older)),
-            )
+        // The base's own line has come down to an older commit without meeting the fork.
+        let base_passed_it = || {
+            let older = self.first_parents(fork, MAX_ON_TOP)?;
+            anyhow::Ok(older.iter().any(|commit| trunk.contains(commit)))
         };
-        Ok(if reached {
-            Verdict::Ours(Ours {
+        Ok(match ancestry {
+            Ancestry::Ancestor => Owner::Ours(Ours {
                 change: named,
                 merge_base,
-            })
-        } else if whole || passed()? {
-            Verdict::Theirs
-        } else {
-            Verdict::TooShallow
+            }),
+            Ancestry::Unknown if !base_passed_it()? => Owner::Unknown,
+            Ancestry::Unknown | Ancestry::Unrelated => Owner::Theirs,
         })
     }
 
-    /// Whether `target` is an ancestor, and whether all of them could be looked at.
-    fn reaches(&self, from: Oid, target: Oid) -> anyhow::Result<(bool, bool)> {
-        let (mut seen, mut left, mut whole) = (HashSet::from([from]), vec![from], true);
-        while let Some(at) = left
-            .pop()
-            .filter(|_| !seen.contains(&target) && seen.len() < MAX_WALK)
-        {
-            let parents = self.parents(at)?;
-            whole &= parents.is_some();
-            left.extend(
-                parents
-                    .into_iter()
-                    .flatten()
-                    .filter(|parent| seen.insert(*parent)),
-            );
+    /// Finds out whether `target` is an ancestor of `from`.
+    fn ancestry(&self, from: Oid, target: Oid) -> anyhow::Result<Ancestry> {
+        let mut seen = HashSet::from([from]);
+        let mut left = vec![from];
+        let mut if_not_found = Ancestry::Unrelated;
+        while !seen.contains(&target) {
+            let Some(at) = left.pop().filter(|_| seen.len() < MAX_WALK) else {
+                return Ok(if_not_found);
+            };
+            match self.parents(at)? {
+                Some(parents) => left.extend(parents.into_iter().filter(|id| seen.insert(*id))),
+                None => if_not_found = Ancestry::Unknown,
+            }
         }
-        Ok((seen.contains(&target), whole))
+        Ok(Ancestry::Ancestor)
     }
 
-    /// Starts with `from`, and may end with one commit that is not held.
+    /// Follows first parents from `from`, which comes first. The last commit may not be held.
     fn first_parents(&self, from: Oid, most: usize) -> anyhow::Result<Vec<Oid>> {
-        let (mut line, mut next) = (Vec::new(), Some(from));
+        let mut line = Vec::new();
+        let mut next = Some(from);
         while let Some(at) = next.filter(|_| line.len() < most) {
             line.push(at);
             next = self
@@ -146,7 +155,7 @@ impl Cache<'_> {
         Ok(line)
     }
 
-    /// `None` if the commit is not held.
+    /// Reads a commit's parents. Returns `None` if the commit is not held.
     pub(super) fn parents(&self, commit: Oid) -> anyhow::Result<Option<Vec<Oid>>> {
         if !self.holds(commit)? {
             return Ok(None);

@@ -4,12 +4,16 @@ use std::collections::HashSet;
 
 use git2::Oid;
 
+use super::cache::Cache;
 use super::history::{DEPTHS, MAX_WALK};
-use super::{Cache, commit_id, oid};
+use super::ids::{commit_id, oid};
 use crate::base::names::{BranchName, CommitId};
 
 impl Cache<'_> {
-    /// `head` comes with the full name of its ref. `None` if the two do not meet within the deepest fetch.
+    /// Finds where a pull request left its base, fetching history as needed.
+    ///
+    /// `head` comes with the full name of its ref. Returns `None` if the two do not meet within the deepest
+    /// fetch.
     pub fn merge_base(
         &self,
         head: (&str, &CommitId),
@@ -39,9 +43,11 @@ impl Cache<'_> {
         }
     }
 
-    /// Those that are known, without going past `limit`; and whether none was missing on the way.
+    /// Collects the known ancestors, without going past `limit`. Also tells whether none was missing.
     fn ancestors(&self, from: Oid, limit: &HashSet<Oid>) -> anyhow::Result<(HashSet<Oid>, bool)> {
-        let (mut seen, mut left, mut whole) = (HashSet::from([from]), vec![from], true);
+        let mut seen = HashSet::from([from]);
+        let mut left = vec![from];
+        let mut whole = true;
         while let Some(at) = left.pop().filter(|_| seen.len() < MAX_WALK) {
             if !limit.contains(&at) {
                 let parents = self.parents(at)?;
@@ -57,9 +63,10 @@ impl Cache<'_> {
         Ok((seen, whole))
     }
 
-    /// One that is no ancestor of another.
+    /// Picks a commit that is no ancestor of another.
     fn newest(&self, commits: &[Oid]) -> anyhow::Result<Option<Oid>> {
-        let (mut newest, mut older) = (None, HashSet::new());
+        let mut newest = None;
+        let mut older = HashSet::new();
         for commit in commits {
             if !older.contains(commit) {
                 newest = Some(*commit);
@@ -69,7 +76,7 @@ impl Cache<'_> {
         Ok(newest)
     }
 
-    /// A local commit of the merged files; `None` on a conflict.
+    /// Makes a local commit of the merged files. Returns `None` on a conflict.
     pub fn merged(
         &self,
         fork: &CommitId,

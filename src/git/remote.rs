@@ -1,7 +1,7 @@
 //! What crosses the network: listing, fetching and pushing.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,9 @@ use git2::{
 };
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Cache, commit_id, oid};
+use super::cache::Cache;
+use super::ids::{commit_id, oid};
+use super::refs::Refs;
 use crate::base::failure::{NeedsPerson, Raced, RateLimited, Unreachable};
 use crate::base::names::{BranchName, CommitId};
 use crate::base::text;
@@ -22,26 +24,6 @@ const CONNECT_TIMEOUT_MS: i32 = 10_000;
 const SILENCE_TIMEOUT_MS: i32 = 60_000;
 const MAX_FETCH_BYTES: usize = 2 << 30;
 const MAX_FETCH_TIME: Duration = Duration::from_secs(15 * 60);
-
-pub struct Remote<'a> {
-    pub url: String,
-    pub token: &'a dyn Fn() -> anyhow::Result<SecretString>,
-}
-
-#[derive(Debug, Default)]
-pub struct Refs {
-    /// `None` for an empty repository.
-    pub default_branch: Option<BranchName>,
-    pub branches: BTreeMap<BranchName, CommitId>,
-    /// A digest of every pull request's head; empty if there are none.
-    pub pulls: String,
-}
-
-impl Refs {
-    pub fn default_head(&self) -> Option<(&BranchName, &CommitId)> {
-        self.branches.get_key_value(self.default_branch.as_ref()?)
-    }
-}
 
 #[allow(unsafe_code)]
 pub(super) fn set_timeouts() {
@@ -54,8 +36,9 @@ pub(super) fn set_timeouts() {
 }
 
 impl Cache<'_> {
-    /// The branches as they were at `since` or later, with the default one fetched. Runs that start together
-    /// share one listing.
+    /// Lists the branches as they were at `since` or later, and fetches the default one.
+    ///
+    /// Runs that start together share one listing.
     pub fn refs(&self, since: Instant) -> anyhow::Result<Arc<Refs>> {
         let token = (self.remote.token)()?;
         let _alone = self.slot.alone();
@@ -68,7 +51,8 @@ impl Cache<'_> {
         {
             return Ok(refs.clone());
         }
-        let (asked, repository) = (Instant::now(), self.reopen()?);
+        let asked = Instant::now();
+        let repository = self.reopen()?;
         let mut remote = repository.remote_anonymous(&self.remote.url)?;
         let mut connection = remote
             .connect_auth(
@@ -109,7 +93,7 @@ impl Cache<'_> {
         Ok(refs)
     }
 
-    /// Makes sure of each commit, by the full name of a ref that points at it.
+    /// Fetches each commit that is not held yet, by the full name of a ref that points at it.
     pub fn fetch(&self, wanted: &[(String, &CommitId)]) -> anyhow::Result<()> {
         let mut missing = Vec::new();
         for (reference, commit) in wanted {
@@ -124,6 +108,7 @@ impl Cache<'_> {
         }
     }
 
+    /// Fetches `depth` commits of each ref's history.
     pub(super) fn deepen(&self, wanted: &[(String, &CommitId)], depth: i32) -> anyhow::Result<()> {
         let token = (self.remote.token)()?;
         let _alone = self.slot.alone();
@@ -145,7 +130,8 @@ impl Cache<'_> {
         wanted: &[(String, &CommitId)],
         depth: i32,
     ) -> anyhow::Result<()> {
-        let (start, mut callbacks) = (Instant::now(), self.callbacks(token));
+        let start = Instant::now();
+        let mut callbacks = self.callbacks(token);
         callbacks.transfer_progress(move |progress| {
             progress.received_bytes() < MAX_FETCH_BYTES && start.elapsed() < MAX_FETCH_TIME
         });
@@ -196,11 +182,9 @@ impl Cache<'_> {
     ) -> anyhow::Result<()> {
         let token = (self.remote.token)()?;
         let expected = old.map(oid).transpose()?.unwrap_or(Oid::ZERO_SHA1);
-        let (found, refusal, said) = (
-            RefCell::new(None),
-            RefCell::new(None),
-            RefCell::new(Vec::new()),
-        );
+        let found = RefCell::new(None);
+        let refusal = RefCell::new(None);
+        let said = RefCell::new(Vec::new());
         let mut callbacks = self.callbacks(&token);
         // The commit that is checked here also goes to the server as the old value, which closes the race.
         callbacks.push_negotiation(|updates| {
@@ -248,7 +232,8 @@ impl Cache<'_> {
     }
 
     fn callbacks<'a>(&'a self, token: &'a SecretString) -> RemoteCallbacks<'a> {
-        let (mut callbacks, mut asked) = (RemoteCallbacks::new(), 0);
+        let mut callbacks = RemoteCallbacks::new();
+        let mut asked = 0;
         callbacks.credentials(move |url, _, _| {
             asked += 1;
             let origin = |url: &str| url::Url::parse(url).ok().map(|url| url.origin());
@@ -304,6 +289,7 @@ fn network(error: git2::Error) -> anyhow::Error {
     }
 }
 
+/// Turns a refused push into an error that says what to do. `said` is what the server printed.
 fn rejection(branch: &BranchName, status: &str, said: &str) -> anyhow::Error {
     let lines = said
         .split(['\n', '\r'])

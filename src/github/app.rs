@@ -8,6 +8,7 @@ use anyhow::Context;
 use http::Method;
 use jiff::{SignedDuration, Timestamp};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,13 +19,13 @@ use super::webhook::RepositoryJson;
 use super::{Client, Installed, Refusal};
 use crate::base::failure::{NeedsPerson, Unreachable};
 use crate::base::names::{InstallationId, RepoId};
-use parking_lot::Mutex;
 
 /// A token is replaced this long before it expires, so that it lasts through a fetch.
 const MARGIN: SignedDuration = SignedDuration::from_mins(10);
 /// How long a fresh token may be unknown to parts of GitHub.
 const LAG: Duration = Duration::from_secs(45);
 
+/// The GitHub App: signs in as itself, and mints tokens for its installations.
 pub struct App {
     pub client: Client,
     id: u64,
@@ -48,10 +49,10 @@ struct Token {
     proven: bool,
 }
 
-/// How a token fared.
+/// How GitHub answered a request that carried a token.
 #[derive(Clone, Copy)]
-pub enum Verdict {
-    Taken,
+pub enum TokenUse {
+    Accepted,
     /// It is known, but may not do this.
     Denied,
     Refused,
@@ -147,7 +148,7 @@ impl App {
         Ok(self.slug.get_or_init(|| slug.to_owned()))
     }
 
-    /// Never makes a call; false until the slug is known.
+    /// Whether `login` is the App's account. It makes no call, and is false until the slug is known.
     pub fn is_own_account(&self, login: &str) -> bool {
         self.slug
             .get()
@@ -168,19 +169,20 @@ impl App {
         struct Page {
             repositories: Vec<RepositoryJson>,
         }
-        let (scope, limits) = ((installation, None), self.limits(installation));
+        let scope = (installation, None);
+        let limits = self.limits(installation);
         let pages: Vec<Page> =
             self.client
                 .pages("/installation/repositories?per_page=100", |path| {
                     let token = self.token(scope)?;
                     let answer =
                         limits.read(|| self.client.send(&Method::GET, path, Some(&token), None))?;
-                    self.judge_token(
+                    self.record_token_use(
                         scope,
                         if answer.status < 300 {
-                            Verdict::Taken
+                            TokenUse::Accepted
                         } else {
-                            Verdict::Refused
+                            TokenUse::Refused
                         },
                     );
                     answer.success()
@@ -209,6 +211,7 @@ impl App {
             .min()
     }
 
+    /// Returns a token for the scope, minting one only when the last is about to expire.
     pub(super) fn token(&self, scope: Scope) -> anyhow::Result<SecretString> {
         let slot = self.tokens.lock().entry(scope).or_default().clone();
         let mut slot = slot.lock();
@@ -222,23 +225,27 @@ impl App {
         Ok(slot.insert(token).secret.clone())
     }
 
-    /// Notes how a token fared, and tells whether a refusal may only be its lag. A lagging token is kept,
-    /// since a new one would lag again.
-    pub(super) fn judge_token(&self, scope: Scope, verdict: Verdict) -> bool {
+    /// Whether a refusal of this scope's token may only mean that parts of GitHub do not know it yet.
+    pub(super) fn token_may_lag(&self, scope: Scope) -> bool {
+        let slot = self.tokens.lock().entry(scope).or_default().clone();
+        let slot = slot.lock();
+        slot.as_ref()
+            .is_some_and(|token| token.minted.elapsed() < LAG && !token.proven)
+    }
+
+    /// Drops a token that GitHub refuses. A lagging token is kept, since a new one would lag again.
+    pub(super) fn record_token_use(&self, scope: Scope, result: TokenUse) {
         let slot = self.tokens.lock().entry(scope).or_default().clone();
         let mut slot = slot.lock();
-        let Some(token) = slot.as_mut() else {
-            return false;
-        };
-        let (fresh, proven) = (token.minted.elapsed() < LAG, token.proven);
-        match verdict {
-            Verdict::Taken => token.proven = true,
-            Verdict::Denied if fresh => {}
-            Verdict::Refused if fresh && !proven => {}
+        let Some(token) = slot.as_mut() else { return };
+        let is_fresh = token.minted.elapsed() < LAG;
+        match result {
+            TokenUse::Accepted => token.proven = true,
+            TokenUse::Denied if is_fresh => {}
+            TokenUse::Refused if is_fresh && !token.proven => {}
             // A new token also picks up the permissions that were granted since.
-            Verdict::Denied | Verdict::Refused => *slot = None,
+            TokenUse::Denied | TokenUse::Refused => *slot = None,
         }
-        fresh && !proven
     }
 
     fn mint(&self, (installation, repository): Scope) -> anyhow::Result<Token> {

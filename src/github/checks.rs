@@ -13,6 +13,7 @@ use crate::proposal::Digest;
 const ANNOTATIONS_A_REQUEST: usize = 50;
 const MAX_SUMMARY_BYTES: usize = 65_535;
 
+/// A finished check run.
 #[derive(Clone, Debug, Serialize)]
 pub struct CheckRun {
     pub name: String,
@@ -44,7 +45,7 @@ pub struct Annotation {
 }
 
 impl CheckRun {
-    /// Stands in the run's `external_id`, so that an equal one is not written twice.
+    /// Sums the run up for its `external_id`, so that an equal one is not written twice.
     pub fn digest(&self) -> Digest {
         Digest::of(&json!(self).to_string())
     }
@@ -73,7 +74,9 @@ impl Repository<'_> {
             .map(|run| run.external_id.unwrap_or_default()))
     }
 
-    /// The digest goes with the last annotations, so that a run that was cut short does not pass for whole.
+    /// Writes a check run, in as many requests as its annotations need.
+    ///
+    /// The digest goes with the last request, so that a run that was cut short does not pass for whole.
     pub fn write_check(&self, commit: &CommitId, check: &CheckRun) -> anyhow::Result<()> {
         let mut batches: Vec<&[Annotation]> =
             check.annotations.chunks(ANNOTATIONS_A_REQUEST).collect();

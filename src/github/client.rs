@@ -145,7 +145,8 @@ impl Client {
         path: &str,
         get: impl Fn(&str) -> anyhow::Result<Answer>,
     ) -> anyhow::Result<Vec<T>> {
-        let (mut pages, mut next) = (Vec::new(), Some(path.to_owned()));
+        let mut pages = Vec::new();
+        let mut next = Some(path.to_owned());
         while let Some(target) = next {
             anyhow::ensure!(
                 pages.len() < MAX_PAGES,

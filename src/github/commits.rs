@@ -13,12 +13,22 @@ use crate::base::names::{BranchName, CommitId};
 const FILES_A_STEP: usize = 200;
 const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
 
+/// What a branch's rulesets require.
 #[derive(Default)]
 pub struct Rules {
     pub signatures: bool,
     pub current_branches: bool,
 }
 
+/// Whether GitHub signed a commit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Signing {
+    NotAsked,
+    Signed,
+    Failed,
+}
+
+/// What a path is to hold.
 pub struct FileEdit<'a> {
     pub path: &'a str,
     /// `None` deletes it.
@@ -34,7 +44,7 @@ struct Made {
 }
 
 impl Repository<'_> {
-    /// From rulesets. Classic protection can be read only by administrators.
+    /// Reads a branch's rulesets. Classic protection is left out, since only administrators can read it.
     pub fn rules(&self, branch: &BranchName) -> anyhow::Result<Rules> {
         let pages: Vec<Vec<Value>> = match self.pages(&format!(
             "/rules/branches/{}?per_page=100",
@@ -56,7 +66,7 @@ impl Repository<'_> {
         })
     }
 
-    /// Gives the id of `base_tree` with the edits made.
+    /// Makes the edits in `base_tree`, and returns the new tree's id.
     pub fn create_tree(&self, base_tree: String, edits: &[FileEdit]) -> anyhow::Result<String> {
         edits
             .chunks(FILES_A_STEP)
@@ -81,22 +91,27 @@ impl Repository<'_> {
             })
     }
 
-    /// Gives the commit, and whether it is verified. GitHub signs only what names no author.
+    /// Makes a commit for GitHub to sign. It names no author, since GitHub would then not sign it.
     pub fn create_commit(
         &self,
         parent: &CommitId,
         tree: &str,
         message: &str,
-    ) -> anyhow::Result<(CommitId, bool)> {
+    ) -> anyhow::Result<(CommitId, Signing)> {
         let made: Made = self.write(
             Method::POST,
             "/git/commits",
             Some(&json!({"message": message, "tree": tree, "parents": [parent]})),
         )?;
-        Ok((made.sha, made.verification["verified"] == true))
+        let signing = if made.verification["verified"] == true {
+            Signing::Signed
+        } else {
+            Signing::Failed
+        };
+        Ok((made.sha, signing))
     }
 
-    /// Only from `old`. REST has no compare-and-swap.
+    /// Moves a branch, but only from `old`. This takes GraphQL, since REST has no compare-and-swap.
     pub fn move_branch(
         &self,
         branch: &BranchName,

@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::client::Answer;
 use crate::base::failure::RateLimited;
 use crate::base::pace::Bucket;
-use parking_lot::Mutex;
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// GitHub allows 500.
@@ -16,6 +17,7 @@ const READS: (u32, Duration) = (100, Duration::from_millis(120));
 /// How long to wait for a secondary limit that names no time. It doubles while the limit lasts.
 const UNNAMED_WAIT: Duration = Duration::from_secs(60);
 
+/// The pace of one installation's calls.
 pub struct Limits {
     write_interval: Duration,
     state: Mutex<State>,
@@ -31,7 +33,8 @@ struct State {
 }
 
 impl Limits {
-    /// An interval of zero turns pacing off, for a GitHub Enterprise Server without limits.
+    /// Spaces writes by `write_interval`. Zero turns pacing off, for a GitHub Enterprise Server without
+    /// limits.
     pub fn new(write_interval: Duration) -> Self {
         let reads = Bucket::new(
             READS.0,
@@ -58,6 +61,7 @@ impl Limits {
         self.state.lock().remaining
     }
 
+    /// Fails while a rate limit is in force.
     pub fn check(&self) -> Result<(), RateLimited> {
         let wait = self
             .state
@@ -101,6 +105,7 @@ impl Limits {
         Ok(self.note(answer?)?)
     }
 
+    /// Passes an answer on, unless it says that a rate limit is reached.
     fn note(&self, answer: Answer) -> Result<Answer, RateLimited> {
         let number = |name: &str| answer.header(name)?.parse::<i64>().ok();
         let mut state = self.state.lock();

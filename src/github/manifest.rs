@@ -18,35 +18,53 @@ pub struct CreatedApp {
     pub owner: Value,
 }
 
-/// A private App with the least permissions. Without `webhooks` it has only its refresh to go by.
-pub fn manifest(name: &str, public_url: &str, webhooks: bool, team_reviewers: bool) -> Value {
-    let mut manifest = json!({
-        "name": name,
-        "description": "Keeps the AWS ids in a GitOps repository true.",
-        "url": public_url,
-        "redirect_url": format!("{public_url}/setup/callback"),
-        "public": false,
-        "default_permissions": {"metadata": "read", "merge_queues": "read"},
-    });
-    for permission in App::WRITES {
-        manifest["default_permissions"][permission] = "write".into();
+/// The App that set-up asks GitHub to create.
+pub struct NewApp<'a> {
+    pub name: &'a str,
+    pub public_url: &'a str,
+    /// Whether GitHub can reach the server. If not, it has only its refresh to go by.
+    pub webhooks: bool,
+    /// Whether it will ask teams for reviews, which takes one more permission.
+    pub team_reviewers: bool,
+}
+
+impl NewApp<'_> {
+    /// Describes a private App with the least permissions.
+    pub fn manifest(&self) -> Value {
+        let Self {
+            name,
+            public_url,
+            webhooks,
+            team_reviewers,
+        } = *self;
+        let mut manifest = json!({
+            "name": name,
+            "description": "Keeps the AWS ids in a GitOps repository true.",
+            "url": public_url,
+            "redirect_url": format!("{public_url}/setup/callback"),
+            "public": false,
+            "default_permissions": {"metadata": "read", "merge_queues": "read"},
+        });
+        for permission in App::WRITES {
+            manifest["default_permissions"][permission] = "write".into();
+        }
+        if team_reviewers {
+            manifest["default_permissions"]["members"] = "read".into();
+        }
+        if webhooks {
+            manifest["hook_attributes"] = json!({"url": format!("{public_url}/webhooks/github")});
+            manifest["default_events"] = json!([
+                "check_run",
+                "check_suite",
+                "merge_group",
+                "pull_request",
+                "push",
+                "repository",
+                "repository_dispatch"
+            ]);
+        }
+        manifest
     }
-    if team_reviewers {
-        manifest["default_permissions"]["members"] = "read".into();
-    }
-    if webhooks {
-        manifest["hook_attributes"] = json!({"url": format!("{public_url}/webhooks/github")});
-        manifest["default_events"] = json!([
-            "check_run",
-            "check_suite",
-            "merge_group",
-            "pull_request",
-            "push",
-            "repository",
-            "repository_dispatch"
-        ]);
-    }
-    manifest
 }
 
 impl Client {

@@ -5,6 +5,7 @@ mod app;
 mod checks;
 mod client;
 mod commits;
+mod installed;
 mod limits;
 mod manifest;
 mod oidc;
@@ -14,24 +15,14 @@ mod reviews;
 mod urls;
 pub mod webhook;
 
-use crate::base::names::{InstallationId, RepoId, RepoName};
-pub use app::{App, Installation, Verdict};
+pub use app::{App, Installation, TokenUse};
 pub use checks::{Annotation, CheckRun, Conclusion};
 pub use client::{Client, Refusal};
-pub use commits::FileEdit;
-pub use manifest::manifest;
+pub use commits::{FileEdit, Signing};
+pub use installed::Installed;
+pub use manifest::NewApp;
 pub use oidc::{Issuer, Workflow};
-pub use pulls::{Arming, NewPull, PullPatch};
+pub use pulls::{AutoMergeResult, NewPull, PullPatch};
 pub use repository::{Credential, Repository};
 pub use reviews::Review;
 pub use urls::GitHubUrls;
-
-/// A repository as an installation has it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Installed {
-    pub id: RepoId,
-    pub name: RepoName,
-    pub owner_id: i64,
-    pub installation: InstallationId,
-    pub archived: bool,
-}

@@ -6,18 +6,19 @@ use anyhow::Context;
 use http::Method;
 use jsonwebtoken::jwk::JwkSet;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Client;
 use crate::base::names::{RepoId, RepoName};
-use parking_lot::Mutex;
 
 /// The issuer's keys are read again after this long…
 const KEY_LIFE: Duration = Duration::from_secs(3600);
 /// …and for a token with an unknown key, but not more often than this, since anyone can send one.
 const LEAST_PAUSE: Duration = Duration::from_secs(10);
 
+/// The service that signs jobs' tokens, with a cache of its keys.
 pub struct Issuer {
     url: String,
     client: Client,
@@ -43,7 +44,7 @@ struct Claims {
 }
 
 impl Issuer {
-    /// Without a `url`, the one that goes with GitHub's address.
+    /// Trusts the issuer at `url`, or else the one that goes with GitHub's address.
     pub fn new(client: Client, url: Option<String>) -> Self {
         let url = url.unwrap_or_else(|| match client.urls.web.as_str() {
             "https://github.com" => "https://token.actions.githubusercontent.com".to_owned(),
@@ -57,6 +58,8 @@ impl Issuer {
         }
     }
 
+    /// Checks a job's token, and tells where the job runs.
+    ///
     /// The inner error says why the token is refused; the outer one, that the issuer did not answer.
     pub fn verify(&self, token: &str, audience: &str) -> anyhow::Result<Result<Workflow, String>> {
         let Some(id) = jsonwebtoken::decode_header(token)

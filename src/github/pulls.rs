@@ -10,7 +10,7 @@ use super::{Refusal, Repository};
 use crate::base::failure::{NeedsPerson, Raced};
 use crate::base::names::{BranchName, CommitId, PullNumber, RepoId};
 use crate::config::MergeMethod;
-use crate::proposal::{ArmedBy, Pull, PullState, Record};
+use crate::proposal::{EnabledBy, Pull, PullState, Record};
 
 /// How many of a branch's closed pull requests are remembered.
 const HISTORY: usize = 20;
@@ -68,9 +68,9 @@ impl PullJson {
             draft: self.draft,
             auto_merge: self.auto_merge.map(|armed| {
                 if armed["enabled_by"]["type"] == "Bot" {
-                    ArmedBy::Bot
+                    EnabledBy::Bot
                 } else {
-                    ArmedBy::Person
+                    EnabledBy::Person
                 }
             }),
             labels: self.labels.into_iter().map(|label| label.name).collect(),
@@ -89,6 +89,7 @@ pub struct NewPull<'a> {
     pub draft: bool,
 }
 
+/// The parts of a pull request that an update changes.
 #[derive(Default, Serialize)]
 pub struct PullPatch<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,8 +102,8 @@ pub struct PullPatch<'a> {
 }
 
 /// How a request for auto-merge went.
-pub enum Arming {
-    Armed,
+pub enum AutoMergeResult {
+    Enabled,
     /// Nothing was left to wait for, so it was merged.
     Merged,
     /// It may work once the checks have ended.
@@ -116,7 +117,7 @@ impl Repository<'_> {
         from_branch(pages.into_iter().flatten().collect(), branch)
     }
 
-    /// The one that was closed last comes first.
+    /// Lists the branch's recent closed and merged pull requests, the last closed first.
     pub fn closed_pulls(&self, branch: &BranchName) -> anyhow::Result<Vec<Pull>> {
         let mut found: Vec<PullJson> = self.get(&self.pulls_path(branch, "closed", HISTORY))?;
         found.sort_by(|a, b| (&b.closed_at, b.number).cmp(&(&a.closed_at, a.number)));
@@ -188,7 +189,7 @@ impl Repository<'_> {
         )
     }
 
-    /// Users, and teams as `organisation/team`.
+    /// Asks users, and teams written as `organisation/team`, for a review.
     pub fn request_reviews(&self, number: PullNumber, reviewers: &[String]) -> anyhow::Result<()> {
         let users: Vec<&String> = reviewers
             .iter()
@@ -215,10 +216,8 @@ impl Repository<'_> {
 
     /// Comments, unless an earlier comment has the same `key`.
     pub fn comment_once(&self, number: PullNumber, key: &str, text: &str) -> anyhow::Result<()> {
-        let (tag, path) = (
-            format!("<!-- arnsync:said:v1 {key} -->"),
-            format!("/issues/{number}/comments"),
-        );
+        let tag = format!("<!-- arnsync:said:v1 {key} -->");
+        let path = format!("/issues/{number}/comments");
         let pages: Vec<Vec<Value>> = self.pages(&format!("{path}?per_page=100"))?;
         if pages.iter().flatten().any(|comment| {
             comment["body"]
@@ -244,8 +243,13 @@ impl Repository<'_> {
         }))
     }
 
-    /// Holds only while the pull request is at `pull.head`.
-    pub fn enable_auto_merge(&self, pull: &Pull, method: MergeMethod) -> anyhow::Result<Arming> {
+    /// Switches auto-merge on if the pull request is still at `pull.head`, or merges if nothing is left to
+    /// wait for.
+    pub fn enable_auto_merge(
+        &self,
+        pull: &Pull,
+        method: MergeMethod,
+    ) -> anyhow::Result<AutoMergeResult> {
         let method = match method {
             MergeMethod::Merge => "merge",
             MergeMethod::Squash => "squash",
@@ -261,17 +265,17 @@ impl Repository<'_> {
             "EnablePullRequestAutoMergeInput",
             &input,
         ) else {
-            return Ok(Arming::Armed);
+            return Ok(AutoMergeResult::Enabled);
         };
         let Some(Refusal { message, .. }) = Refusal::of(&error, 200) else {
             return Err(error);
         };
         if message.contains("unstable status")
-            || message.contains("ead") && message.contains("modified")
+            || message.to_lowercase().contains("head branch was modified")
         {
-            return Ok(Arming::NotYet);
+            return Ok(AutoMergeResult::NotYet);
         } else if !message.contains("clean status") {
-            return Ok(Arming::Refused(message.clone()));
+            return Ok(AutoMergeResult::Refused(message.clone()));
         }
         let merge = json!({"sha": pull.head, "merge_method": method});
         match self.write::<IgnoredAny>(
@@ -279,13 +283,13 @@ impl Repository<'_> {
             &format!("/pulls/{}/merge", pull.number),
             Some(&merge),
         ) {
-            Ok(_) => Ok(Arming::Merged),
+            Ok(_) => Ok(AutoMergeResult::Merged),
             Err(error) => match error.downcast_ref::<Refusal>() {
-                Some(Refusal { status: 409, .. }) => Ok(Arming::NotYet),
+                Some(Refusal { status: 409, .. }) => Ok(AutoMergeResult::NotYet),
                 Some(Refusal {
                     status: 405 | 422,
                     message,
-                }) => Ok(Arming::Refused(message.clone())),
+                }) => Ok(AutoMergeResult::Refused(message.clone())),
                 _ => Err(error),
             },
         }
@@ -310,6 +314,8 @@ impl Repository<'_> {
     }
 }
 
+/// Keeps the pull requests that are really from `branch`.
+///
 /// GitHub drops a filter that it does not understand, and a fork's branch may have the same name.
 fn from_branch(found: Vec<PullJson>, branch: &BranchName) -> anyhow::Result<Vec<Pull>> {
     let ours = found

@@ -12,22 +12,24 @@ use serde_json::{Value, json};
 
 use super::client::Answer;
 use super::limits::Limits;
-use super::{App, Client, Refusal, Verdict};
+use super::{App, Client, Refusal, TokenUse};
 use crate::base::failure::{NeedsPerson, Unreachable};
 use crate::base::names::{InstallationId, RepoId, RepoName};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
+/// How calls about a repository are authorised.
 pub enum Credential<'a> {
     App {
         app: &'a App,
         installation: InstallationId,
         repository: RepoId,
     },
-    /// With the least time between two writes.
+    /// A personal or workflow token, with the least time between two writes.
     Token(SecretString, Duration),
 }
 
+/// A client for one repository. The other files of this module add its calls.
 pub struct Repository<'a> {
     pub name: RepoName,
     pub(super) client: &'a Client,
@@ -74,14 +76,26 @@ impl<'a> Repository<'a> {
         }
     }
 
-    /// Notes whether GitHub took the token, and tells whether a refusal may only be a fresh token's lag.
-    pub fn judge_token(&self, verdict: Verdict) -> bool {
+    /// Tells the App how its token was answered, so that it can replace a refused one.
+    pub fn record_token_use(&self, result: TokenUse) {
+        if let Credential::App {
+            app,
+            installation,
+            repository,
+        } = &self.credential
+        {
+            app.record_token_use((*installation, Some(*repository)), result);
+        }
+    }
+
+    /// Whether the token is so fresh that parts of GitHub may not know it yet.
+    fn token_may_lag(&self) -> bool {
         match &self.credential {
             Credential::App {
                 app,
                 installation,
                 repository,
-            } => app.judge_token((*installation, Some(*repository)), verdict),
+            } => app.token_may_lag((*installation, Some(*repository))),
             Credential::Token(..) => false,
         }
     }
@@ -94,11 +108,12 @@ impl<'a> Repository<'a> {
         })
     }
 
+    /// Fails if this process has lost the right to write, as when its lease on the job has ended.
     pub fn may_write(&self) -> anyhow::Result<()> {
         (self.may_write)()
     }
 
-    /// `path` follows `/repos/OWNER/NAME`, here and below.
+    /// Reads one resource. `path` follows `/repos/OWNER/NAME`, here and below.
     pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
         self.call(&Method::GET, &self.path(path), None)?.json()
     }
@@ -117,7 +132,7 @@ impl<'a> Repository<'a> {
         self.call(&method, &self.path(path), body)?.json()
     }
 
-    /// GraphQL refuses with status 200.
+    /// Runs a GraphQL mutation. Its errors come back as a [`Refusal`] with status 200.
     pub(super) fn mutate(&self, name: &str, input_type: &str, input: &Value) -> anyhow::Result<()> {
         let query = format!(
             "mutation($input: {input_type}!) {{ {name}(input: $input) {{ clientMutationId }} }}"
@@ -140,6 +155,7 @@ impl<'a> Repository<'a> {
         format!("/repos/{}{path}", self.name)
     }
 
+    /// Sends one request within the rate limits, and turns a refusal into an error that says what to do.
     fn call(&self, method: &Method, target: &str, body: Option<&Value>) -> anyhow::Result<Answer> {
         let send = || self.client.send(method, target, Some(&self.token()?), body);
         let answer = match *method {
@@ -149,14 +165,15 @@ impl<'a> Repository<'a> {
                 .write(|| self.may_write().and_then(|()| send()))?,
         };
         if answer.status < 300 {
-            self.judge_token(Verdict::Taken);
+            self.record_token_use(TokenUse::Accepted);
             return Ok(answer);
         }
-        let lagging = match answer.status {
-            401 => self.judge_token(Verdict::Refused),
-            403 | 404 => self.judge_token(Verdict::Denied),
-            _ => false,
-        };
+        let lagging = self.token_may_lag();
+        match answer.status {
+            401 => self.record_token_use(TokenUse::Refused),
+            403 | 404 => self.record_token_use(TokenUse::Denied),
+            _ => {}
+        }
         let refusal = answer.refusal();
         let said = refusal.to_string();
         match refusal {
@@ -187,7 +204,7 @@ impl<'a> Repository<'a> {
     }
 }
 
-/// For a path segment or a query value.
+/// Percent-encodes a path segment or a query value.
 pub(super) fn escape(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }

@@ -7,6 +7,7 @@ use super::Repository;
 use crate::base::names::{BranchName, CommitId, PullNumber, RepoId};
 use crate::proposal::Record;
 
+/// An open pull request that may need a check.
 pub struct Review {
     pub number: PullNumber,
     pub head: CommitId,
@@ -57,12 +58,12 @@ impl PullJson {
 }
 
 impl Repository<'_> {
-    /// `None` unless it is open.
+    /// Reads a pull request. Returns `None` unless it is open.
     pub fn review(&self, number: PullNumber) -> anyhow::Result<Option<Review>> {
         Ok(self.get::<PullJson>(&format!("/pulls/{number}"))?.open())
     }
 
-    /// The hundred open ones that changed last.
+    /// Lists the hundred open pull requests that changed last.
     pub fn recent_reviews(&self) -> anyhow::Result<Vec<Review>> {
         let found: Vec<PullJson> =
             self.get("/pulls?state=open&sort=updated&direction=desc&per_page=100")?;

@@ -11,15 +11,17 @@ use crate::proposal::Record;
 /// GitHub sends nothing larger.
 pub const MAX_BYTES: usize = 25 << 20;
 
+/// What a delivery asks us to look at.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event {
     /// Installations or their repositories have changed.
     Installations,
-    Repository(Installed, Happening),
+    Repository(Installed, RepoEvent),
 }
 
+/// What happened in one repository.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Happening {
+pub enum RepoEvent {
     Push,
     /// A `repository_dispatch` of type `arnsync`.
     Dispatch,
@@ -43,6 +45,7 @@ pub enum Happening {
     },
 }
 
+/// Whether one of the secrets signed the body.
 pub fn verify(secrets: &[SecretString], signature: &str, body: &[u8]) -> bool {
     let Some(Ok(tag)) = signature.strip_prefix("sha256=").map(hex::decode) else {
         return false;
@@ -142,7 +145,7 @@ struct MergeGroup {
     base_ref: String,
 }
 
-/// `None` for an event that calls for nothing, such as the echo of our own push.
+/// Reads a delivery. Returns `None` for an event that calls for nothing, such as the echo of our own push.
 pub fn parse(
     name: &str,
     body: &[u8],
@@ -168,23 +171,31 @@ pub fn parse(
     if name == "repository" && payload.action != "edited" {
         return Ok(Some(Event::Installations));
     }
-    let own = payload
-        .sender
-        .as_ref()
-        .is_some_and(|sender| is_own_account(&sender.login));
-    let happening = payload.happening(name, own);
+    let origin = match &payload.sender {
+        Some(sender) if is_own_account(&sender.login) => Origin::OwnWrite,
+        _ => Origin::Other,
+    };
+    let repo_event = payload.repo_event(name, origin);
     let installed = payload.installation.map(|installation| {
         payload
             .repository
             .installed(InstallationId(installation.id))
     });
     Ok(installed
-        .zip(happening)
-        .map(|(installed, happening)| Event::Repository(installed, happening)))
+        .zip(repo_event)
+        .map(|(installed, repo_event)| Event::Repository(installed, repo_event)))
+}
+
+/// Who caused an event.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    OwnWrite,
+    Other,
 }
 
 impl Payload {
-    fn happening(&self, event: &str, own: bool) -> Option<Happening> {
+    fn repo_event(&self, event: &str, origin: Origin) -> Option<RepoEvent> {
+        let own = origin == Origin::OwnWrite;
         let branch = |reference: &str| {
             reference
                 .strip_prefix("refs/heads/")?
@@ -195,11 +206,11 @@ impl Payload {
             ("push", _) => {
                 let on_default = Some(branch(&self.reference)?.as_str())
                     == self.repository.default_branch.as_deref();
-                (on_default || !own).then_some(Happening::Push)
+                (on_default || !own).then_some(RepoEvent::Push)
             }
             // Its default branch may be another now.
-            ("repository", _) => Some(Happening::Push),
-            ("repository_dispatch", "arnsync") => Some(Happening::Dispatch),
+            ("repository", _) => Some(RepoEvent::Push),
+            ("repository_dispatch", "arnsync") => Some(RepoEvent::Dispatch),
             ("pull_request", action) => {
                 let pull = self
                     .pull_request
@@ -230,7 +241,7 @@ impl Payload {
                     .is_some_and(|repo| repo.id == self.repository.id.0);
                 let unchecked =
                     retargeted || matches!(action, "opened" | "reopened" | "synchronize");
-                (steers || unchecked).then(|| Happening::Pull {
+                (steers || unchecked).then(|| RepoEvent::Pull {
                     number: pull.number,
                     branch: pull.head.branch.parse().ok().filter(|_| steers && at_home),
                     recorded: pull.body.as_deref().and_then(Record::find).is_some(),
@@ -238,13 +249,13 @@ impl Payload {
                 })
             }
             ("check_run" | "check_suite", "rerequested") => {
-                self.check_suite.as_ref().map(|check| Happening::Rerun {
+                self.check_suite.as_ref().map(|check| RepoEvent::Rerun {
                     commit: check.head_sha.clone(),
                 })
             }
             ("merge_group", "checks_requested") => {
                 let group = self.merge_group.as_ref()?;
-                Some(Happening::MergeGroup {
+                Some(RepoEvent::MergeGroup {
                     branch: branch(&group.head_ref)?,
                     base: branch(&group.base_ref)?,
                 })

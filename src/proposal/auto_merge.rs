@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{ChangeSet, Pull, PullState};
+use super::change_set::ChangeSet;
+use super::pull::{Pull, PullState};
 use crate::base::text;
 use crate::config::AutoMerge;
 use crate::plan::Plan;
@@ -25,8 +26,10 @@ pub fn fingerprints(plan: &Plan) -> String {
         .join(" ")
 }
 
-/// Why not, if there is a reason. `earlier` are the branch's closed and merged pull requests.
-pub fn objection(
+/// Tells why a change may not merge by itself, if there is a reason.
+///
+/// `earlier` are the branch's closed and merged pull requests.
+pub fn auto_merge_blocker(
     settings: &AutoMerge,
     plan: &Plan,
     changes: &ChangeSet,

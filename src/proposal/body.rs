@@ -26,6 +26,7 @@ pub struct Description<'a> {
     pub remarks: &'a [String],
 }
 
+/// One row of the body's table: a lookup whose value changes.
 #[derive(Serialize)]
 struct Row<'a> {
     lookup: &'a str,
@@ -102,6 +103,7 @@ pub fn template_variables(environment: &Environment, plan: &Plan) -> serde_json:
     })
 }
 
+/// Renders a pull request's body, shortened to what GitHub accepts.
 pub fn describe(
     environment: &Environment,
     plan: &Plan,

@@ -1,23 +1,26 @@
 //! The table in `docs/pull-requests.md`, as one function. The first row that fits wins.
 
-use super::{Digest, PAUSE_LABEL, Pull, PullState, REBUILD_LABEL};
+use super::pull::{PAUSE_LABEL, Pull, PullState, REBUILD_LABEL};
+use super::record::Digest;
 use crate::base::names::{BranchName, CommitId};
 
+/// The facts that a decision rests on.
 #[derive(Clone, Debug)]
 pub struct Situation<'a> {
     /// The base that pull requests go to; `None` once the environment is removed.
     pub base: Option<&'a BranchName>,
     /// The change set that the branch should hold, with what it keeps for files in trouble.
     pub wanted: Option<&'a Digest>,
-    /// One of the open pull request's files is now waiting or failed.
-    pub trouble: bool,
+    /// One of the open pull request's files is now waiting or failed, and keeps its proposed text.
+    pub carries_files: bool,
     pub branch: Option<Branch<'a>>,
     /// The open pull request, else the one that was closed last.
     pub pull: Option<&'a Pull>,
-    /// A forced dispatch.
+    /// A forced dispatch covers this branch.
     pub force: bool,
 }
 
+/// The environment's branch on GitHub.
 #[derive(Clone, Debug)]
 pub struct Branch<'a> {
     pub head: &'a CommitId,
@@ -27,28 +30,43 @@ pub struct Branch<'a> {
     pub stale: bool,
 }
 
+/// What a run does about the branch and its pull request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
+    /// Write nothing, but switch auto-merge off.
     Pause,
-    /// Then look again.
+    /// Delete the branch of a merged pull request, then look again.
     DeleteMerged,
     /// Never push or delete; say once what is wanted.
-    StandBack,
-    /// Then delete the branch.
+    StandBack(Takeover),
+    /// Close the pull request, then delete the branch.
     Close(Closing),
-    /// No push. The body and labels are finished if need be.
-    Keep,
-    /// One new commit on the newest base, in the same pull request.
-    Update,
+    /// Open a pull request, or bring the open one up to date.
+    Propose(Commit),
+    /// Delete a branch of ours that nothing needs.
     DeleteLeftover,
     Nothing,
-    /// A person closed this very change set.
+    /// Do not propose again what a person closed.
     StayQuiet,
-    Open {
-        push: bool,
-    },
 }
 
+/// Which commit a proposal uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Commit {
+    /// The one on the branch. Nothing is pushed, so approvals survive.
+    Existing,
+    /// A new one on the newest base.
+    New,
+}
+
+/// How a person took a pull request over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Takeover {
+    Pushed,
+    Retargeted,
+}
+
+/// Why arnsync closes its pull request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Closing {
     NotNeeded,
@@ -78,7 +96,7 @@ impl Situation<'_> {
     }
 
     /// A person has pointed the pull request at a base that neither we nor the configuration chose.
-    pub fn retargeted(&self) -> bool {
+    fn retargeted(&self) -> bool {
         self.open().is_some_and(|pull| {
             let chosen = pull.record.as_ref().map(|record| &record.base);
             Some(&pull.base) != self.base && Some(&pull.base) != chosen
@@ -86,11 +104,12 @@ impl Situation<'_> {
     }
 }
 
+/// Chooses what a run does. It reads and writes nothing.
 pub fn decide(situation: &Situation) -> Action {
     let Situation {
         base,
         wanted,
-        trouble,
+        carries_files,
         ref branch,
         pull,
         force,
@@ -98,7 +117,7 @@ pub fn decide(situation: &Situation) -> Action {
     let branch = branch.as_ref();
     let at_its_head = |pull: &Pull| branch.is_some_and(|branch| *branch.head == pull.head);
     let holds_wanted = branch.is_some_and(|branch| branch.ours.is_some() && branch.ours == wanted);
-    let fit = holds_wanted && branch.is_some_and(|branch| !branch.stale);
+    let is_current = holds_wanted && branch.is_some_and(|branch| !branch.stale);
     let declined = |pull: &Pull| {
         let recorded = pull.record.as_ref().map(|record| &record.change);
         pull.closed_by_person() && (recorded == wanted || at_its_head(pull) && holds_wanted)
@@ -111,27 +130,31 @@ pub fn decide(situation: &Situation) -> Action {
         {
             Action::DeleteMerged
         }
-        _ if (situation.foreign_head().is_some() || situation.retargeted())
-            && !situation.rebuild() =>
-        {
-            Action::StandBack
+        _ if situation.retargeted() && !situation.rebuild() => {
+            Action::StandBack(Takeover::Retargeted)
         }
-        (Some(_), _) if trouble && wanted.is_none() => Action::Keep,
+        _ if situation.foreign_head().is_some() && !situation.rebuild() => {
+            Action::StandBack(Takeover::Pushed)
+        }
+        (Some(_), _) if carries_files && wanted.is_none() => Action::Propose(Commit::Existing),
         (Some(_), _) if base.is_none() => Action::Close(Closing::EnvironmentRemoved),
         (Some(_), _) if wanted.is_none() => Action::Close(Closing::NotNeeded),
         (Some(open), _) if Some(&open.base) != base && !situation.retargeted() => {
             Action::Close(Closing::BaseChanged)
         }
-        (Some(open), _) if fit && !situation.retargeted() && !open.has_label(REBUILD_LABEL) => {
-            Action::Keep
+        (Some(open), _)
+            if is_current && !situation.retargeted() && !open.has_label(REBUILD_LABEL) =>
+        {
+            Action::Propose(Commit::Existing)
         }
-        (Some(_), _) => Action::Update,
+        (Some(_), _) => Action::Propose(Commit::New),
         _ if wanted.is_none() && branch.is_some_and(|branch| branch.ours.is_some()) => {
             Action::DeleteLeftover
         }
         _ if wanted.is_none() => Action::Nothing,
         (None, Some(last)) if declined(last) && !force => Action::StayQuiet,
-        _ => Action::Open { push: !fit },
+        _ if is_current => Action::Propose(Commit::Existing),
+        _ => Action::Propose(Commit::New),
     }
 }
 
@@ -146,12 +169,10 @@ mod tests {
         let has = |word: &str| facts.split(' ').any(|fact| fact == word);
         let branch_name = |name: &str| name.parse::<BranchName>().unwrap();
         let commit = |digit: &str| digit.repeat(40).parse::<CommitId>().unwrap();
-        let (a, b, main, head) = (
-            Digest::of("a"),
-            Digest::of("b"),
-            branch_name("main"),
-            commit("1"),
-        );
+        let a = Digest::of("a");
+        let b = Digest::of("b");
+        let main = branch_name("main");
+        let head = commit("1");
         let states = [
             ("open", PullState::Open),
             ("closed", PullState::Closed),
@@ -198,7 +219,7 @@ mod tests {
         decide(&Situation {
             base: (!has("removed")).then_some(&main),
             wanted: (!has("no-changes") && !has("removed")).then_some(wanted),
-            trouble: has("trouble"),
+            carries_files: has("trouble"),
             branch: (has("ours") || has("theirs")).then(|| Branch {
                 head: &head,
                 ours: has("ours").then_some(&a),
@@ -218,30 +239,33 @@ mod tests {
             ("open ours pause removed", Pause),
             ("merged ours", DeleteMerged),
             ("merged theirs no-changes", DeleteMerged),
-            ("merged theirs moved-on", StandBack),
-            ("merged theirs unrecorded", StandBack),
-            ("theirs", StandBack),
-            ("open theirs no-changes", StandBack),
-            ("open theirs removed", StandBack),
-            ("open ours retargeted wants-b", StandBack),
-            ("closed theirs rebuild", StandBack),
-            ("open theirs rebuild", Update),
-            ("open ours retargeted force", Update),
+            ("merged theirs moved-on", StandBack(Takeover::Pushed)),
+            ("merged theirs unrecorded", StandBack(Takeover::Pushed)),
+            ("theirs", StandBack(Takeover::Pushed)),
+            ("open theirs no-changes", StandBack(Takeover::Pushed)),
+            ("open theirs removed", StandBack(Takeover::Pushed)),
+            (
+                "open ours retargeted wants-b",
+                StandBack(Takeover::Retargeted),
+            ),
+            ("closed theirs rebuild", StandBack(Takeover::Pushed)),
+            ("open theirs rebuild", Propose(Commit::New)),
+            ("open ours retargeted force", Propose(Commit::New)),
             ("open theirs force no-changes", Close(Closing::NotNeeded)),
-            ("theirs force", Open { push: true }),
+            ("theirs force", Propose(Commit::New)),
             ("theirs force no-changes", Nothing),
-            ("open ours trouble", Keep),
-            ("open ours trouble no-changes", Keep),
-            ("open ours trouble wants-b", Update),
+            ("open ours trouble", Propose(Commit::Existing)),
+            ("open ours trouble no-changes", Propose(Commit::Existing)),
+            ("open ours trouble wants-b", Propose(Commit::New)),
             ("open ours no-changes", Close(Closing::NotNeeded)),
             ("open ours removed", Close(Closing::EnvironmentRemoved)),
             ("open ours old-base", Close(Closing::BaseChanged)),
-            ("open ours", Keep),
-            ("open ours force", Keep),
-            ("open ours unrecorded", Keep),
-            ("open ours stale", Update),
-            ("open ours rebuild", Update),
-            ("open ours wants-b", Update),
+            ("open ours", Propose(Commit::Existing)),
+            ("open ours force", Propose(Commit::Existing)),
+            ("open ours unrecorded", Propose(Commit::Existing)),
+            ("open ours stale", Propose(Commit::New)),
+            ("open ours rebuild", Propose(Commit::New)),
+            ("open ours wants-b", Propose(Commit::New)),
             ("no-changes", Nothing),
             ("ours no-changes", DeleteLeftover),
             ("closed ours removed", DeleteLeftover),
@@ -249,13 +273,13 @@ mod tests {
             ("closed ours pause", StayQuiet),
             ("closed ours recorded-b", StayQuiet),
             ("closed ours unrecorded", StayQuiet),
-            ("closed ours force", Open { push: false }),
-            ("closed ours wants-b", Open { push: true }),
-            ("closed by-us", Open { push: true }),
-            ("merged", Open { push: true }),
-            ("ours", Open { push: false }),
-            ("ours stale", Open { push: true }),
-            ("", Open { push: true }),
+            ("closed ours force", Propose(Commit::Existing)),
+            ("closed ours wants-b", Propose(Commit::New)),
+            ("closed by-us", Propose(Commit::New)),
+            ("merged", Propose(Commit::New)),
+            ("ours", Propose(Commit::Existing)),
+            ("ours stale", Propose(Commit::New)),
+            ("", Propose(Commit::New)),
         ] {
             assert_eq!(action(facts), expected, "{facts}");
         }

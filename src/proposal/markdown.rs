@@ -42,6 +42,7 @@ static TERA: LazyLock<Result<Tera, String>> = LazyLock::new(|| {
     Ok(tera)
 });
 
+/// Renders one of the templates in `templates/github/`.
 pub fn render(template: &str, variables: &Value) -> anyhow::Result<String> {
     let tera = TERA.as_ref().map_err(|error| anyhow!("{error}"))?;
     let text = tera.render(template, &Context::from_serialize(variables)?)?;
@@ -73,6 +74,7 @@ pub fn first<T: Serialize>(items: &[T], most: usize) -> Value {
     })
 }
 
+/// Quotes any text as a code span of one line.
 pub fn code(text: &str) -> String {
     let text = one_line(text, MAX_CODE_BYTES);
     let fence = fence(&text, 1);
@@ -84,6 +86,7 @@ pub fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
+/// Quotes any lines as a fenced code block.
 pub fn block(lines: &[String]) -> String {
     let text = lines
         .iter()
@@ -98,7 +101,7 @@ fn one_line(text: &str, max_bytes: usize) -> String {
     text::truncate(text, max_bytes).replace(char::is_control, " ")
 }
 
-/// More backticks than the text has in a row.
+/// Returns more backticks than the text has in a row.
 fn fence(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))

@@ -2,16 +2,32 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
+use super::pull::Pull;
 use crate::base::names::{CommitId, PullNumber};
 use crate::check::Finding;
 use crate::plan::{Report, State};
 
 /// From best to worst.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
 )]
 #[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
 pub enum Status {
     InSync,
     /// No run has ended yet.
@@ -32,32 +48,25 @@ pub enum Status {
 }
 
 impl Status {
-    /// Each with its name in JSON and its name for people. The database keeps the first.
-    pub const ALL: [(Self, &str, &str); 10] = [
-        (Self::InSync, "inSync", "In sync"),
-        (Self::Pending, "pending", "Not run yet"),
-        (Self::Held, "held", "Held"),
-        (Self::Proposed, "proposed", "Pull request open"),
-        (Self::Paused, "paused", "Paused"),
-        (Self::Declined, "declined", "Declined"),
-        (Self::TakenOver, "takenOver", "Taken over"),
-        (Self::Waiting, "waiting", "Waiting"),
-        (Self::Failed, "failed", "Failed"),
-        (Self::Dead, "dead", "Dead id"),
-    ];
-
+    /// Its name in JSON, metrics and the database.
     pub fn word(self) -> &'static str {
-        Self::ALL[self as usize].1
+        self.into()
     }
 
+    /// Its name for people.
     pub fn label(self) -> &'static str {
-        Self::ALL[self as usize].2
-    }
-
-    pub fn named(word: &str) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find_map(|(status, name, _)| (name == word).then_some(status))
+        match self {
+            Self::InSync => "In sync",
+            Self::Pending => "Not run yet",
+            Self::Held => "Held",
+            Self::Proposed => "Pull request open",
+            Self::Paused => "Paused",
+            Self::Declined => "Declined",
+            Self::TakenOver => "Taken over",
+            Self::Waiting => "Waiting",
+            Self::Failed => "Failed",
+            Self::Dead => "Dead id",
+        }
     }
 }
 
@@ -132,6 +141,15 @@ pub struct PullLink {
     pub url: String,
 }
 
+impl PullLink {
+    pub fn to(pull: &Pull) -> Self {
+        Self {
+            number: pull.number,
+            url: pull.url.clone(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Stage {
     pub name: String,
@@ -142,7 +160,8 @@ impl Outcome {
     /// Fills in the files' counts and the status, once the rest is known.
     pub fn conclude(&mut self, report: Option<&Report>) {
         let count = |state| report.map_or(0, |report| report.count(state));
-        (self.waiting_files, self.failed_files) = (count(State::Waiting), count(State::Failed));
+        self.waiting_files = count(State::Waiting);
+        self.failed_files = count(State::Failed);
 
         self.summary = report.map_or_else(|| "the run did not finish".to_owned(), Report::summary);
         let drift = report.is_some_and(|report| report.changes() > 0);
@@ -181,12 +200,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_table_of_statuses_agrees_with_their_order_and_json() {
-        for (status, word, _) in Status::ALL {
-            assert_eq!(
-                (status.word(), serde_json::json!(status)),
-                (word, word.into())
-            );
+    fn a_status_has_the_same_name_in_json_and_in_the_database() {
+        for status in Status::VARIANTS {
+            assert_eq!(serde_json::json!(status), status.word());
         }
     }
 }

@@ -5,7 +5,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Pull;
 use crate::base::names::{BranchName, CommitId, EnvironmentName};
 use crate::base::text;
 
@@ -15,6 +14,7 @@ const CLOSING: &str = " -->";
 /// Opens the body of a pull request that we closed after its hidden comment was deleted.
 pub(super) const CLOSED_UNRECORDED: &str = "<!-- arnsync:closed:v1 -->";
 
+/// A hash in hexadecimal, which tells whether two things are equal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest(String);
 
@@ -23,6 +23,7 @@ impl Digest {
         Self(hex::encode(hash))
     }
 
+    /// Hashes a text, and keeps 64 bits.
     pub fn of(text: &str) -> Self {
         Self(text::sha256_hex(text)[..16].to_owned())
     }
@@ -34,11 +35,12 @@ impl fmt::Display for Digest {
     }
 }
 
+/// Ends a commit message with the trailer that names its change set.
 pub fn commit_message(text: &str, change: &Digest) -> String {
     format!("{}\n\n{TRAILER}{change}\n", text.replace('\0', "").trim())
 }
 
-/// The change set that a commit message names.
+/// Finds the change set that a commit message names.
 pub fn trailer(message: &[u8]) -> Option<Digest> {
     let message = String::from_utf8_lossy(message);
     let digest = message
@@ -56,7 +58,7 @@ pub struct Record {
     pub change: Digest,
     /// The base that we chose, to tell a retargeting from a new `baseBranch`.
     pub base: BranchName,
-    /// Of the title and body as we wrote them, so that a person's edits last until there is news.
+    /// A digest of the title and body as we wrote them, so that a person's edits last until there is news.
     pub text: Digest,
     /// `arnsync` if we closed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -76,27 +78,14 @@ pub struct Record {
 }
 
 impl Record {
+    /// Reads the hidden comment in a body.
+    ///
     /// The first one counts. Ours opens the body, so no user's text can come before it.
     pub fn find(body: &str) -> Option<Self> {
         serde_json::from_str(body.split_once(OPENING)?.1.split_once(CLOSING)?.0).ok()
     }
 
-    /// The body with which we close a pull request. `reason` is Markdown.
-    pub fn closed(pull: &Pull, reason: &str) -> String {
-        let body = format!("{reason}\n\n{}", text::truncate(&pull.body, 64_000));
-        match pull.record.clone() {
-            // With no digest of its text, one that is reopened is written afresh.
-            Some(record) => Self {
-                closed_by: Some("arnsync".to_owned()),
-                text: Digest::of(""),
-                ..record
-            }
-            .stamp(&body),
-            None => format!("{CLOSED_UNRECORDED}\n{body}"),
-        }
-    }
-
-    /// `body` with this record in place of any that it has.
+    /// Returns `body` with this record in place of any that it has.
     pub fn stamp(&self, body: &str) -> String {
         let around = body
             .split_once(OPENING)

@@ -336,7 +336,10 @@ impl Store {
              GROUP BY status"
         );
         for row in query.fetch_all(&self.reader).await? {
-            let status = Status::named(&row.try_get::<String, _>(0)?).unwrap_or_default();
+            let status = row
+                .try_get::<String, _>(0)?
+                .parse::<Status>()
+                .unwrap_or_default();
             *counts.environments.entry(status).or_default() += row.try_get::<i64, _>(1)?;
             counts.dead_ids += row.try_get::<i64, _>(2)?;
         }

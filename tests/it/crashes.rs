@@ -12,10 +12,8 @@ use crate::harness::*;
 fn at_every_write(prepare: impl Fn() -> World, story: impl Fn(&World), verify: impl Fn(&World)) {
     for moment in 0.. {
         let mut world = prepare();
-        let (writes, phase) = (
-            AtomicUsize::new(0),
-            [Phase::Before, Phase::After][moment % 2],
-        );
+        let writes = AtomicUsize::new(0);
+        let phase = [Phase::Before, Phase::After][moment % 2];
         let (arrived, arrival) = std::sync::mpsc::channel();
         world.sandbox.hook(move |call: &Call, now| {
             let due =

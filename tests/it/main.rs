@@ -26,3 +26,4 @@ mod status;
 mod staying_up;
 mod sync;
 mod templates;
+mod texts;

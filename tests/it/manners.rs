@@ -44,10 +44,8 @@ fn a_persons_commit_is_never_overwritten_and_the_wish_is_said_once() {
         |world| drop(world.repo.amend(BRANCH, NOTES)),
         |world| {
             // Under ours: our commit, with its trailer, is replayed on a person's.
-            let (message, text) = (
-                world.repo.log(BRANCH).remove(0).message,
-                world.repo.file(BRANCH, WEB).unwrap(),
-            );
+            let message = world.repo.log(BRANCH).remove(0).message;
+            let text = world.repo.file(BRANCH, WEB).unwrap();
             world.repo.commit("mine", "Underneath", NOTES);
             world.repo.commit("mine", &message, [(WEB, text)]);
             world.repo.force_push(BRANCH, "mine");
@@ -217,10 +215,8 @@ fn the_same_change_is_pushed_again_only_for_a_conflict_or_a_strict_base() {
 #[test]
 fn a_file_whose_group_is_being_recreated_keeps_its_text_and_fails_the_check() {
     let world = World::proposed("");
-    let (proposed, api) = (
-        world.repo.file(BRANCH, WEB),
-        world.staging.target_group("api"),
-    );
+    let proposed = world.repo.file(BRANCH, WEB);
+    let api = world.staging.target_group("api");
     world.web.delete();
     world.refresh();
     assert_eq!(

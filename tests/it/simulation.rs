@@ -69,16 +69,15 @@ fn every_environment_converges_and_nothing_is_lost() {
         mine: [None, None],
     };
 
-    let (mut calls, mut faults) = (0, 0);
+    let mut calls = 0;
+    let mut faults = 0;
     for done in (0..steps).step_by(250) {
         simulation.start_faults();
         (done..steps.min(done + 250)).for_each(|_| simulation.step());
         simulation.converge();
         let made = simulation.world.sandbox.reset_calls();
-        (calls, faults) = (
-            calls + made.len(),
-            faults + made.count(|call: &Call| call.fault.is_some()),
-        );
+        calls += made.len();
+        faults += made.count(|call: &Call| call.fault.is_some());
         simulation.audit(&made);
     }
     let pulls = simulation.world.repo.pulls().len();
@@ -119,16 +118,13 @@ impl Simulation {
     }
 
     fn step(&mut self) {
-        let (environment, service) = (self.random.usize(..2), self.random.usize(..SERVICES));
-        let (repo, group, open) = (
-            self.world.repo.clone(),
-            &self.groups[environment][service],
-            self.open(environment),
-        );
-        let (source, stamp) = (
-            output(environment, service) + ".gotmpl",
-            self.random.u32(..),
-        );
+        let environment = self.random.usize(..2);
+        let service = self.random.usize(..SERVICES);
+        let repo = self.world.repo.clone();
+        let group = &self.groups[environment][service];
+        let open = self.open(environment);
+        let source = output(environment, service) + ".gotmpl";
+        let stamp = self.random.u32(..);
         match (self.random.u8(..100), open) {
             (0..20, _) => drop(repo.commit(
                 "main",
@@ -281,6 +277,11 @@ impl Simulation {
             .chain(signed)
             .filter(|commit| self.world.repo.head(commit).is_some())
             .collect();
+        assert!(
+            !commits.is_empty(),
+            "the audit found no commit of the server's"
+        );
+        let mut audited = 0;
         for commit in &commits {
             for environment in 0..2 {
                 for text in (0..SERVICES).filter_map(|service| {
@@ -291,8 +292,10 @@ impl Simulation {
                         issued.contains(id) && id.contains([STAGING, PRODUCTION][environment]),
                         "{commit} holds {id}"
                     );
+                    audited += 1;
                 }
             }
         }
+        assert!(audited > 0, "the audit found no id in {commits:?}");
     }
 }

@@ -124,7 +124,8 @@ pub fn check_jwt(request: &Request) -> Result<(), Reply> {
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .and_then(|(_, token)| keys::APP.verify(token))
         .ok_or_else(|| error(401, "A JSON web token could not be decoded"))?;
-    let (now, issuer) = (Timestamp::now().as_second(), &claims["iss"]);
+    let now = Timestamp::now().as_second();
+    let issuer = &claims["iss"];
     if *issuer != APP_ID && *issuer != APP_ID.to_string().as_str() && *issuer != CLIENT_ID {
         return Err(error(404, "Integration not found"));
     }
@@ -141,6 +142,13 @@ pub fn check_jwt(request: &Request) -> Result<(), Reply> {
         _ => return Ok(()),
     };
     Err(error(401, problem))
+}
+
+/// Which of GitHub's limits a call counts against.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
 }
 
 #[derive(Default)]
@@ -182,18 +190,24 @@ impl State {
     pub fn metered(
         &mut self,
         token: &Token,
-        write: bool,
+        access: Access,
         call: impl FnOnce(&mut Self) -> Reply,
     ) -> Reply {
-        let (limit, now) = (self.settings.rate_limit, Timestamp::now().as_second());
+        let limit = self.settings.rate_limit;
+        let now = Timestamp::now().as_second();
         let usage = self.usage.entry(token.installation).or_default();
         if usage.reset <= now {
-            (usage.used, usage.reset) = (0, now + 3600);
+            usage.used = 0;
+            usage.reset = now + 3600;
         }
         if usage.used >= limit {
             return primary_limit(limit, usage.reset);
         }
-        if let Some(most) = self.settings.writes_per_minute.filter(|_| write) {
+        if let Some(most) = self
+            .settings
+            .writes_per_minute
+            .filter(|_| access == Access::Write)
+        {
             usage
                 .writes
                 .retain(|at| at.elapsed() < Duration::from_secs(60));
@@ -203,7 +217,8 @@ impl State {
             usage.writes.push_back(Instant::now());
         }
         usage.used += 1;
-        let (used, reset) = (usage.used, usage.reset);
+        let used = usage.used;
+        let reset = usage.reset;
         with_quota(call(self), limit, used, reset)
     }
 }

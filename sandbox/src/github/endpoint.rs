@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::api::{Api, Handler, ROUTES, error, graphql, not_found};
-use super::auth::{self, Token};
+use super::auth::{self, Access, Token};
 use super::{GitHub, State, shapes, smart_http};
 use crate::calls::{Call, Service};
 use crate::faults::Fault;
@@ -130,7 +130,7 @@ impl Endpoint for GitHub {
         if request.path == GRAPHQL && request.method == "POST" {
             let token = state.authenticate(request)?;
             let api = Api::new(request, HashMap::new(), &state, Some(token.clone()))?;
-            return Ok(state.metered(&token, true, |state| graphql::answer(state, &api)));
+            return Ok(state.metered(&token, Access::Write, |state| graphql::answer(state, &api)));
         }
         let Route {
             handler,
@@ -144,8 +144,13 @@ impl Endpoint for GitHub {
         };
         let api = Api::new(request, parameters, &state, token.clone())?;
         let run = |state: &mut State| state.run(handler, &api).unwrap_or_else(|refusal| refusal);
+        let access = if request.method == "GET" {
+            Access::Read
+        } else {
+            Access::Write
+        };
         Ok(match &token {
-            Some(token) => state.metered(token, request.method != "GET", run),
+            Some(token) => state.metered(token, access, run),
             None => run(&mut state),
         })
     }
@@ -161,8 +166,8 @@ impl Endpoint for GitHub {
                 if request.path == GRAPHQL {
                     let limited =
                         json!({"type": "RATE_LIMITED", "message": "API rate limit exceeded"});
-                    (reply.status, reply.body) =
-                        (200, json!({"errors": [limited]}).to_string().into());
+                    reply.status = 200;
+                    reply.body = json!({"errors": [limited]}).to_string().into();
                 }
                 reply
             }

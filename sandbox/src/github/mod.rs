@@ -102,8 +102,7 @@ struct State {
     names: HashMap<String, u64>,
     tokens: HashMap<String, auth::Token>,
     usage: HashMap<Option<u64>, auth::Usage>,
-    /// Manifests that wait for their conversion, by code.
-    /// By code, each with the account that is to own the App.
+    /// Manifests that wait for their conversion, by code, each with the account that is to own the App.
     manifests: HashMap<String, (String, Value)>,
     manifest: Option<Value>,
     webhooks: Webhooks,

@@ -199,7 +199,8 @@ impl Objects {
     }
 
     pub fn diff(&self, from: Option<Oid>, to: Oid) -> Diff<'_> {
-        let (from, to) = (self.tree(from), self.tree(Some(to)));
+        let from = self.tree(from);
+        let to = self.tree(Some(to));
         self.git
             .diff_tree_to_tree(Some(&from), Some(&to), None)
             .expect("readable trees")
@@ -251,13 +252,13 @@ impl Objects {
         message: &str,
         tree: Oid,
         parents: &[Oid],
-        signed: bool,
+        signing: Signing,
     ) -> Oid {
         let parents: Vec<_> = parents.iter().map(|id| self.commit(*id)).collect();
         let parents: Vec<_> = parents.iter().collect();
         let write = || {
             let tree = self.git.find_tree(tree)?;
-            if !signed {
+            if signing == Signing::Unsigned {
                 return self
                     .git
                     .commit(None, author, author, message, &tree, &parents);
@@ -274,4 +275,11 @@ impl Objects {
         };
         write().expect("a commit")
     }
+}
+
+/// Whether a commit gets GitHub's signature.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Signing {
+    Unsigned,
+    ByGitHub,
 }

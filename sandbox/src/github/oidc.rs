@@ -41,7 +41,8 @@ pub fn request_token(state: &mut State, api: &Api) -> Answer {
 }
 
 fn claims(repository: &Repository, audience: &str) -> Value {
-    let (name, now) = (&repository.name, Timestamp::now().as_second());
+    let name = &repository.name;
+    let now = Timestamp::now().as_second();
     let reference = format!("refs/heads/{}", repository.default_branch);
     let workflow = format!("{name}/.github/workflows/apply.yml@{reference}");
     json!({

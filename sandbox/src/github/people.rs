@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::objects::{oid, signature};
+use super::objects::{Signing, oid, signature};
 use super::{Change, MergeMethod, PERSON, PullRequest, Repo};
 
 fn collect(changes: impl IntoIterator<Item: Into<Change>>) -> Vec<Change> {
@@ -34,11 +34,14 @@ impl Repo {
     pub fn amend(&self, branch: &str, changes: impl IntoIterator<Item: Into<Change>>) -> String {
         let changes = collect(changes);
         self.with(|repository| {
-            let (objects, old) = (&repository.objects, repository.revision(branch));
-            let (tree, last) = (objects.apply(Some(old), &changes), objects.describe(old));
+            let objects = &repository.objects;
+            let old = repository.revision(branch);
+            let tree = objects.apply(Some(old), &changes);
+            let last = objects.describe(old);
             let parents: Vec<_> = last.parents.iter().map(|sha| oid(sha)).collect();
             let author = objects.commit(old).author().to_owned();
-            let new = objects.write_commit(&author, &last.message, tree, &parents, false);
+            let new =
+                objects.write_commit(&author, &last.message, tree, &parents, Signing::Unsigned);
             repository.move_branch(branch, Some(new), PERSON);
             new.to_string()
         })
@@ -56,7 +59,8 @@ impl Repo {
     /// Undoes a commit, or a merge as its first parent sees it, with a new commit on the branch.
     pub fn revert(&self, branch: &str, revision: &str) -> String {
         self.with(|repository| {
-            let (objects, tip) = (&repository.objects, repository.revision(branch));
+            let objects = &repository.objects;
+            let tip = repository.revision(branch);
             let undone = objects.describe(repository.revision(revision));
             let mainline = u32::from(undone.parents.len() > 1);
             let tree = (objects.git)
@@ -73,7 +77,13 @@ impl Repo {
                 "Revert \"{subject}\"\n\nThis reverts commit {}.\n",
                 undone.sha
             );
-            let new = objects.write_commit(&signature(PERSON), &message, tree, &[tip], false);
+            let new = objects.write_commit(
+                &signature(PERSON),
+                &message,
+                tree,
+                &[tip],
+                Signing::Unsigned,
+            );
             repository.move_branch(branch, Some(new), PERSON);
             new.to_string()
         })
@@ -84,7 +94,9 @@ impl Repo {
         self.with(|repository| {
             let tip = repository.revision(head);
             assert_eq!(repository.obstacle(head, tip, base), None);
-            let (head, base, title) = (head.into(), base.into(), title.into());
+            let head = head.into();
+            let base = base.into();
+            let title = title.into();
             let pull = PullRequest {
                 head,
                 base,
@@ -109,7 +121,9 @@ impl Repo {
         self.with(|repository| {
             let base = repository.default_branch.clone();
             let tip = repository.person_commit(Some(repository.revision(&base)), title, &changes);
-            let (head, title, author) = (branch.into(), title.into(), owner.to_owned());
+            let head = branch.into();
+            let title = title.into();
+            let author = owner.to_owned();
             let fork = Some(author.clone());
             let pull = PullRequest {
                 head,
@@ -133,13 +147,17 @@ impl Repo {
                 fork,
                 ..
             } = repository.pull(number).clone();
-            let (objects, parents) = (
-                &repository.objects,
-                [oid(&head_sha), repository.revision(&base)],
-            );
+            let objects = &repository.objects;
+            let parents = [oid(&head_sha), repository.revision(&base)];
             let tree = objects.merge(parents[0], parents[1])?;
             let message = format!("Merge branch '{base}' into {head}");
-            let new = objects.write_commit(&signature(PERSON), &message, tree, &parents, true);
+            let new = objects.write_commit(
+                &signature(PERSON),
+                &message,
+                tree,
+                &parents,
+                Signing::ByGitHub,
+            );
             match fork {
                 Some(_) => repository.follow_head(number, new, PERSON),
                 None => repository.move_branch(&head, Some(new), PERSON),
@@ -187,11 +205,11 @@ impl Repo {
     }
 
     pub fn label(&self, number: u64, name: &str) {
-        self.with(|repository| repository.set_label(number, name, true, PERSON));
+        self.with(|repository| repository.add_label(number, name, PERSON));
     }
 
     pub fn unlabel(&self, number: u64, name: &str) {
-        self.with(|repository| repository.set_label(number, name, false, PERSON));
+        self.with(|repository| repository.remove_label(number, name, PERSON));
     }
 
     pub fn comment(&self, number: u64, body: &str) {
@@ -202,7 +220,9 @@ impl Repo {
     pub fn approve(&self, number: u64) {
         self.with(|repository| {
             let pull = repository.pull_mut(number);
-            (pull.approved, pull.reviewers, pull.teams) = (true, Vec::new(), Vec::new());
+            pull.approved = true;
+            pull.reviewers = Vec::new();
+            pull.teams = Vec::new();
         });
     }
 
@@ -237,20 +257,25 @@ impl Repo {
                 title,
                 ..
             } = repository.pull(number).clone();
-            let (objects, parents) = (
-                &repository.objects,
-                [repository.revision(&base), oid(&head_sha)],
-            );
+            let objects = &repository.objects;
+            let parents = [repository.revision(&base), oid(&head_sha)];
             let tree = objects
                 .merge(parents[0], parents[1])
                 .expect("a merge without conflicts");
-            let commit = objects.write_commit(&signature(PERSON), &title, tree, &parents, true);
+            let commit = objects.write_commit(
+                &signature(PERSON),
+                &title,
+                tree,
+                &parents,
+                Signing::ByGitHub,
+            );
             let name = format!(
                 "refs/heads/gh-readonly-queue/{base}/pr-{number}-{}",
                 parents[0]
             );
             repository.move_ref(&name, Some(commit), PERSON);
-            let (sha, person) = (commit.to_string(), json!({"name": PERSON, "email": null}));
+            let sha = commit.to_string();
+            let person = json!({"name": PERSON, "email": null});
             let group = json!({
                 "head_sha": sha, "head_ref": name,
                 "base_sha": parents[0].to_string(), "base_ref": format!("refs/heads/{base}"),

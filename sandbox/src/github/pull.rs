@@ -3,9 +3,9 @@
 use git2::{Diff, Oid};
 use serde_json::{Value, json};
 
-use super::objects::{oid, signature};
+use super::objects::{Signing, oid, signature};
 use super::repository::Repository;
-use super::shapes::with;
+use super::shapes::{Mergeability, with};
 use crate::support::now;
 
 #[derive(Clone, Debug, Default)]
@@ -40,6 +40,14 @@ pub struct PullRequest {
     pub(super) created_at: String,
     pub(super) updated_at: String,
     pub(super) closed_at: Option<String>,
+}
+
+impl PullRequest {
+    pub fn has_label(&self, name: &str) -> bool {
+        self.labels
+            .iter()
+            .any(|label| label.eq_ignore_ascii_case(name))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -114,7 +122,7 @@ impl Repository {
 
     /// Sends the `pull_request` webhook.
     pub fn announce(&mut self, number: u64, action: &str, actor: &str, more: Value) {
-        let pull = self.pull_json(self.pull(number), false);
+        let pull = self.pull_json(self.pull(number), Mergeability::Unknown);
         let payload = json!({"action": action, "number": number, "pull_request": pull});
         self.emit("pull_request", actor, with(payload, more));
     }
@@ -150,7 +158,8 @@ impl Repository {
     }
 
     pub fn open_pull(&mut self, pull: PullRequest, head: Oid) -> u64 {
-        let (number, author) = (self.pulls.len() as u64 + 1, pull.author.clone());
+        let number = self.pulls.len() as u64 + 1;
+        let author = pull.author.clone();
         self.pulls.push(PullRequest {
             number,
             open: true,
@@ -167,7 +176,8 @@ impl Repository {
             .set_reference(&format!("refs/pull/{number}/head"), Some(head));
         let base = self.revision(&format!("refs/heads/{}", self.pull(number).base));
         let pull = self.pull_mut(number);
-        (pull.head_sha, pull.base_sha) = (head.to_string(), base.to_string());
+        pull.head_sha = head.to_string();
+        pull.base_sha = base.to_string();
     }
 
     pub fn follow_branch(&mut self, branch: &str, tip: Option<Oid>, actor: &str) {
@@ -209,7 +219,8 @@ impl Repository {
     pub fn close_pull(&mut self, number: u64, actor: &str) {
         let pull = self.pull_mut(number);
         if std::mem::take(&mut pull.open) {
-            (pull.closed_at, pull.closed_by) = (Some(now()), Some(actor.into()));
+            pull.closed_at = Some(now());
+            pull.closed_by = Some(actor.into());
             pull.auto_merge = None;
             self.happen(number, "closed", actor, json!({}));
         }
@@ -239,7 +250,9 @@ impl Repository {
             return Err(format!("state cannot be changed. {obstacle}"));
         }
         let pull = self.pull_mut(number);
-        (pull.open, pull.closed_at, pull.closed_by) = (true, None, None);
+        pull.open = true;
+        pull.closed_at = None;
+        pull.closed_by = None;
         self.set_head(number, tip);
         self.happen(number, "reopened", actor, json!({}));
         Ok(())
@@ -256,27 +269,30 @@ impl Repository {
         self.announce(number, "edited", actor, json!({"changes": {"base": from}}));
     }
 
-    /// Whether that changed anything. Labels ignore case.
-    pub fn set_label(&mut self, number: u64, name: &str, present: bool, actor: &str) -> bool {
-        let labels = &mut self.pull_mut(number).labels;
-        match (
-            labels
-                .iter()
-                .position(|label| label.eq_ignore_ascii_case(name)),
-            present,
-        ) {
-            (None, true) => labels.push(name.into()),
-            (Some(index), false) => drop(labels.remove(index)),
-            _ => return false,
+    /// Labels ignore case.
+    pub fn add_label(&mut self, number: u64, name: &str, actor: &str) {
+        if !self.pull(number).has_label(name) {
+            self.pull_mut(number).labels.push(name.into());
+            self.happen(
+                number,
+                "labeled",
+                actor,
+                json!({"label": self.label_json(name)}),
+            );
         }
-        let event = if present { "labeled" } else { "unlabeled" };
-        self.happen(
-            number,
-            event,
-            actor,
-            json!({"label": self.label_json(name)}),
-        );
-        true
+    }
+
+    pub fn remove_label(&mut self, number: u64, name: &str, actor: &str) {
+        if self.pull(number).has_label(name) {
+            let labels = &mut self.pull_mut(number).labels;
+            labels.retain(|label| !label.eq_ignore_ascii_case(name));
+            self.happen(
+                number,
+                "unlabeled",
+                actor,
+                json!({"label": self.label_json(name)}),
+            );
+        }
     }
 
     pub fn add_comment(&mut self, number: u64, author: &str, body: &str) -> Comment {
@@ -316,7 +332,8 @@ impl Repository {
 
     /// An open pull request's `mergeable_state`.
     pub fn merge_state(&self, pull: &PullRequest) -> &'static str {
-        let (base, head) = (self.compared_with(pull), oid(&pull.head_sha));
+        let base = self.compared_with(pull);
+        let head = oid(&pull.head_sha);
         let runs = self.latest_check_runs(&pull.head_sha);
         let passed = |name: &String| runs.iter().any(|run| run.name == *name && run.passed());
         let rules: Vec<_> = self.rules_for(&pull.base).collect();
@@ -348,7 +365,8 @@ impl Repository {
     /// Merges with no regard for rules. `None` if it is closed or conflicts.
     pub fn merge_pull(&mut self, number: u64, method: MergeMethod, actor: &str) -> Option<Oid> {
         let pull = Some(self.pull(number).clone()).filter(|pull| pull.open)?;
-        let (base, head) = (self.compared_with(&pull), oid(&pull.head_sha));
+        let base = self.compared_with(&pull);
+        let head = oid(&pull.head_sha);
         let objects = &self.objects;
         let tree = objects.merge(base, head)?;
         let commit = match method {
@@ -357,13 +375,25 @@ impl Repository {
                     "Merge pull request #{number} from {}\n\n{}",
                     pull.head, pull.title
                 );
-                objects.write_commit(&signature(actor), &message, tree, &[base, head], true)
+                objects.write_commit(
+                    &signature(actor),
+                    &message,
+                    tree,
+                    &[base, head],
+                    Signing::ByGitHub,
+                )
             }
             MergeMethod::Squash => {
                 let commits = self.pull_commits(&pull).into_iter().rev();
                 let messages: Vec<_> = commits.map(|id| objects.describe(id).message).collect();
                 let message = format!("{} (#{number})\n\n{}", pull.title, messages.join("\n\n"));
-                objects.write_commit(&signature(&pull.author), &message, tree, &[base], true)
+                objects.write_commit(
+                    &signature(&pull.author),
+                    &message,
+                    tree,
+                    &[base],
+                    Signing::ByGitHub,
+                )
             }
             MergeMethod::Rebase => self.replay(&pull, base)?,
         };
@@ -392,13 +422,20 @@ impl Repository {
                     .ok()?;
                 let tree = index.write_tree_to(&objects.git).ok()?;
                 let message = objects.describe(commit.id()).message;
-                Some(objects.write_commit(&commit.author(), &message, tree, &[tip], false))
+                Some(objects.write_commit(
+                    &commit.author(),
+                    &message,
+                    tree,
+                    &[tip],
+                    Signing::Unsigned,
+                ))
             })
     }
 
     fn mark_merged(&mut self, number: u64, commit: Oid, actor: &str) {
         let pull = self.pull_mut(number);
-        (pull.merged, pull.merge_commit) = (true, Some(commit.to_string()));
+        pull.merged = true;
+        pull.merge_commit = Some(commit.to_string());
         self.record(
             number,
             "merged",

@@ -101,7 +101,8 @@ impl Repo {
     /// Every file's text, by path.
     pub fn files(&self, revision: &str) -> BTreeMap<String, String> {
         self.read(|repository| {
-            let (objects, mut files) = (&repository.objects, BTreeMap::new());
+            let objects = &repository.objects;
+            let mut files = BTreeMap::new();
             let tree = objects.tree(Some(repository.revision(revision)));
             let walked = tree.walk(TreeWalkMode::PreOrder, |folder, entry| {
                 if entry.kind() == Some(ObjectType::Blob) {

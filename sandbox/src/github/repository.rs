@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::PERSON;
 use super::api::checks::CheckRun;
-use super::objects::{Change, Objects, signature};
+use super::objects::{Change, Objects, Signing, signature};
 use super::pull::PullRequest;
 use super::rules::Rules;
 use crate::support::now;
@@ -109,8 +109,13 @@ impl Repository {
 
     pub fn person_commit(&self, parent: Option<Oid>, message: &str, changes: &[Change]) -> Oid {
         let tree = self.objects.apply(parent, changes);
-        self.objects
-            .write_commit(&signature(PERSON), message, tree, parent.as_slice(), false)
+        self.objects.write_commit(
+            &signature(PERSON),
+            message,
+            tree,
+            parent.as_slice(),
+            Signing::Unsigned,
+        )
     }
 
     /// A person's commit. A new branch starts from the default branch.

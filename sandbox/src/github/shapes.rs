@@ -77,7 +77,8 @@ impl State {
             owner,
             suspended,
         } = installation;
-        let (web, api) = (&self.web, api(&self.web));
+        let web = &self.web;
+        let api = api(&self.web);
         // GitHub's description wants an account to have an enterprise's fields too.
         let enterprise =
             json!({"name": owner, "slug": owner, "created_at": null, "updated_at": null});
@@ -119,7 +120,8 @@ impl Repository {
     }
 
     pub fn json(&self) -> Value {
-        let (url, html) = (self.url(), self.html_url());
+        let url = self.url();
+        let html = self.html_url();
         let mut all = with(
             self.brief_json(),
             json!({
@@ -267,9 +269,9 @@ impl Repository {
         )
     }
 
-    /// `computed` is false where GitHub has not yet worked out whether it can be merged.
-    pub fn pull_json(&self, pull: &PullRequest, computed: bool) -> Value {
-        let state = if computed && pull.open {
+    /// A single pull request, which has more fields than one in a list.
+    pub fn pull_json(&self, pull: &PullRequest, mergeability: Mergeability) -> Value {
+        let state = if mergeability == Mergeability::Computed && pull.open {
             self.merge_state(pull)
         } else {
             "unknown"
@@ -285,4 +287,11 @@ impl Repository {
         });
         with(self.listed_pull_json(pull), more)
     }
+}
+
+/// Whether GitHub has worked out yet if a pull request can be merged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mergeability {
+    Unknown,
+    Computed,
 }

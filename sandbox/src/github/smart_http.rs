@@ -97,7 +97,8 @@ impl Target {
         if self.action == LIST_FOR_PUSH {
             return Ok(advertise(&repository.objects.references("refs/heads/")));
         }
-        let (id, folder) = (repository.id, repository.objects.folder.clone());
+        let id = repository.id;
+        let folder = repository.objects.folder.clone();
         drop(state);
         match self.action {
             LIST => Ok(list(&folder, request)),

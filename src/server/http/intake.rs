@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::base::arn::{AccountId, Region};
 use crate::base::check_target::CheckTarget;
 use crate::base::names::RepoId;
-use crate::github::webhook::{Event, Happening};
+use crate::github::webhook::{Event, RepoEvent};
 use crate::server::engine::{Engine, stored_from};
 use crate::store::{Batch, Job, NewDispatch, Reason, Request};
 
@@ -80,7 +80,7 @@ async fn store(engine: &Engine, events: &[IncomingEvent]) -> anyhow::Result<()> 
             IncomingEvent::GitHub(Event::Installations) => {
                 requests.push(Job::DISCOVER.because(Reason::Installation))
             }
-            IncomingEvent::GitHub(Event::Repository(installed, happening)) => {
+            IncomingEvent::GitHub(Event::Repository(installed, repo_event)) => {
                 let reported = stored_from(installed);
                 let granted = engine.settings.grants.cover(&reported.name, reported.owner);
                 match stored.iter().find(|stored| stored.id == reported.id) {
@@ -95,7 +95,7 @@ async fn store(engine: &Engine, events: &[IncomingEvent]) -> anyhow::Result<()> 
                     _ => {}
                 }
                 if granted {
-                    request_jobs(&mut batch, reported.id, happening, &mut requests).await?;
+                    request_jobs(&mut batch, reported.id, repo_event, &mut requests).await?;
                 }
             }
         }
@@ -108,25 +108,25 @@ async fn store(engine: &Engine, events: &[IncomingEvent]) -> anyhow::Result<()> 
 async fn request_jobs(
     batch: &mut Batch,
     repository: RepoId,
-    happening: &Happening,
+    repo_event: &RepoEvent,
     requests: &mut Vec<Request>,
 ) -> anyhow::Result<()> {
     let check = |target: CheckTarget| Job::check(repository, target).because(Reason::PullRequest);
-    match happening {
-        Happening::Push => requests.push(Job::scan(repository).because(Reason::Push)),
-        Happening::Dispatch => {
+    match repo_event {
+        RepoEvent::Push => requests.push(Job::scan(repository).because(Reason::Push)),
+        RepoEvent::Dispatch => {
             batch
                 .dispatch(repository, &NewDispatch::new(None), "webhook")
                 .await?
         }
-        Happening::MergeGroup { branch, base } => requests.push(check(CheckTarget::Group {
+        RepoEvent::MergeGroup { branch, base } => requests.push(check(CheckTarget::Group {
             branch: branch.clone(),
             base: base.clone(),
         })),
-        Happening::Rerun { commit } => {
+        RepoEvent::Rerun { commit } => {
             requests.push(check(CheckTarget::Commit(commit.clone())).forced())
         }
-        Happening::Pull {
+        RepoEvent::Pull {
             number,
             branch,
             recorded,

@@ -118,7 +118,8 @@ async fn measure(
         .get_or_create(&[("state", "running")])
         .set(backlog.running);
     metrics.queue_age.set(backlog.age.as_secs_f64());
-    for (status, word, _) in Status::ALL {
+    for &status in <Status as strum::VariantArray>::VARIANTS {
+        let word = status.word();
         metrics.environments.get_or_create(&[("status", word)]).set(
             status_counts
                 .environments

@@ -173,12 +173,13 @@ async fn confirm(
         ("", organisation) => format!("arnsync-{organisation}").chars().take(34).collect(),
         (name, _) => name.to_owned(),
     };
-    let manifest = github::manifest(
-        &name,
-        &public_url.0,
+    let manifest = github::NewApp {
+        name: &name,
+        public_url: &public_url.0,
         webhooks,
-        answers.team_reviewers.is_some(),
-    );
+        team_reviewers: answers.team_reviewers.is_some(),
+    }
+    .manifest();
     let permissions: Vec<Value> = manifest["default_permissions"]
         .as_object()
         .into_iter()

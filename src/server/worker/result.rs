@@ -55,7 +55,7 @@ impl<T> RunResult<T> {
 pub fn memory_of(claim: &Claim) -> Memory {
     let mut memory: Memory = serde_json::from_str(&claim.memory).unwrap_or_default();
     if claim.interrupted {
-        memory.doubt();
+        memory.forget_checks();
     }
     memory
 }

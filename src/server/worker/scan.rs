@@ -169,7 +169,7 @@ async fn store_environments(
     }
     wanted.extend(
         scan.iter()
-            .flat_map(|scan| &scan.strays)
+            .flat_map(|scan| &scan.leftovers)
             .map(|(branch, head)| (Job::tidy(repository, branch), head.as_str())),
     );
 

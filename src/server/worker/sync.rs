@@ -6,7 +6,7 @@ use super::result::{RunResult, Workable, memory_of};
 use super::schedule::{self, Finality};
 use crate::base::arn::Region;
 use crate::base::names::EnvironmentName;
-use crate::flow::{self, Force};
+use crate::flow::{self, Force, TransientErrors};
 use crate::plan::Report;
 use crate::proposal::outcome::Outcome;
 use crate::server::engine::Engine;
@@ -35,13 +35,13 @@ pub fn run(
     if claim.force {
         memory.force = Force::Asked;
     }
+    let transient_errors = if schedule::is_persistent(claim) {
+        TransientErrors::Show
+    } else {
+        TransientErrors::Hide
+    };
     let synced = engine.with_context(claim, &repository, |context| {
-        flow::sync(
-            context,
-            environment,
-            schedule::is_persistent(claim),
-            &mut memory,
-        )
+        flow::sync(context, environment, transient_errors, &mut memory)
     });
     let Some(synced) = synced else {
         let reason = "the environment is no longer configured".to_owned();

@@ -17,7 +17,12 @@ pub fn run<T>(
         return Ok(RunResult::finished());
     };
     let (outcome, head) = engine.with_context(claim, &repository, |context| {
-        flow::tidy(context, branch, claim.force)
+        let leftover = if claim.force {
+            flow::Leftover::OfEnvironment
+        } else {
+            flow::Leftover::ByName
+        };
+        flow::tidy(context, branch, leftover)
     })?;
     if outcome.action.changed_github() {
         tracing::info!("{}", outcome.action.sentence());

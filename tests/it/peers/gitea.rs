@@ -21,7 +21,8 @@ struct Gitea {
 impl Gitea {
     /// Its one user is the one that arnsync signs in as.
     fn start(password: String) -> Self {
-        let (home, port) = (Home::new(), free_port());
+        let home = Home::new();
+        let port = free_port();
         let settings = format!(
             "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nDISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\n\
              [security]\nINSTALL_LOCK = true\nPASSWORD_HASH_ALGO = pbkdf2_v1\n[cron]\nENABLED = false\n[cron.update_checker]\nENABLED = false\n[actions]\nENABLED = false\n"
@@ -106,7 +107,8 @@ impl Gitea {
 #[ignore = "needs gitea"]
 fn a_shallow_fetch_a_leased_push_and_a_protected_branch() {
     let stage = Stage::new("");
-    let (repo, token) = (stage.repo.clone(), stage.sandbox.github.token());
+    let repo = stage.repo.clone();
+    let token = stage.sandbox.github.token();
     let gitea = Arc::new(Gitea::start(token.clone()));
     gitea.post("/orgs", json!({"username": "acme"}));
     gitea.post(
@@ -126,7 +128,8 @@ fn a_shallow_fetch_a_leased_push_and_a_protected_branch() {
         )
     };
     let before_next = |call: &'static str, action: fn(&Gitea, &arnsync_sandbox::Repo)| {
-        let (gitea, repo) = (gitea.clone(), repo.clone());
+        let gitea = gitea.clone();
+        let repo = repo.clone();
         stage
             .sandbox
             .on_next(Phase::Before, call, move |_| action(&gitea, &repo));

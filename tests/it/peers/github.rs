@@ -163,10 +163,12 @@ fn every_recorded_webhook_is_understood() {
         .unwrap(),
     )
     .unwrap();
-    let (mut count, mut followed) = (0, std::collections::BTreeSet::new());
+    let mut count = 0;
+    let mut followed = std::collections::BTreeSet::new();
     for event in index.as_array().unwrap() {
         for example in event["examples"].as_array().unwrap() {
-            let (name, mut example) = (event["name"].as_str().unwrap(), example.clone());
+            let name = event["name"].as_str().unwrap();
+            let mut example = example.clone();
             // Those that were recorded from a repository's own webhook name no installation.
             example["installation"] = example
                 .get("installation")
@@ -214,7 +216,8 @@ fn every_recorded_webhook_is_understood() {
 #[test]
 #[ignore = "needs emulate"]
 fn another_implementation_takes_our_jwt_and_refuses_a_wrong_key() {
-    let (stage, port) = (Stage::new(""), free_port());
+    let stage = Stage::new("");
+    let port = free_port();
     let github = &stage.sandbox.github;
     let permissions = json!({
         "contents": "write",
@@ -258,10 +261,8 @@ fn another_implementation_takes_our_jwt_and_refuses_a_wrong_key() {
         port,
     );
 
-    let (url, wrong_key) = (
-        format!("http://127.0.0.1:{port}"),
-        github.wrong_private_key(),
-    );
+    let url = format!("http://127.0.0.1:{port}");
+    let wrong_key = github.wrong_private_key();
     let stage = stage
         .set("ARNSYNC_GITHUB_API_URL", &url)
         .set("ARNSYNC_GITHUB_WEB_URL", &url);

@@ -213,7 +213,9 @@ pub fn create(repository: &mut Repository, api: &Api) -> Answer {
     parse_oid(sha)
         .and_then(|_| repository.objects.resolve(sha))
         .ok_or_else(|| no_commit(sha))?;
-    let (id, head_sha, status) = (repository.next_id(), sha.into(), "queued".into());
+    let id = repository.next_id();
+    let head_sha = sha.into();
+    let status = "queued".into();
     let run = CheckRun {
         id,
         head_sha,
@@ -254,7 +256,8 @@ pub fn list(repository: &mut Repository, api: &Api) -> Answer {
             .collect(),
         _ => repository.latest_check_runs(&sha),
     };
-    let (name, status) = (api.request.query("check_name"), api.request.query("status"));
+    let name = api.request.query("check_name");
+    let status = api.request.query("status");
     runs.retain(|run| {
         name.iter().all(|it| *it == run.name) && status.iter().all(|it| *it == run.status)
     });

@@ -7,7 +7,7 @@ use git2::{FileMode, Oid, Signature};
 use serde_json::{Value, json};
 
 use super::{Api, bad_request, created, error, not_found, ok, optional, required, strings};
-use crate::github::objects::{parse_oid, signature};
+use crate::github::objects::{Signing, parse_oid, signature};
 use crate::github::repository::Repository;
 use crate::github::shapes::with;
 use crate::http::{Answer, Reply};
@@ -108,7 +108,8 @@ pub fn create_tree(repository: &mut Repository, api: &Api) -> Answer {
 
 /// GitHub signs the commit only if the caller names no author, committer or signature.
 pub fn create_commit(repository: &mut Repository, api: &Api) -> Answer {
-    let (objects, body) = (&repository.objects, &api.body);
+    let objects = &repository.objects;
+    let body = &api.body;
     let tree = parse_oid(required(body, "tree")?).filter(|id| objects.git.find_tree(*id).is_ok());
     let tree = tree.ok_or_else(|| error(422, "Tree SHA does not exist"))?;
     let parent = |sha: &String| parse_oid(sha).filter(|id| objects.git.find_commit(*id).is_ok());
@@ -123,8 +124,12 @@ pub fn create_commit(repository: &mut Repository, api: &Api) -> Answer {
     let custom = ["author", "committer", "signature"]
         .iter()
         .any(|name| body.get(name).is_some());
-    let signed = api.settings.signs_commits && !custom;
-    let id = objects.write_commit(&author, required(body, "message")?, tree, &parents, signed);
+    let signing = if api.settings.signs_commits && !custom {
+        Signing::ByGitHub
+    } else {
+        Signing::Unsigned
+    };
+    let id = objects.write_commit(&author, required(body, "message")?, tree, &parents, signing);
     created(commit_json(repository, id))
 }
 
@@ -143,10 +148,8 @@ pub fn reference(repository: &mut Repository, api: &Api) -> Answer {
 }
 
 fn commit_json(repository: &Repository, id: Oid) -> Value {
-    let (commit, described) = (
-        repository.objects.commit(id),
-        repository.objects.describe(id),
-    );
+    let commit = repository.objects.commit(id);
+    let described = repository.objects.describe(id);
     let date = jiff::Timestamp::from_second(commit.time().seconds())
         .map(iso)
         .unwrap_or_default();

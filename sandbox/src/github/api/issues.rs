@@ -13,7 +13,8 @@ pub fn get(repository: &mut Repository, api: &Api) -> Answer {
 }
 
 pub fn add_labels(repository: &mut Repository, api: &Api) -> Answer {
-    let (number, names) = (api.pull(repository)?, strings(&api.body, "labels")?);
+    let number = api.pull(repository)?;
+    let names = strings(&api.body, "labels")?;
     if names.is_empty()
         || names
             .iter()
@@ -28,37 +29,38 @@ pub fn add_labels(repository: &mut Repository, api: &Api) -> Answer {
         add_missing(existing, names.clone());
     }
     for name in names {
-        repository.set_label(number, &name, true, api.actor());
+        repository.add_label(number, &name, api.actor());
     }
     ok(repository.labels_json(repository.pull(number)))
 }
 
 pub fn remove_label(repository: &mut Repository, api: &Api) -> Answer {
     let number = api.pull(repository)?;
-    if !repository.set_label(number, api.parameter("name"), false, api.actor()) {
+    let name = api.parameter("name");
+    if !repository.pull(number).has_label(name) {
         return Err(error(404, "Label does not exist"));
     }
+    repository.remove_label(number, name, api.actor());
     ok(repository.labels_json(repository.pull(number)))
 }
 
 /// Those who cannot be assigned are silently left out.
 pub fn assign(repository: &mut Repository, api: &Api) -> Answer {
-    let (number, mut logins) = (api.pull(repository)?, strings(&api.body, "assignees")?);
+    let number = api.pull(repository)?;
+    let mut logins = strings(&api.body, "assignees")?;
     logins.retain(|login| is_collaborator(repository, login));
     add_missing(&mut repository.pull_mut(number).assignees, logins);
     created(repository.issue_json(repository.pull(number)))
 }
 
 fn comment_json(repository: &Repository, number: u64, comment: &Comment) -> Value {
-    let (
-        Comment {
-            id,
-            author,
-            body,
-            created_at,
-        },
-        url,
-    ) = (comment, repository.url());
+    let Comment {
+        id,
+        author,
+        body,
+        created_at,
+    } = comment;
+    let url = repository.url();
     json!({
         "id": id, "node_id": format!("IC_{id}"), "body": body, "user": repository.user(author),
         "url": format!("{url}/issues/comments/{id}"), "issue_url": format!("{url}/issues/{number}"),
@@ -91,7 +93,8 @@ pub fn comment(repository: &mut Repository, api: &Api) -> Answer {
 }
 
 pub fn edit_comment(repository: &mut Repository, api: &Api) -> Answer {
-    let (id, body) = (api.number("comment_id")?, comment_body(api)?);
+    let id = api.number("comment_id")?;
+    let body = comment_body(api)?;
     let found = repository.pulls.iter_mut().find_map(|pull| {
         let comment = pull.comments.iter_mut().find(|comment| comment.id == id)?;
         comment.body = body.into();

@@ -247,7 +247,8 @@ impl<'a> Api<'a> {
             Some(key) => json!({"total_count": items.len(), key: list}),
             None => list,
         };
-        let (reply, last) = (Reply::json(200, &body), items.len().div_ceil(size));
+        let reply = Reply::json(200, &body);
+        let last = items.len().div_ceil(size);
         let link = |(number, relation): (usize, &str)| {
             let others = self
                 .request

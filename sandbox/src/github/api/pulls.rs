@@ -6,16 +6,15 @@ use super::{
     Api, at_most, bad_request, created, custom, error, invalid, ok, optional, required, strings,
 };
 use crate::github::repository::Repository;
+use crate::github::shapes::Mergeability;
 use crate::github::{MergeMethod, PullRequest};
 use crate::http::{Answer, Reply};
 
 pub fn list(repository: &mut Repository, api: &Api) -> Answer {
     let query = |name| api.request.query(name);
-    let (state, base, head) = (
-        query("state").unwrap_or("open".into()),
-        query("base"),
-        query("head"),
-    );
+    let state = query("state").unwrap_or("open".into());
+    let base = query("base");
+    let head = query("head");
     // Without its `owner:`, the filter is silently ignored.
     let head = head.as_ref().and_then(|head| head.split_once(':'));
     let wanted = |pull: &&PullRequest| {
@@ -39,12 +38,18 @@ pub fn list(repository: &mut Repository, api: &Api) -> Answer {
 
 pub fn get(repository: &mut Repository, api: &Api) -> Answer {
     let pull = repository.pull(api.pull(repository)?);
-    ok(repository.pull_json(pull, repository.settings.knows_mergeability))
+    let mergeability = if repository.settings.knows_mergeability {
+        Mergeability::Computed
+    } else {
+        Mergeability::Unknown
+    };
+    ok(repository.pull_json(pull, mergeability))
 }
 
 /// The title and the body, where they are given.
 fn texts<'a>(api: &'a Api) -> Result<(Option<&'a str>, Option<&'a str>), Reply> {
-    let (title, body) = (optional(&api.body, "title")?, optional(&api.body, "body")?);
+    let title = optional(&api.body, "title")?;
+    let body = optional(&api.body, "body")?;
     if title.is_some_and(|title| title.trim().is_empty()) {
         return Err(invalid("title"));
     }
@@ -55,7 +60,8 @@ fn texts<'a>(api: &'a Api) -> Result<(Option<&'a str>, Option<&'a str>), Reply> 
 
 pub fn create(repository: &mut Repository, api: &Api) -> Answer {
     let (title, body) = texts(api)?;
-    let (head, base) = (required(&api.body, "head")?, required(&api.body, "base")?);
+    let head = required(&api.body, "head")?;
+    let base = required(&api.body, "base")?;
     let head = match head.split_once(':') {
         Some((owner, branch)) if owner.eq_ignore_ascii_case(repository.owner()) => branch,
         _ => head,
@@ -88,11 +94,12 @@ pub fn create(repository: &mut Repository, api: &Api) -> Answer {
         ..PullRequest::default()
     };
     let number = repository.open_pull(pull, tip);
-    created(repository.pull_json(repository.pull(number), false))
+    created(repository.pull_json(repository.pull(number), Mergeability::Unknown))
 }
 
 pub fn update(repository: &mut Repository, api: &Api) -> Answer {
-    let (number, (title, body)) = (api.pull(repository)?, texts(api)?);
+    let number = api.pull(repository)?;
+    let (title, body) = texts(api)?;
     let base = optional(&api.body, "base")?.filter(|base| *base != repository.pull(number).base);
     if base.is_some_and(|base| {
         repository.objects.branch(base).is_none() || !repository.pull(number).open
@@ -110,7 +117,8 @@ pub fn update(repository: &mut Repository, api: &Api) -> Answer {
     if let Some(base) = base {
         repository.retarget(number, base, api.actor());
     }
-    let (pull, mut changes) = (repository.pull_mut(number), serde_json::Map::new());
+    let pull = repository.pull_mut(number);
+    let mut changes = serde_json::Map::new();
     for (name, field, text) in [
         ("title", &mut pull.title, title),
         ("body", &mut pull.body, body),
@@ -174,10 +182,8 @@ pub fn add_missing(list: &mut Vec<String>, names: Vec<String>) {
 
 pub fn request_reviews(repository: &mut Repository, api: &Api) -> Answer {
     let number = api.pull(repository)?;
-    let (people, teams) = (
-        strings(&api.body, "reviewers")?,
-        strings(&api.body, "team_reviewers")?,
-    );
+    let people = strings(&api.body, "reviewers")?;
+    let teams = strings(&api.body, "team_reviewers")?;
     if people.contains(&repository.pull(number).author) {
         return Err(error(
             422,

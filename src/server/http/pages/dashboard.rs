@@ -51,7 +51,7 @@ pub async fn overview(
     Query(query): Query<PageQuery>,
 ) -> Result<PageResponse, PageResponse> {
     let store = &server.engine.store;
-    let status = Status::named(&query.status);
+    let status = query.status.parse::<Status>().ok();
     let filter = EnvironmentFilter {
         status,
         text: query.filter.trim().to_owned(),
@@ -71,8 +71,9 @@ pub async fn overview(
         Status::Held,
         Status::InSync,
     ];
-    let tiles = Status::ALL
-        .into_iter()
+    let tiles = <Status as strum::VariantArray>::VARIANTS
+        .iter()
+        .map(|&status| (status, status.word(), status.label()))
         .rev()
         .filter(|(one, ..)| always.contains(one) || status_counts.environments.contains_key(one))
         .map(|(one, word, label)| {

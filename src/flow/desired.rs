@@ -1,12 +1,12 @@
-//! What an environment's branch should hold, and the words that go with it.
+//! What an environment's branch should hold, and the text that goes with it.
 
-use super::RepoContext;
+use super::context::RepoContext;
 use super::observe::Observed;
 use super::snapshot::Tip;
 use crate::base::text;
 use crate::check::Findings;
 use crate::config::{CONFIG_FILE, Environment};
-use crate::git::{Cache, Edit, Tree};
+use crate::git::{Cache, Edit, MergeSides, Tree};
 use crate::plan::Plan;
 use crate::proposal::markdown;
 use crate::proposal::{self, ChangeSet, Description};
@@ -15,26 +15,29 @@ use crate::render;
 const MAX_TITLE_BYTES: usize = 250;
 const MAX_MESSAGE_BYTES: usize = 20_000;
 
+/// What an environment's branch should hold: the plan, laid over the base.
 pub(super) struct DesiredBranch<'a> {
     pub environment: &'a Environment,
     pub base: Tip<'a>,
     pub plan: &'a Plan,
     pub findings: &'a Findings,
     pub edits: Vec<Edit>,
-    /// `None` if the base needs no change.
+    /// The tree to commit, and its change set. `None` if the base needs no change.
     pub wanted: Option<(Tree, ChangeSet)>,
-    /// Files of the open pull request that are now in trouble, and keep their proposed text.
+    /// Files of the open pull request that are now waiting or failed, and keep their proposed text.
     pub carried: Vec<String>,
 }
 
-pub(super) struct Words {
+/// The title and commit message of a proposal.
+pub(super) struct Wording {
     pub title: String,
     pub commit_message: String,
     /// Why a template of the settings was not used.
-    pub faults: Vec<String>,
+    pub errors: Vec<String>,
 }
 
 impl<'a> DesiredBranch<'a> {
+    /// Turns a plan into a git tree and its change set.
     pub fn make(
         cache: &Cache,
         environment: &'a Environment,
@@ -48,7 +51,7 @@ impl<'a> DesiredBranch<'a> {
             text: change.text.clone(),
             executable: change.executable,
         });
-        let mut offer = Self {
+        let mut desired = Self {
             environment,
             base,
             plan,
@@ -57,25 +60,32 @@ impl<'a> DesiredBranch<'a> {
             wanted: None,
             carried: Vec::new(),
         };
-        offer.carry(cache, observed)?;
-        if !offer.edits.is_empty() {
-            let tree = cache.apply(base.1, &offer.edits)?;
-            offer.wanted = cache
+        desired.carry(cache, observed)?;
+        if !desired.edits.is_empty() {
+            let tree = cache.apply(base.1, &desired.edits)?;
+            desired.wanted = cache
                 .change_set(base.1, tree)?
                 .map(|changes| (tree, changes));
         }
-        Ok(offer)
+        Ok(desired)
     }
 
+    /// Keeps the proposed text of the open pull request's files that are now waiting or failed.
     fn carry(&mut self, cache: &Cache, observed: &Observed) -> anyhow::Result<()> {
-        let (Some(open), Some(ours), Some(_)) =
-            (&observed.open, &observed.ours, self.plan.problems().next())
-        else {
+        let (Some(open), Some(ours)) = (&observed.open, &observed.ours) else {
             return Ok(());
         };
+        if self.plan.problems().next().is_none() {
+            return Ok(());
+        }
         let proposed = cache.change_set(&ours.merge_base, cache.tree(&open.head)?)?;
         let paths = proposed.iter().flat_map(|changes| &changes.paths);
         let planned = self.edits.len();
+        let sides = MergeSides {
+            fork: &ours.merge_base,
+            head: &open.head,
+            base: self.base.1,
+        };
         for file in paths
             .filter_map(|path| self.plan.file(path))
             .filter(|file| file.in_trouble())
@@ -83,11 +93,7 @@ impl<'a> DesiredBranch<'a> {
             let at = self.edits[..planned]
                 .binary_search_by(|edit| edit.path.cmp(&file.path))
                 .ok();
-            let kept = cache.carry(
-                &file.path,
-                [&ours.merge_base, &open.head, self.base.1],
-                at.map(|at| &self.edits[at]),
-            )?;
+            let kept = cache.carry(&file.path, sides, at.map(|at| &self.edits[at]))?;
             match (at, kept) {
                 // The marker in trouble is not one that was proposed.
                 (Some(at), Some(kept)) if kept.text == self.edits[at].text => continue,
@@ -104,15 +110,15 @@ impl<'a> DesiredBranch<'a> {
         self.wanted.as_ref().map(|(_, changes)| changes)
     }
 
-    /// Its check fails, and it may not merge by itself.
-    pub fn is_unsafe(&self) -> bool {
+    /// Whether its check fails, in which case it may not merge by itself.
+    pub fn fails_check(&self) -> bool {
         !self.carried.is_empty() || self.findings.fail()
     }
 
     /// Whether a branch that holds the wanted change set needs a new commit all the same.
-    pub fn finds_stale(
+    pub fn needs_rebuild(
         &self,
-        site: &RepoContext,
+        repo: &RepoContext,
         cache: &Cache,
         observed: &Observed,
     ) -> anyhow::Result<bool> {
@@ -126,18 +132,26 @@ impl<'a> DesiredBranch<'a> {
         let Some(open) = &observed.open else {
             return Ok(true);
         };
-        if cache.conflicts(&changes.paths, [&ours.merge_base, &open.head, self.base.1])? {
+        let sides = MergeSides {
+            fork: &ours.merge_base,
+            head: &open.head,
+            base: self.base.1,
+        };
+        if cache.conflicts(&changes.paths, sides)? {
             return Ok(true);
         }
-        match site.github.is_behind(open.number)? {
+        match repo.github.is_behind(open.number)? {
             Some(behind) => Ok(behind),
-            None => Ok(site.github.rules(self.base.0)?.current_branches),
+            None => Ok(repo.github.rules(self.base.0)?.current_branches),
         }
     }
 
+    /// Renders the title and commit message.
+    ///
     /// A broken template must not keep a repair back, so the default stands in for it.
-    pub fn words(&self) -> anyhow::Result<Words> {
-        let (settings, mut faults) = (&self.environment.pull_request, Vec::new());
+    pub fn wording(&self) -> anyhow::Result<Wording> {
+        let settings = &self.environment.pull_request;
+        let mut errors = Vec::new();
         let mut custom = |name: &str, source: &Option<String>| -> anyhow::Result<Option<String>> {
             let Some(source) = source else {
                 return Ok(None);
@@ -149,7 +163,7 @@ impl<'a> DesiredBranch<'a> {
                 &proposal::template_variables(self.environment, self.plan),
             )?;
             Ok(text
-                .inspect_err(|fault| faults.push(fault.to_string()))
+                .inspect_err(|error| errors.push(error.to_string()))
                 .ok()
                 .filter(|text| !text.trim().is_empty()))
         };
@@ -163,19 +177,19 @@ impl<'a> DesiredBranch<'a> {
         let title = text::truncate(&title, MAX_TITLE_BYTES).into_owned();
         let message = custom("pullRequest.commitMessage", &settings.commit_message)?
             .unwrap_or_else(|| title.clone());
-        Ok(Words {
+        Ok(Wording {
             title,
             commit_message: text::truncate(&message, MAX_MESSAGE_BYTES).into_owned(),
-            faults,
+            errors,
         })
     }
 
-    /// `remarks` are Markdown.
-    pub fn body(&self, words: &Words, mut remarks: Vec<String>) -> anyhow::Result<String> {
-        if !words.faults.is_empty() {
+    /// Renders the pull request's body. `remarks` are Markdown.
+    pub fn body(&self, wording: &Wording, mut remarks: Vec<String>) -> anyhow::Result<String> {
+        if !wording.errors.is_empty() {
             remarks.push(format!(
                 "A template in `{CONFIG_FILE}` failed, so the default text is used:\n\n{}",
-                markdown::block(&words.faults)
+                markdown::block(&wording.errors)
             ));
         }
         proposal::describe(
