@@ -157,8 +157,7 @@ impl<'a> Judge<'a> {
             .first(naming::by_names(kind, resource, false), resource)
             .or_else(|| {
                 let tags = self.need(kind, Part::Tags);
-                if kind.spec().tags_action.is_some() && *self.inventory.state(&tags) == Read::Unread
-                {
+                if kind.reads_tags_apart() && *self.inventory.state(&tags) == Read::Unread {
                     self.unread.insert(tags);
                 }
                 self.first(naming::by_tags(kind, resource), resource)
@@ -188,7 +187,7 @@ impl<'a> Judge<'a> {
         if let Some(query) = queries.iter().find(|query| self.gives(query, resource)) {
             return Some(query.clone());
         }
-        if !queries.first()?.kind().spec().selectors.contains(&"vpc") {
+        if !queries.first()?.kind().takes(crate::catalog::Selector::Vpc) {
             return None;
         }
         let vpc = self
@@ -220,10 +219,6 @@ impl<'a> Judge<'a> {
     }
 
     fn need(&self, kind: Kind, part: Part) -> Need {
-        Need {
-            region: self.inventory.region.clone(),
-            kind,
-            part,
-        }
+        self.inventory.need(kind, part)
     }
 }

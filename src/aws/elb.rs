@@ -1,4 +1,4 @@
-//! Target groups and load balancers.
+//! Elastic Load Balancing, through its SDK.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,138 +6,126 @@ use aws_sdk_elasticloadbalancingv2 as sdk;
 use futures::{StreamExt, TryStreamExt, stream};
 use sdk::types::{LoadBalancer, TargetGroup};
 
-use super::call::{Caller, Failure, pages, send};
-use super::reader::fields;
-use crate::lookup::Resource;
+use super::caller::{CALLS_AT_ONCE, Caller, Limit, pages, send};
+use super::failure::Failure;
+use crate::catalog::{ELB, ElbCall, Resource};
 
-const PAGE: i32 = 400;
+const LIMIT: Limit = Limit {
+    name: ELB.name,
+    scope: ELB.scope,
+    rate: ELB.rate,
+};
+const PAGE_SIZE: i32 = 400;
 /// The most ARNs that DescribeTags takes.
-const BATCH: usize = 20;
-const BATCHES_AT_ONCE: usize = 4;
+const TAG_BATCH: usize = 20;
+const NOT_FOUND: &[&str] = &["TargetGroupNotFound", "LoadBalancerNotFound"];
 
-fn client<'a>(caller: &Caller<'a>) -> &'a sdk::Client {
-    caller
-        .clients
-        .elb
-        .get_or_init(|| sdk::Client::new(&caller.clients.config))
+/// The tags of each resource that still exists, by its id.
+pub type TagsById = HashMap<String, BTreeMap<String, String>>;
+
+pub async fn read(caller: &Caller<'_>, call: ElbCall) -> Result<Vec<Resource>, Failure> {
+    match call {
+        ElbCall::TargetGroups => target_groups(caller).await,
+        ElbCall::LoadBalancers => load_balancers(caller).await,
+    }
 }
 
-pub async fn target_groups(caller: &Caller<'_>, action: &str) -> Result<Vec<Resource>, Failure> {
+async fn target_groups(caller: &Caller<'_>) -> Result<Vec<Resource>, Failure> {
     pages(|marker| async move {
-        let request = client(caller)
+        let request = caller
+            .clients
+            .elb()
             .describe_target_groups()
-            .page_size(PAGE)
-            .set_marker(marker);
-        let page = send!(caller, sdk, action, request)?;
-        Ok((
-            page.target_groups()
-                .iter()
-                .filter_map(target_group)
-                .collect(),
-            page.next_marker,
-        ))
+            .page_size(PAGE_SIZE);
+        let page = send!(caller, sdk, LIMIT, request.set_marker(marker))?;
+        let groups = page
+            .target_groups()
+            .iter()
+            .filter_map(target_group)
+            .collect();
+        Ok((groups, page.next_marker))
     })
     .await
 }
 
-fn target_group(group: &TargetGroup) -> Option<Resource> {
-    Some(Resource {
-        id: group.target_group_arn.clone()?,
-        names: vec![group.target_group_name.clone()?],
-        fields: fields([
-            ("name", group.target_group_name()),
-            ("port", group.port.map(|port| port.to_string()).as_deref()),
-            ("protocol", group.protocol().map(AsRef::as_ref)),
-            ("targetType", group.target_type().map(AsRef::as_ref)),
-            (
-                "ipAddressType",
-                Some(group.ip_address_type().map_or("ipv4", AsRef::as_ref)),
-            ),
-            ("vpcId", group.vpc_id()),
-        ]),
-        load_balancers: group.load_balancer_arns().to_vec(),
-        ..Resource::default()
-    })
+fn target_group(found: &TargetGroup) -> Option<Resource> {
+    let ip_address_type = found.ip_address_type().map_or("ipv4", |kind| kind.as_str());
+    let mut group = Resource::new(found.target_group_arn()?)
+        .named(found.target_group_name.clone())
+        .with("name", found.target_group_name())
+        .with("port", found.port.map(|port| port.to_string()))
+        .with(
+            "protocol",
+            found.protocol().map(|protocol| protocol.as_str()),
+        )
+        .with("targetType", found.target_type().map(|kind| kind.as_str()))
+        .with("ipAddressType", Some(ip_address_type))
+        .with("vpcId", found.vpc_id());
+    group.load_balancers = found.load_balancer_arns().to_vec();
+    Some(group)
 }
 
-pub async fn load_balancers(caller: &Caller<'_>, action: &str) -> Result<Vec<Resource>, Failure> {
+async fn load_balancers(caller: &Caller<'_>) -> Result<Vec<Resource>, Failure> {
     pages(|marker| async move {
-        let request = client(caller)
+        let request = caller
+            .clients
+            .elb()
             .describe_load_balancers()
-            .page_size(PAGE)
-            .set_marker(marker);
-        let page = send!(caller, sdk, action, request)?;
-        Ok((
-            page.load_balancers()
-                .iter()
-                .filter_map(load_balancer)
-                .collect(),
-            page.next_marker,
-        ))
+            .page_size(PAGE_SIZE);
+        let page = send!(caller, sdk, LIMIT, request.set_marker(marker))?;
+        let balancers = page
+            .load_balancers()
+            .iter()
+            .filter_map(load_balancer)
+            .collect();
+        Ok((balancers, page.next_marker))
     })
     .await
 }
 
-fn load_balancer(balancer: &LoadBalancer) -> Option<Resource> {
-    let state = balancer
-        .state()
-        .and_then(|state| state.code())
-        .map(|code| code.as_str());
-    Some(Resource {
-        id: balancer.load_balancer_arn.clone()?,
-        names: vec![balancer.load_balancer_name.clone()?],
-        fields: fields([
-            ("name", balancer.load_balancer_name()),
-            ("dnsName", balancer.dns_name()),
-            ("zoneId", balancer.canonical_hosted_zone_id()),
-            ("scheme", balancer.scheme().map(AsRef::as_ref)),
-            ("type", balancer.r#type().map(AsRef::as_ref)),
-            ("vpcId", balancer.vpc_id()),
-        ]),
-        unusable: state
-            .filter(|state| !state.starts_with("active"))
-            .map(str::to_owned),
-        ..Resource::default()
-    })
+fn load_balancer(found: &LoadBalancer) -> Option<Resource> {
+    let state = found.state().and_then(|state| state.code());
+    let balancer = Resource::new(found.load_balancer_arn()?)
+        .named(found.load_balancer_name.clone())
+        .with("name", found.load_balancer_name())
+        .with("dnsName", found.dns_name())
+        .with("zoneId", found.canonical_hosted_zone_id())
+        .with("scheme", found.scheme().map(|scheme| scheme.as_str()))
+        .with("type", found.r#type().map(|kind| kind.as_str()))
+        .with("vpcId", found.vpc_id())
+        .usable_when(
+            state.map(ToString::to_string),
+            &["active", "active impaired"],
+        );
+    Some(balancer)
 }
 
-type Tags = HashMap<String, BTreeMap<String, String>>;
-
-pub async fn with_tags(
-    caller: &Caller<'_>,
-    action: &str,
-    mut resources: Vec<Resource>,
-) -> Result<Vec<Resource>, Failure> {
-    let arns: Vec<String> = resources
+pub async fn tags(caller: &Caller<'_>, resources: &[Resource]) -> Result<TagsById, Failure> {
+    // A Classic Load Balancer is known by its host name, and its tags are of no use.
+    let (arns, classic): (Vec<String>, Vec<String>) = resources
         .iter()
         .map(|resource| resource.id.clone())
-        .collect();
-    let batches: Vec<_> = arns
-        .chunks(BATCH)
-        .map(|batch| tags(caller, action, batch))
-        .collect();
-    let batches: Vec<Tags> = stream::iter(batches)
-        .buffer_unordered(BATCHES_AT_ONCE)
+        .partition(|id| id.starts_with("arn:"));
+    let batches: Vec<TagsById> = stream::iter(arns.chunks(TAG_BATCH))
+        .map(|batch| tags_of_batch(caller, batch))
+        .buffer_unordered(CALLS_AT_ONCE)
         .try_collect()
         .await?;
-    let mut found: Tags = batches.into_iter().flatten().collect();
-    resources.retain_mut(|resource| {
-        found
-            .remove(&resource.id)
-            .map(|tags| resource.tags = tags)
-            .is_some()
-    });
-    Ok(resources)
+    let untagged = classic.into_iter().map(|host| (host, BTreeMap::new()));
+    Ok(batches.into_iter().flatten().chain(untagged).collect())
 }
 
 /// One deleted resource fails its whole batch, so such a batch is halved until that one stands alone.
-async fn tags(caller: &Caller<'_>, action: &str, batch: &[String]) -> Result<Tags, Failure> {
-    let (mut found, mut left) = (Tags::new(), vec![batch]);
+async fn tags_of_batch(caller: &Caller<'_>, batch: &[String]) -> Result<TagsById, Failure> {
+    let mut found = TagsById::new();
+    let mut left = vec![batch];
     while let Some(arns) = left.pop() {
-        let request = client(caller)
+        let request = caller
+            .clients
+            .elb()
             .describe_tags()
             .set_resource_arns(Some(arns.to_vec()));
-        match send!(caller, sdk, action, request) {
+        match send!(caller, sdk, LIMIT, request) {
             Ok(answer) => {
                 found.extend(arns.iter().map(|arn| (arn.clone(), BTreeMap::new())));
                 for described in answer.tag_descriptions.unwrap_or_default() {
@@ -149,7 +137,7 @@ async fn tags(caller: &Caller<'_>, action: &str, batch: &[String]) -> Result<Tag
                     found.insert(described.resource_arn.unwrap_or_default(), tags.collect());
                 }
             }
-            Err(failure) if !failure.is_not_found() => return Err(failure),
+            Err(failure) if !failure.has_code(NOT_FOUND) => return Err(failure),
             Err(_) if arns.len() > 1 => left.extend(arns.chunks(arns.len().div_ceil(2))),
             Err(_) => {}
         }

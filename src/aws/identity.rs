@@ -7,45 +7,48 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, anyhow};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
-
-use super::call::{Caller, Class, Failure, send};
-use super::{Access, Aws, Identity};
-use crate::base::arn::{Arn, RoleArn};
-use crate::base::failure::NeedsPerson;
+use aws_credential_types::provider::error::CredentialsError;
 use parking_lot::Mutex;
+
+use super::access::{Access, Identity};
+use super::caller::{Caller, Limit, pause_after, send};
+use super::clients::{Clients, configured_region};
+use super::failure::{Class, Failure};
+use crate::base::arn::{AccountId, Arn, Region, RoleArn};
+use crate::base::failure::NeedsPerson;
+use crate::catalog::{Rate, Scope};
 
 /// Credentials are renewed this long before they expire, so that they last a whole run.
 const MARGIN: Duration = Duration::from_secs(300);
+/// How often the process's own source of credentials is asked before a run gives up.
+const FETCH_ATTEMPTS: u32 = 3;
+const STS: Limit = Limit {
+    name: "sts",
+    scope: Scope::Regional,
+    rate: Rate::new(30, 30),
+};
 
-/// Everything that AssumeRole is told; `None` stands for the process's own identity.
-type Key = Option<(RoleArn, Option<String>, String)>;
-
+/// The process's own identity, its connections, and the role sessions that it holds.
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<Key, Arc<tokio::sync::Mutex<Option<Credentials>>>>>);
+pub struct Aws {
+    /// By partition.
+    clients: tokio::sync::Mutex<HashMap<&'static str, Arc<Clients>>>,
+    sessions: Mutex<HashMap<Holder, Arc<tokio::sync::Mutex<Option<Credentials>>>>>,
+}
 
-impl Sessions {
-    /// Runs that ask together share one `fetch`. `rejected` are credentials that AWS called expired.
-    async fn get(
-        &self,
-        key: Key,
-        rejected: Option<&Credentials>,
-        fetch: impl Future<Output = anyhow::Result<Credentials>>,
-    ) -> anyhow::Result<Credentials> {
-        let slot = self.0.lock().entry(key).or_default().clone();
-        let mut slot = slot.lock().await;
-        let lasting = |credentials: &Credentials| {
-            credentials
-                .expiry()
-                .is_none_or(|end| SystemTime::now() + MARGIN < end)
-        };
-        match slot
-            .take()
-            .filter(|held| lasting(held) && Some(held) != rejected)
-        {
-            Some(held) => Ok(slot.insert(held).clone()),
-            None => Ok(slot.insert(fetch.await?).clone()),
-        }
-    }
+/// Whose credentials a cache entry holds.
+#[derive(PartialEq, Eq, Hash)]
+enum Holder {
+    Process { partition: &'static str },
+    Session(RoleSession),
+}
+
+/// Everything that AssumeRole is told.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct RoleSession {
+    role: RoleArn,
+    external_id: Option<String>,
+    name: String,
 }
 
 impl Aws {
@@ -54,125 +57,203 @@ impl Aws {
         self.credentials(access, None).await.map(drop)
     }
 
-    /// The ARN of the process's own identity. Only `access.region` matters.
-    pub async fn own_arn(&self, access: &Access) -> anyhow::Result<String> {
-        let caller = self.own_caller(access, None).await?;
-        let request = sts(&caller).get_caller_identity();
-        let answer = send!(&caller, aws_sdk_sts, "sts:GetCallerIdentity", request);
-        Ok(answer
-            .context("AWS does not say whose the credentials are")?
-            .arn
-            .unwrap_or_default())
+    /// The account of the process's own identity, and the region that its settings name, if any.
+    #[allow(dead_code)]
+    pub async fn caller(&self) -> anyhow::Result<(AccountId, Option<Region>)> {
+        let configured = configured_region().region().await;
+        let region: Option<Region> = configured.and_then(|region| region.as_ref().parse().ok());
+        // The account serves only to pace the one call that finds it out.
+        let access = Access {
+            account: "000000000000".parse().map_err(anyhow::Error::msg)?,
+            region: region.clone().unwrap_or_else(Region::standard),
+            identity: Identity::Caller(None),
+        };
+        let arn = self.own_arn(&access).await?;
+        let account = Arn::parse(&arn).and_then(|arn| arn.account.parse().ok());
+        Ok((
+            account.context("AWS names no account for the credentials")?,
+            region,
+        ))
     }
 
+    /// The ARN of the process's own identity, in the partition of `access.region`.
+    pub async fn own_arn(&self, access: &Access) -> anyhow::Result<String> {
+        let clients = self.clients(&access.region).await;
+        let caller = self.own_caller(&clients, access, None).await?;
+        let answer = send!(
+            &caller,
+            aws_sdk_sts,
+            STS,
+            clients.sts().get_caller_identity()
+        );
+        let identity = answer.context("AWS does not say whose the credentials are")?;
+        Ok(identity.arn.unwrap_or_default())
+    }
+
+    /// The clients for the region's partition.
+    pub(super) async fn clients(&self, region: &Region) -> Arc<Clients> {
+        let mut by_partition = self.clients.lock().await;
+        if let Some(clients) = by_partition.get(region.partition()) {
+            return clients.clone();
+        }
+        let clients = Arc::new(Clients::load(region.main_region()).await);
+        by_partition.insert(region.partition(), clients.clone());
+        clients
+    }
+
+    /// Credentials for the account. `rejected` are earlier ones that AWS called expired.
     pub(super) async fn credentials(
         &self,
         access: &Access,
         rejected: Option<&Credentials>,
     ) -> anyhow::Result<Credentials> {
-        let (role, external_id, name) = match &access.identity {
+        let clients = self.clients(&access.region).await;
+        let session = match &access.identity {
             Identity::Granted {
                 role,
-                grant,
+                external_id,
                 session_name,
-            } => (role, grant.external_id.clone(), session_name.as_str()),
+                ..
+            } => RoleSession {
+                role: role.clone(),
+                external_id: external_id.clone(),
+                name: session_name.clone(),
+            },
             Identity::Caller(role) => {
-                let own = self.own_caller(access, rejected).await?.credentials;
+                let own = self
+                    .own_caller(&clients, access, rejected)
+                    .await?
+                    .credentials;
                 let arn = self.own_arn(access).await?;
-                match role.as_ref().filter(|role| !is_session_of(&arn, role)) {
-                    Some(role) => (role, None, "arnsync"),
-                    None => return check_account(access, &arn).map(|()| own),
+                let Some(role) = role.as_ref().filter(|role| !is_session_of(&arn, role)) else {
+                    return check_account(access, &arn).map(|()| own);
+                };
+                RoleSession {
+                    role: role.clone(),
+                    external_id: None,
+                    name: "arnsync".to_owned(),
                 }
             }
         };
-        check_account(access, role.as_str())?;
-        let key = Some((role.clone(), external_id.clone(), name.to_owned()));
-        self.sessions
-            .get(key, rejected, self.assume(access, role, external_id, name))
+        check_account(access, session.role.as_str())?;
+        let assumed = self.assume(&clients, access, &session);
+        self.cached(Holder::Session(session.clone()), rejected, assumed)
             .await
     }
 
+    /// The holder's credentials while they last. Runs that ask together share one `fetch`.
+    async fn cached(
+        &self,
+        holder: Holder,
+        rejected: Option<&Credentials>,
+        fetch: impl Future<Output = anyhow::Result<Credentials>>,
+    ) -> anyhow::Result<Credentials> {
+        let slot = self.sessions.lock().entry(holder).or_default().clone();
+        let mut slot = slot.lock().await;
+        let is_good = |held: &Credentials| {
+            let lasts = held
+                .expiry()
+                .is_none_or(|end| SystemTime::now() + MARGIN < end);
+            lasts && Some(held) != rejected
+        };
+        let credentials = match slot.take().filter(is_good) {
+            Some(held) => held,
+            None => fetch.await?,
+        };
+        Ok(slot.insert(credentials).clone())
+    }
+
+    /// Calls STS as the process itself.
     async fn own_caller<'a>(
-        &'a self,
+        &self,
+        clients: &'a Clients,
         access: &'a Access,
         rejected: Option<&Credentials>,
     ) -> anyhow::Result<Caller<'a>> {
-        let clients = self.clients(&access.region).await;
-        let fetch = async {
-            let provider = clients
-                .config
-                .credentials_provider()
-                .context("no source of AWS credentials")?;
-            provider.provide_credentials().await.map_err(|error| {
-                let cause = Failure::unanswered(&error).message;
-                anyhow!("found no AWS credentials ({cause}); sign in, or set AWS_PROFILE")
-            })
-        };
-        let credentials = self.sessions.get(None, rejected, fetch).await?;
+        let partition = access.region.partition();
+        let fetch = own_credentials(clients);
         Ok(Caller {
-            aws: self,
             clients,
             access,
-            region: &access.region,
-            credentials,
+            region: &clients.sts_region,
+            credentials: self
+                .cached(Holder::Process { partition }, rejected, fetch)
+                .await?,
         })
     }
 
     async fn assume(
         &self,
+        clients: &Clients,
         access: &Access,
-        role: &RoleArn,
-        external_id: Option<String>,
-        name: &str,
+        session: &RoleSession,
     ) -> anyhow::Result<Credentials> {
-        let mut caller = self.own_caller(access, None).await?;
-        let request = sts(&caller)
+        let role = &session.role;
+        let request = clients
+            .sts()
             .assume_role()
             .role_arn(role.as_str())
-            .role_session_name(name)
-            .set_external_id(external_id);
-        let mut answer = send!(&caller, aws_sdk_sts, "sts:AssumeRole", &request);
+            .role_session_name(&session.name)
+            .set_external_id(session.external_id.clone());
+        let mut caller = self.own_caller(clients, access, None).await?;
+        let mut answer = send!(&caller, aws_sdk_sts, STS, &request);
         if answer
             .as_ref()
             .is_err_and(|failure| failure.class == Class::Expired)
         {
-            caller = self.own_caller(access, Some(&caller.credentials)).await?;
-            answer = send!(&caller, aws_sdk_sts, "sts:AssumeRole", &request);
+            caller = self
+                .own_caller(clients, access, Some(&caller.credentials))
+                .await?;
+            answer = send!(&caller, aws_sdk_sts, STS, &request);
         }
         let answer = answer.map_err(|failure| match failure.class {
             Class::Denied => anyhow!(
-                "cannot assume {role}: {failure}; the role must exist, and its trust policy must allow this \
-                 identity and any external id"
+                "cannot assume {role}: {failure}; the role must exist, and its trust policy must \
+                 allow this identity and any external id"
             ),
             _ => anyhow!("cannot assume {role}: {failure}"),
         })?;
-        let session = answer.assumed_role_user.zip(answer.credentials);
-        let (user, keys) = session.context("AssumeRole gave no credentials")?;
+        let granted = answer.assumed_role_user.zip(answer.credentials);
+        let (user, keys) = granted.context("AssumeRole gave no credentials")?;
         check_account(access, &user.arn)?;
-        let expiry = SystemTime::try_from(keys.expiration).ok();
         Ok(Credentials::new(
             keys.access_key_id,
             keys.secret_access_key,
             Some(keys.session_token),
-            expiry,
+            SystemTime::try_from(keys.expiration).ok(),
             "AssumeRole",
         ))
     }
 }
 
-fn sts<'a>(caller: &Caller<'a>) -> &'a aws_sdk_sts::Client {
-    caller
-        .clients
-        .sts
-        .get_or_init(|| aws_sdk_sts::Client::new(&caller.clients.config))
+/// Asks the process's source of credentials, and again if it is there but failed.
+async fn own_credentials(clients: &Clients) -> anyhow::Result<Credentials> {
+    let provider = clients
+        .config
+        .credentials_provider()
+        .context("no source of AWS credentials")?;
+    let mut attempts = 0;
+    loop {
+        attempts += 1;
+        match provider.provide_credentials().await {
+            Ok(credentials) => return Ok(credentials),
+            Err(CredentialsError::ProviderError(_) | CredentialsError::ProviderTimedOut(_))
+                if attempts < FETCH_ATTEMPTS =>
+            {
+                pause_after(attempts).await;
+            }
+            Err(error) => {
+                let cause = Failure::unanswered(&error).message;
+                anyhow::bail!("found no AWS credentials ({cause}); sign in, or set AWS_PROFILE");
+            }
+        }
+    }
 }
 
 fn is_session_of(caller: &str, role: &RoleArn) -> bool {
+    let start = format!("assumed-role/{}/", role.name());
     Arn::parse(caller).is_some_and(|caller| {
-        caller.account == role.parts().account
-            && caller
-                .resource
-                .starts_with(&format!("assumed-role/{}/", role.name()))
+        caller.account == role.parts().account && caller.resource.starts_with(&start)
     })
 }
 
@@ -184,10 +265,7 @@ fn check_account(access: &Access, arn: &str) -> anyhow::Result<()> {
         "the identity {arn} is not in the environment's account, {}",
         access.account
     );
-    Err(NeedsPerson::new(
-        message,
-        "correct `account` or `role` in .arnsync.yaml, or use that account's \
-         credentials and choose its environment with `-e`",
-    )
-    .into())
+    let fix = "correct `account` or `role` in .arnsync.yaml, or use that account's credentials \
+               and choose its environment with `-e`";
+    Err(NeedsPerson::new(message, fix).into())
 }

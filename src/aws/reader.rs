@@ -1,138 +1,213 @@
 //! Fills an inventory: each kind is listed once, and kinds are read side by side.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use aws_credential_types::Credentials;
 use futures::future::join_all;
 use tokio::runtime::Handle;
 
-use super::call::{Caller, Class, Failure};
-use super::{Access, Aws, Identity, acm, ec2, elb, ssm, waf};
-use crate::base::arn::Region;
-use crate::lookup::{Inventory, Kind, Listing, Need, Part, Read, Resource, Source};
+use super::access::Access;
+use super::caller::Caller;
+use super::failure::{Class, Failure};
+use super::identity::Aws;
+use super::parts::{FailedCall, PartReader};
+use crate::base::arn::{AccountId, Region};
+use crate::lookup::{Inventory, Need, Part, Read, Source};
 
 /// Time for a resource that was just created to show up.
 const SETTLE: Duration = Duration::from_millis(200);
 /// Each region costs calls, and a template may name any number of them.
 const MAX_REGIONS: usize = 20;
-/// Parameters and certificates that are read by name, per region.
-const MAX_ITEMS: usize = 2_000;
 
 /// One run's view of AWS. It blocks, so it belongs outside the runtime's own threads.
 pub struct Reader<'a> {
     aws: &'a Aws,
-    access: Access,
+    own: Access,
+    /// The further accounts, or why each must not be read.
+    further: BTreeMap<AccountId, Result<Access, String>>,
     runtime: Handle,
-    /// Fetched at the first read, so that a run without lookups makes no call.
-    credentials: Option<Credentials>,
+    /// Fetched at an account's first read, so that a run without lookups makes no call.
+    credentials: BTreeMap<AccountId, Credentials>,
+    deadline: Option<Instant>,
 }
 
-type Wanted = BTreeMap<(Region, Kind), BTreeSet<Part>>;
+/// The parts to read, under the need for the list of their account, region and kind.
+type Wanted = BTreeMap<Need, BTreeSet<Part>>;
 
 impl<'a> Reader<'a> {
     pub fn new(aws: &'a Aws, access: Access, runtime: Handle) -> Self {
         Self {
             aws,
-            access,
+            own: access,
+            further: BTreeMap::new(),
             runtime,
-            credentials: None,
+            credentials: BTreeMap::new(),
+            deadline: None,
         }
     }
 
-    async fn fill(&mut self, wanted: &Wanted, inventory: &mut Inventory) -> anyhow::Result<()> {
+    /// Reads the environment's own account, and then the further ones. Trouble with one of those
+    /// fails only the lookups that need it.
+    async fn fill(&mut self, wanted: Wanted, inventory: &mut Inventory) -> anyhow::Result<()> {
+        let mut by_account: BTreeMap<Option<AccountId>, Wanted> = BTreeMap::new();
+        for (list, parts) in self.within_region_limit(wanted, inventory) {
+            by_account
+                .entry(list.account.clone())
+                .or_default()
+                .insert(list, parts);
+        }
+        for (account, wanted) in by_account {
+            let Some(account) = account else {
+                self.read_account(&self.own.clone(), &wanted, inventory)
+                    .await?;
+                continue;
+            };
+            let outcome = match self.further.get(&account).cloned() {
+                Some(Ok(access)) => {
+                    let read = self.read_account(&access, &wanted, inventory).await;
+                    read.map_err(|error| format!("{error:#}"))
+                }
+                Some(Err(refusal)) => Err(refusal),
+                None => Err("it is not under `accounts` in .arnsync.yaml".to_owned()),
+            };
+            if let Err(reason) = outcome {
+                let reason = format!("cannot read account {account}: {reason}");
+                for (list, parts) in &wanted {
+                    deny_unread(inventory, list, parts, &reason);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Denies the reads that would go to one region too many, and gives the rest.
+    fn within_region_limit(&self, mut wanted: Wanted, inventory: &mut Inventory) -> Wanted {
+        let mut regions: BTreeSet<Region> = inventory
+            .listings()
+            .map(|(region, ..)| region.clone())
+            .collect();
+        wanted.retain(|list, parts| {
+            let is_known = list.region == self.own.region || regions.contains(&list.region);
+            if is_known || regions.len() < MAX_REGIONS {
+                regions.insert(list.region.clone());
+                return true;
+            }
+            let reason = format!("an environment may use at most {MAX_REGIONS} regions");
+            deny_unread(inventory, list, parts, &reason);
+            false
+        });
+        wanted
+    }
+
+    /// Reads one account, and starts again once if its credentials turn out to have expired.
+    async fn read_account(
+        &mut self,
+        access: &Access,
+        wanted: &Wanted,
+        inventory: &mut Inventory,
+    ) -> anyhow::Result<()> {
         let mut rejected = None;
         loop {
-            let credentials = match self.credentials.take() {
+            let credentials = match self.credentials.remove(&access.account) {
                 Some(held) => held,
                 None => {
-                    self.aws
-                        .credentials(&self.access, rejected.as_ref())
-                        .await?
+                    let fetch = self.aws.credentials(access, rejected.as_ref());
+                    let fetched = before(self.deadline, fetch).await;
+                    fetched.ok_or_else(|| anyhow!("AWS gave no credentials in time"))??
                 }
             };
-            match self.read_all(wanted, inventory, &credentials).await {
-                Err((_, failure)) if failure.class == Class::Expired && rejected.is_none() => {
-                    rejected = Some(credentials)
+            match self
+                .read_listings(access, &credentials, wanted, inventory)
+                .await
+            {
+                Err(call) if call.failure.class == Class::Expired && rejected.is_none() => {
+                    rejected = Some(credentials);
                 }
-                Err((action, failure)) => {
+                Err(FailedCall { action, failure }) => {
                     return Err(anyhow!("AWS did not answer {action}: {failure}"));
                 }
                 Ok(()) => {
-                    self.credentials = Some(credentials);
+                    self.credentials.insert(access.account.clone(), credentials);
                     return Ok(());
                 }
             }
         }
     }
 
-    async fn read_all(
+    /// Keeps every listing that was read whole, even if AWS did not answer for another.
+    async fn read_listings(
         &self,
+        access: &Access,
+        credentials: &Credentials,
         wanted: &Wanted,
         inventory: &mut Inventory,
-        credentials: &Credentials,
-    ) -> Result<(), Unanswered> {
-        let clients = self.aws.clients(&self.access.region).await;
-        let mut regions: BTreeSet<Region> = inventory
-            .listings()
-            .map(|(region, ..)| region.clone())
-            .collect();
-        let reads = wanted.iter().map(|((region, kind), parts)| {
-            let mut listing = inventory
-                .listing(region, *kind)
-                .cloned()
-                .unwrap_or_default();
-            let allowed = *region == self.access.region
-                || regions.contains(region)
-                || regions.len() < MAX_REGIONS && regions.insert(region.clone());
-            let caller = Caller {
-                aws: self.aws,
-                clients,
-                access: &self.access,
-                region,
-                credentials: credentials.clone(),
+    ) -> Result<(), FailedCall> {
+        let clients = self.aws.clients(&access.region).await;
+        let reads = wanted.iter().map(|(list, parts)| {
+            let mut listing = inventory.listing_for(list).cloned().unwrap_or_default();
+            let reader = PartReader {
+                caller: Caller {
+                    clients: &clients,
+                    access,
+                    region: &list.region,
+                    credentials: credentials.clone(),
+                },
+                kind: list.kind,
+                is_home: list.account.is_none() && list.region == access.region,
             };
             async move {
-                if allowed {
-                    read_parts(&caller, *kind, parts, &mut listing).await?;
-                } else {
-                    deny(
-                        &mut listing,
-                        parts.iter().cloned(),
-                        &format!("an environment may use at most {MAX_REGIONS} regions"),
-                    );
-                }
-                Ok(listing)
+                let read = before(self.deadline, reader.read(parts, &mut listing)).await;
+                let too_late = || FailedCall {
+                    action: format!("for `{}`", list.kind.name()),
+                    failure: Failure::malformed("did not come in time"),
+                };
+                read.ok_or_else(too_late)?.map(|()| listing)
             }
         });
-        let listings = join_all(reads)
-            .await
-            .into_iter()
-            .collect::<Result<Vec<_>, _>>()?;
-        for ((region, kind), listing) in wanted.keys().zip(listings) {
-            *inventory.listing_mut(region, *kind) = listing;
+        let listings = join_all(reads).await;
+        let mut outcome = Ok(());
+        for (list, listing) in wanted.keys().zip(listings) {
+            match listing {
+                Ok(listing) => *inventory.listing_for_mut(list) = listing,
+                Err(call) => outcome = outcome.and(Err(call)),
+            }
         }
-        Ok(())
+        outcome
+    }
+}
+
+/// The work's result, unless the deadline comes first.
+async fn before<T>(deadline: Option<Instant>, work: impl Future<Output = T>) -> Option<T> {
+    match deadline {
+        Some(deadline) => tokio::time::timeout_at(deadline.into(), work).await.ok(),
+        None => Some(work.await),
+    }
+}
+
+fn deny_unread(inventory: &mut Inventory, list: &Need, parts: &BTreeSet<Part>, reason: &str) {
+    for part in parts {
+        let need = list.beside(list.kind, part.clone());
+        if *inventory.state(&need) == Read::Unread {
+            inventory.deny(&need, reason);
+        }
     }
 }
 
 impl Source for Reader<'_> {
     fn read(&mut self, needs: &BTreeSet<Need>, inventory: &mut Inventory) -> anyhow::Result<()> {
         let mut wanted = Wanted::new();
-        for need in needs
-            .iter()
-            .filter(|need| *inventory.state(need) == Read::Unread)
-        {
-            wanted
-                .entry((need.region.clone(), need.kind))
-                .or_default()
-                .insert(need.part.clone());
+        for need in needs {
+            if *inventory.state(need) == Read::Unread {
+                let list = need.beside(need.kind, Part::List);
+                wanted.entry(list).or_default().insert(need.part.clone());
+            }
         }
         if wanted.is_empty() {
             return Ok(());
         }
-        self.runtime.clone().block_on(self.fill(&wanted, inventory))
+        self.runtime.clone().block_on(self.fill(wanted, inventory))
     }
 
     fn read_again(
@@ -140,198 +215,26 @@ impl Source for Reader<'_> {
         needs: &BTreeSet<Need>,
         inventory: &mut Inventory,
     ) -> anyhow::Result<bool> {
-        let (mut wanted, mut before) = (Wanted::new(), Vec::new());
-        for Need { region, kind, .. } in needs {
-            wanted.entry((region.clone(), *kind)).or_insert_with(|| {
-                let listing = std::mem::take(inventory.listing_mut(region, *kind));
-                let parts = listing.parts().collect();
-                before.push((region, *kind, listing));
-                parts
-            });
+        let mut wanted = Wanted::new();
+        let mut before = Vec::new();
+        for need in needs {
+            let list = need.beside(need.kind, Part::List);
+            if !wanted.contains_key(&list) {
+                let listing = std::mem::take(inventory.listing_for_mut(&list));
+                wanted.insert(list.clone(), listing.parts().collect());
+                before.push((list, listing));
+            }
         }
         std::thread::sleep(SETTLE);
         self.runtime
             .clone()
-            .block_on(self.fill(&wanted, inventory))?;
+            .block_on(self.fill(wanted, inventory))?;
         Ok(before
             .iter()
-            .any(|(region, kind, listing)| inventory.listing(region, *kind) != Some(listing)))
+            .any(|(list, listing)| inventory.listing_for(list) != Some(listing)))
     }
-}
 
-/// The action, and why it has no answer.
-type Unanswered = (&'static str, Failure);
-
-async fn read_parts(
-    caller: &Caller<'_>,
-    kind: Kind,
-    parts: &BTreeSet<Part>,
-    listing: &mut Listing,
-) -> Result<(), Unanswered> {
-    let spec = kind.spec();
-    let wants_tags = parts.contains(&Part::Tags);
-    if let Some(action) = spec.list_action
-        && (wants_tags || parts.contains(&Part::List))
-        && *listing.state(&Part::List) == Read::Unread
-    {
-        let listed = list(caller, kind, action).await;
-        record(
-            caller,
-            listing,
-            action,
-            [Part::List],
-            listed,
-            |all, listed| *all = listed,
-        )?;
+    fn set_deadline(&mut self, deadline: Option<Instant>) {
+        self.deadline = deadline;
     }
-    if wants_tags {
-        match (spec.tags_action, listing.state(&Part::List).clone()) {
-            (Some(action), Read::Done) => {
-                let tagged = with_tags(caller, kind, action, listing.resources().to_vec()).await;
-                record(
-                    caller,
-                    listing,
-                    action,
-                    [Part::Tags],
-                    tagged,
-                    |all, tagged| *all = tagged,
-                )?;
-            }
-            (_, state) => listing.set_state(Part::Tags, state),
-        }
-    }
-    let names = permitted_items(caller, kind, parts, listing);
-    if let (Some(action), false) = (spec.item_action, names.is_empty()) {
-        let found = match kind {
-            Kind::Parameter => ssm::get(caller, action, &names).await,
-            _ => acm::describe(caller, action, &names).await,
-        };
-        record(
-            caller,
-            listing,
-            action,
-            names.into_iter().map(Part::Item),
-            found,
-            Vec::extend,
-        )?;
-    }
-    Ok(())
-}
-
-async fn list(caller: &Caller<'_>, kind: Kind, action: &str) -> Result<Vec<Resource>, Failure> {
-    match kind {
-        Kind::TargetGroup => elb::target_groups(caller, action).await,
-        Kind::LoadBalancer => elb::load_balancers(caller, action).await,
-        Kind::Vpc | Kind::Subnet | Kind::SecurityGroup | Kind::EndpointService => {
-            ec2::list(caller, kind, action).await
-        }
-        Kind::Certificate => acm::list(caller, action).await,
-        Kind::WebAcl => waf::list(caller, action).await,
-        Kind::Parameter => Ok(Vec::new()),
-    }
-}
-
-/// Leaves out what was deleted since it was listed.
-async fn with_tags(
-    caller: &Caller<'_>,
-    kind: Kind,
-    action: &str,
-    resources: Vec<Resource>,
-) -> Result<Vec<Resource>, Failure> {
-    match kind {
-        Kind::Certificate => acm::with_tags(caller, action, resources).await,
-        Kind::WebAcl => waf::with_tags(caller, action, resources).await,
-        _ => elb::with_tags(caller, action, resources).await,
-    }
-}
-
-/// The names to read one by one. The others are denied here, without a call.
-fn permitted_items(
-    caller: &Caller<'_>,
-    kind: Kind,
-    parts: &BTreeSet<Part>,
-    listing: &mut Listing,
-) -> Vec<String> {
-    let (mut names, room) = (
-        Vec::new(),
-        MAX_ITEMS.saturating_sub(listing.parts().count()),
-    );
-    for part in parts {
-        let Part::Item(name) = part else { continue };
-        let refusal = match &caller.access.identity {
-            Identity::Granted { grant, .. }
-                if kind == Kind::Parameter && !grant.allows_parameter(name) =>
-            {
-                "the server's operator must list it under `parameters` in this repository's grant"
-                    .to_owned()
-            }
-            _ if names.len() >= room => {
-                format!("an environment may read at most {MAX_ITEMS} of these by name")
-            }
-            _ => {
-                names.push(name.clone());
-                continue;
-            }
-        };
-        deny(listing, [part.clone()], &refusal);
-    }
-    names
-}
-
-/// A refusal fails the lookups that need these parts. Only silence from the home region fails the run.
-fn record(
-    caller: &Caller<'_>,
-    listing: &mut Listing,
-    action: &'static str,
-    parts: impl IntoIterator<Item = Part>,
-    answer: Result<Vec<Resource>, Failure>,
-    store: impl FnOnce(&mut Vec<Resource>, Vec<Resource>),
-) -> Result<(), Unanswered> {
-    match answer {
-        Ok(found) => {
-            let resources = listing.resources_mut();
-            store(resources, found);
-            // Pages overlap when something is created between them.
-            resources.sort_by(|a, b| a.id.cmp(&b.id));
-            resources.dedup_by(|a, b| a.id == b.id);
-            parts
-                .into_iter()
-                .for_each(|part| listing.set_state(part, Read::Done));
-        }
-        Err(failure) if failure.class == Class::Denied => {
-            deny(
-                listing,
-                parts,
-                &format!(
-                    "AWS denied `{action}`; allow it in the role's policy (`arnsync iam-policy` prints one)"
-                ),
-            );
-        }
-        // A region may be misspelled or switched off.
-        Err(failure)
-            if *caller.region != caller.access.region && failure.class != Class::Expired =>
-        {
-            deny(
-                listing,
-                parts,
-                &format!("`{action}` failed in {}: {failure}", caller.region),
-            );
-        }
-        Err(failure) => return Err((action, failure)),
-    }
-    Ok(())
-}
-
-fn deny(listing: &mut Listing, parts: impl IntoIterator<Item = Part>, reason: &str) {
-    parts
-        .into_iter()
-        .for_each(|part| listing.set_state(part, Read::Denied(reason.to_owned())));
-}
-
-/// The fields that have a value.
-pub(super) fn fields<const N: usize>(pairs: [(&str, Option<&str>); N]) -> BTreeMap<String, String> {
-    pairs
-        .into_iter()
-        .filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())))
-        .collect()
 }

@@ -68,33 +68,132 @@ fn check_role(text: &str) -> Result<(), String> {
     ))
 }
 
-/// Region prefix, partition and DNS suffix.
-const PARTITIONS: [(&str, &str, &str); 8] = [
-    ("cn-", "aws-cn", "amazonaws.com.cn"),
-    ("us-gov-", "aws-us-gov", "amazonaws.com"),
-    ("eusc-", "aws-eusc", "amazonaws.eu"),
-    ("us-iso-", "aws-iso", "c2s.ic.gov"),
-    ("us-isob-", "aws-iso-b", "sc2s.sgov.gov"),
-    ("eu-isoe-", "aws-iso-e", "cloud.adc-e.uk"),
-    ("us-isof-", "aws-iso-f", "csp.hci.ic.gov"),
-    ("", "aws", "amazonaws.com"),
+/// A separate AWS, such as China's or GovCloud, with its own accounts and domains.
+struct Partition {
+    name: &'static str,
+    /// How the names of its regions start.
+    region_prefix: &'static str,
+    dns_suffix: &'static str,
+    dual_stack_suffix: &'static str,
+    /// A region that every account has, and where global services run.
+    main_region: &'static str,
+}
+
+const STANDARD_PARTITION: Partition = Partition {
+    name: "aws",
+    region_prefix: "",
+    dns_suffix: "amazonaws.com",
+    dual_stack_suffix: "api.aws",
+    main_region: "us-east-1",
+};
+
+const OTHER_PARTITIONS: &[Partition] = &[
+    Partition {
+        name: "aws-cn",
+        region_prefix: "cn-",
+        dns_suffix: "amazonaws.com.cn",
+        dual_stack_suffix: "api.amazonwebservices.com.cn",
+        main_region: "cn-northwest-1",
+    },
+    Partition {
+        name: "aws-us-gov",
+        region_prefix: "us-gov-",
+        dns_suffix: "amazonaws.com",
+        dual_stack_suffix: "api.aws",
+        main_region: "us-gov-west-1",
+    },
+    Partition {
+        name: "aws-eusc",
+        region_prefix: "eusc-",
+        dns_suffix: "amazonaws.eu",
+        dual_stack_suffix: "api.amazonwebservices.eu",
+        main_region: "eusc-de-east-1",
+    },
+    Partition {
+        name: "aws-iso",
+        region_prefix: "us-iso-",
+        dns_suffix: "c2s.ic.gov",
+        dual_stack_suffix: "api.aws.ic.gov",
+        main_region: "us-iso-east-1",
+    },
+    Partition {
+        name: "aws-iso-b",
+        region_prefix: "us-isob-",
+        dns_suffix: "sc2s.sgov.gov",
+        dual_stack_suffix: "api.aws.scloud",
+        main_region: "us-isob-east-1",
+    },
+    Partition {
+        name: "aws-iso-e",
+        region_prefix: "eu-isoe-",
+        dns_suffix: "cloud.adc-e.uk",
+        dual_stack_suffix: "api.cloud-aws.adc-e.uk",
+        main_region: "eu-isoe-west-1",
+    },
+    Partition {
+        name: "aws-iso-f",
+        region_prefix: "us-isof-",
+        dns_suffix: "csp.hci.ic.gov",
+        dual_stack_suffix: "api.aws.hci.ic.gov",
+        main_region: "us-isof-south-1",
+    },
+];
+
+/// How ElastiCache's host names shorten the middle of a region's name.
+const SHORT_DIRECTIONS: [(&str, &str); 11] = [
+    ("c", "central"),
+    ("e", "east"),
+    ("w", "west"),
+    ("n", "north"),
+    ("s", "south"),
+    ("ne", "northeast"),
+    ("nw", "northwest"),
+    ("se", "southeast"),
+    ("sw", "southwest"),
+    ("ge", "gov-east"),
+    ("gw", "gov-west"),
 ];
 
 impl Region {
-    fn row(&self) -> (&'static str, &'static str, &'static str) {
-        let [others @ .., standard] = PARTITIONS;
-        others
-            .into_iter()
-            .find(|(prefix, ..)| self.0.starts_with(prefix))
-            .unwrap_or(standard)
+    /// The region that a label of a host name stands for: `eu-west-1`, or ElastiCache's `euw1`.
+    pub fn from_host_label(label: &str) -> Option<Self> {
+        if let Ok(region) = label.parse() {
+            return Some(region);
+        }
+        let (area, rest) = label.split_at_checked(2)?;
+        let (short, number) = rest.split_at(rest.find(|c: char| c.is_ascii_digit())?);
+        let (_, direction) = SHORT_DIRECTIONS.iter().find(|(known, _)| *known == short)?;
+        format!("{area}-{direction}-{number}").parse().ok()
+    }
+
+    /// The main region of the partition that most accounts are in.
+    pub fn standard() -> Self {
+        Self(STANDARD_PARTITION.main_region.into())
+    }
+
+    fn in_partition(&self) -> &'static Partition {
+        OTHER_PARTITIONS
+            .iter()
+            .find(|partition| self.0.starts_with(partition.region_prefix))
+            .unwrap_or(&STANDARD_PARTITION)
     }
 
     pub fn partition(&self) -> &'static str {
-        self.row().1
+        self.in_partition().name
     }
 
     pub fn dns_suffix(&self) -> &'static str {
-        self.row().2
+        self.in_partition().dns_suffix
+    }
+
+    /// The domain of the endpoints that also answer over IPv6.
+    pub fn dual_stack_suffix(&self) -> &'static str {
+        self.in_partition().dual_stack_suffix
+    }
+
+    /// The region of the same partition that every account has, and where global services run.
+    pub fn main_region(&self) -> Self {
+        Self(self.in_partition().main_region.into())
     }
 }
 

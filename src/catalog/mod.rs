@@ -1,7 +1,40 @@
 //! Everything that is known about each kind of AWS resource.
+//!
+//! A kind is a variant of [`Kind`] and one [`Spec`] in the file of its service, under `services/`.
+//! The entry says what the kind's ids look like, how a lookup selects it, and which calls read it.
+//! The rest of the program follows from that: the scanner, the AWS client, the IAM policies, the
+//! event filter, the Terraform modules' lists and the manual's tables.
 
+#![allow(dead_code, unused_imports)]
+
+mod call;
+mod endpoint;
+mod events;
+mod function;
+#[cfg(test)]
+mod generated;
 mod kind;
+mod pattern;
+mod reply;
+mod resource;
+mod scan;
+mod services;
 mod shape;
+mod spec;
+#[cfg(test)]
+mod tests;
 
-pub use kind::{Function, Kind, PLACEHOLDER, Pick};
-pub use shape::{Shape, Token, arn_hash, tokens};
+pub use call::{Call, Context, Protocol, Rate, Scope, Service};
+pub use endpoint::Destination;
+pub use events::event_scope;
+pub use function::{Function, PLACEHOLDER};
+pub use kind::Kind;
+pub use reply::Node;
+pub use resource::{Resource, arn_hash};
+pub use scan::{Class, Found, Token, scan, tokens};
+pub use services::ELB;
+pub use shape::{Origin, Shape};
+pub use spec::{
+    ElbCall, Item, List, NameRule, Pick, Picking, Purpose, Reader, Search, Selector, TagLayout,
+    Tags,
+};

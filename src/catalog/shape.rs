@@ -1,146 +1,133 @@
-//! Finds ids in text by their shape.
+//! The shapes of ids, and what an id reveals about its resource.
 
-use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
-use super::kind::{Form, Kind};
-use crate::base::text;
+use super::kind::Kind;
+use super::pattern::{Pattern, Recreation};
+use super::spec::Form;
+use crate::base::arn::{AccountId, Region};
 
-/// The look of one field of one kind: an id, a host name or a `hash`.
+/// The look of one field of one kind: an ARN, an id, a host name or a `hash`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Shape {
     pub kind: Kind,
     pub field: &'static str,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Token<'a> {
+/// The account and region that an id states. Most state only one of them, or neither.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub account: Option<AccountId>,
+    pub region: Option<Region>,
+}
+
+/// A pattern of the catalog, whose expressions are compiled at their first use.
+pub(super) struct Matcher {
     pub shape: Shape,
-    pub text: &'a str,
-    pub range: Range<usize>,
+    pub pattern: &'static Pattern,
+    searching: OnceLock<Regex>,
+    whole: OnceLock<Regex>,
 }
 
-struct Patterns {
-    any: Regex,
-    whole: Vec<(Shape, Regex)>,
-}
+const HASH: &[Pattern] = &[Pattern::changing("h", "h[0-9a-f]{7}")];
 
-static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let fields =
-        Kind::all().flat_map(|kind| kind.spec().fields.iter().map(move |field| (kind, field)));
-    let patterns: Vec<(Shape, &str)> = fields
-        .filter_map(|(kind, field)| match field.form {
-            Form::Pattern(pattern) => Some((
-                Shape {
-                    kind,
-                    field: field.name,
-                },
+/// Every pattern, in the order of the catalog.
+pub(super) static MATCHERS: LazyLock<Vec<Matcher>> = LazyLock::new(|| {
+    let mut matchers = Vec::new();
+    for kind in Kind::all() {
+        for field in kind.spec().fields {
+            let patterns = match field.form {
+                Form::Id(patterns) => patterns,
+                Form::Hash => HASH,
+                Form::IdOf(_) | Form::Plain => continue,
+            };
+            let field = field.name;
+            matchers.extend(patterns.iter().map(|pattern| Matcher {
+                shape: Shape { kind, field },
                 pattern,
-            )),
-            _ => None,
-        })
-        .collect();
-    let compile = |pattern: String| Regex::new(&pattern).expect("the table's patterns are valid");
-    // Host names go first: one may start like an id.
-    let mut order: Vec<_> = patterns.iter().collect();
-    order.sort_by_key(|(shape, _)| shape.field != "dnsName");
-    let alternatives: Vec<&str> = order.into_iter().map(|(_, pattern)| *pattern).collect();
-    Patterns {
-        any: compile(format!(r"(?-u:\b)(?:{})(?-u:\b)", alternatives.join("|"))),
-        whole: patterns
-            .iter()
-            .map(|(shape, pattern)| (*shape, compile(format!("^(?:{pattern})$"))))
-            .collect(),
+                searching: OnceLock::new(),
+                whole: OnceLock::new(),
+            }));
+        }
     }
+    matchers
 });
 
+impl Matcher {
+    pub fn searching(&self) -> &Regex {
+        self.searching.get_or_init(|| self.pattern.searching())
+    }
+
+    pub fn whole(&self) -> &Regex {
+        self.whole.get_or_init(|| self.pattern.whole())
+    }
+}
+
 impl Kind {
-    /// The shape of that field's values, if they have one.
+    /// The shape of that field's values, or of the kind's id for `None`, if they have one.
     pub fn shape(self, field: Option<&str>) -> Option<Shape> {
         let field = self.field(field)?;
         match field.form {
-            Form::Pattern(_) => Some(Shape {
+            Form::Id(_) | Form::Hash => Some(Shape {
                 kind: self,
                 field: field.name,
             }),
             Form::IdOf(kind) => kind.shape(None),
-            Form::Shapeless => None,
+            Form::Plain => None,
         }
     }
 }
 
 impl Shape {
-    /// The shape that the whole of `text` has.
-    pub fn of(text: &str) -> Option<Shape> {
-        PATTERNS
-            .whole
-            .iter()
-            .find(|(_, whole)| whole.is_match(text))
-            .map(|(shape, _)| *shape)
-    }
-
+    /// Whether the whole of `text` has this shape.
     pub fn fits(self, text: &str) -> bool {
-        Self::of(text) == Some(self)
+        self.matcher_of(text).is_some()
     }
 
     /// A `hash` looks like too many other things to be taken for an id by its shape alone.
     pub fn is_hash(self) -> bool {
-        self.field == "hash"
-    }
-}
-
-/// Every shaped token of a text, with a boundary at both ends, in order.
-pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
-    PATTERNS.any.find_iter(text).filter_map(|found| {
-        let shape = Shape::of(found.as_str())?;
-        // `my-sg-12345678` is a name, while `web-h1234567` is where a hash belongs.
-        let before = text[..found.start()].strip_suffix('-');
-        let in_a_name = !shape.is_hash()
-            && before.is_some_and(|before| before.ends_with(char::is_alphanumeric));
-        (!in_a_name).then(|| Token {
-            shape,
-            text: found.as_str(),
-            range: found.range(),
-        })
-    })
-}
-
-/// The `hash` field. It stands in the names of live objects, so it can never change.
-pub fn arn_hash(arn: &str) -> String {
-    format!("h{}", &text::sha256_hex(arn)[..7])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn tokens_need_a_boundary_at_both_ends() {
-        let text = "sg-0123abcd,my-sg-0123abcd vpc-0123456789abcdef01 web-h0123abc -subnet-0123abcd \
-                    http://db-01.elb.eu-west-1.amazonaws.com:80/ com.amazonaws.vpce.eu-west-1.vpce-svc-0123abcd";
-        let found: Vec<_> = tokens(text)
-            .map(|token| (token.shape.field, token.text))
-            .collect();
-        assert_eq!(
-            found,
-            [
-                ("id", "sg-0123abcd"),
-                ("hash", "h0123abc"),
-                ("id", "subnet-0123abcd"),
-                ("dnsName", "db-01.elb.eu-west-1.amazonaws.com"),
-                (
-                    "serviceName",
-                    "com.amazonaws.vpce.eu-west-1.vpce-svc-0123abcd"
-                ),
-            ]
-        );
+        let field = self.kind.field(Some(self.field));
+        field.is_some_and(|field| matches!(field.form, Form::Hash))
     }
 
-    #[test]
-    fn the_hash_never_changes() {
-        // `printf abc | sha256sum` starts with ba7816b.
-        assert_eq!(arn_hash("abc"), "hba7816b");
+    /// Whether some of its values, such as bucket names, are ids only by the text around them.
+    pub fn needs_context(self) -> bool {
+        self.matchers()
+            .any(|matcher| matcher.pattern.context.is_some())
+    }
+
+    /// Whether the resource would have another id if it were created again under the same name.
+    pub fn changes_on_recreation(self, id: &str) -> bool {
+        self.matcher_of(id)
+            .is_some_and(|matcher| matcher.pattern.recreation == Recreation::Changes)
+    }
+
+    /// The resource's name, if the id reveals it. Two ids without one may well have different names.
+    pub fn name_in(self, id: &str) -> Option<&str> {
+        Some(self.parts(id)?.name("name")?.as_str())
+    }
+
+    /// The account and region that the id states.
+    pub fn origin(self, id: &str) -> Origin {
+        let parts = self.parts(id);
+        let part = |group| Some(parts.as_ref()?.name(group)?.as_str());
+        Origin {
+            account: part("account").and_then(|account| account.parse().ok()),
+            region: part("region").and_then(Region::from_host_label),
+        }
+    }
+
+    fn parts(self, id: &str) -> Option<Captures<'_>> {
+        self.matcher_of(id)?.whole().captures(id)
+    }
+
+    fn matcher_of(self, id: &str) -> Option<&'static Matcher> {
+        self.matchers().find(|matcher| matcher.whole().is_match(id))
+    }
+
+    fn matchers(self) -> impl Iterator<Item = &'static Matcher> {
+        MATCHERS.iter().filter(move |matcher| matcher.shape == self)
     }
 }

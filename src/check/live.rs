@@ -156,11 +156,7 @@ impl<'a> Live<'a> {
     }
 
     fn need(&self, kind: Kind, part: Part) -> Need {
-        Need {
-            region: self.inventory.region.clone(),
-            kind,
-            part,
-        }
+        self.inventory.need(kind, part)
     }
 
     /// Whether the read is done; if not, that is noted.
@@ -189,11 +185,9 @@ impl<'a> Live<'a> {
         let Some(shape) = Shape::of(id).filter(|_| here) else {
             return Seen::Unknown;
         };
-        let list = self.need(shape.kind, Part::List);
-        let item = (shape.kind.spec().item_action).map(|_| Part::Item(id.to_owned()));
-        let mut reads = [list]
-            .into_iter()
-            .chain(item.map(|item| self.need(shape.kind, item)));
+        let reads = self.inventory.reads_for(shape, id).into_iter();
+        let mut reads =
+            reads.filter(|need| need.account.is_none() && need.region == self.inventory.region);
         match self.inventory.liveness(shape, id) {
             Liveness::Live(resource) => return Seen::Found(resource),
             Liveness::Dead => {

@@ -1,5 +1,9 @@
 //! The flows that work on a person's checkout: plan, render and inventory.
 
+mod permissions;
+
+pub use permissions::{Readers, permissions};
+
 use std::collections::BTreeMap;
 
 use anyhow::Context;

@@ -1,14 +1,16 @@
 //! The lookup vocabulary, and matching lookups against what AWS answered. No network here.
 
 mod inventory;
+mod listing;
 mod liveness;
 mod query;
 mod resolve;
 
-pub use inventory::{Inventory, Listing, Need, Part, Read, Resource, Source};
+pub use inventory::{Inventory, Need, Source};
+pub use listing::{Listing, Part, Read};
 pub use liveness::Liveness;
 pub use query::Query;
 pub use resolve::{Answer, Miss, Use};
 
 #[allow(unused_imports)]
-pub use crate::catalog::{Function, Kind, Shape, Token, arn_hash, tokens};
+pub use crate::catalog::{Function, Kind, Resource, Shape, Token, arn_hash, tokens};

@@ -5,24 +5,36 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::arn::Region;
+use crate::base::arn::{AccountId, Region};
 use crate::base::text;
-use crate::catalog::{Function, Kind, PLACEHOLDER, Pick, Shape};
+use crate::catalog::{Function, Kind, NameRule, PLACEHOLDER, Pick, Selector, Shape};
 
 /// The longest SSM name, and longer than any other name or tag.
 const MAX_ARGUMENT: usize = 2048;
 
+/// A call of a lookup function. Every selector that it has must match.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Query {
     pub function: Function,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefix: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vpc: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub load_balancer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub private: Option<bool>,
+    /// The name of one of the environment's further accounts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<Region>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,9 +51,14 @@ impl Query {
         Self {
             function,
             name: None,
+            prefix: None,
             tags: BTreeMap::new(),
             vpc: None,
             load_balancer: None,
+            port: None,
+            owner: None,
+            private: None,
+            account: None,
             region: None,
             field: None,
             count: None,
@@ -52,10 +69,7 @@ impl Query {
     pub fn by_name(kind: Kind, name: &str) -> Self {
         Self {
             name: Some(name.to_owned()),
-            ..Self::new(Function {
-                kind,
-                plural: false,
-            })
+            ..Self::new(Function::single(kind))
         }
     }
 
@@ -86,19 +100,40 @@ impl Query {
         for (word, value) in pairs {
             query.set(word, value)?;
         }
-        if query.name.is_none()
-            && query.tags.is_empty()
-            && query.vpc.is_none()
-            && query.load_balancer.is_none()
-        {
-            let or_tag = if query.takes("tag") {
-                " or a `tag:KEY=VALUE`"
-            } else {
-                ""
-            };
-            return Err(format!("`{}` needs a name{or_tag}", function.name()));
-        }
+        query.check_complete()?;
         Ok(query)
+    }
+
+    /// Refuses a query that lacks what it takes to pick out a resource.
+    fn check_complete(&self) -> Result<(), String> {
+        let function = self.function.name();
+        let spec = self.kind().spec();
+        if spec.name_rule == NameRule::Nameless {
+            let mut selectors = spec.selectors.iter();
+            return match selectors.find(|selector| self.value(**selector).is_none()) {
+                Some(missing) => Err(format!("`{function}` needs `{}=`", missing.word())),
+                None => Ok(()),
+            };
+        }
+        if self.takes(Selector::Owner) && self.owner.is_none() {
+            return Err(format!(
+                "`{function}` needs `owner=`, because anyone can publish a matching name; \
+                 write `owner=self`, `owner=amazon` or an account id"
+            ));
+        }
+        let has_name = self.name.is_some() || self.prefix.is_some();
+        if !has_name && self.owner.as_deref() == Some("amazon") {
+            return Err("`owner=amazon` needs a name or a `prefix=`".to_owned());
+        }
+        if has_name || !self.tags.is_empty() || self.vpc.is_some() || self.load_balancer.is_some() {
+            return Ok(());
+        }
+        let or_tag = if self.takes(Selector::Tag) {
+            " or a `tag:KEY=VALUE`"
+        } else {
+            ""
+        };
+        Err(format!("`{function}` needs a name{or_tag}"))
     }
 
     pub fn kind(&self) -> Kind {
@@ -110,114 +145,140 @@ impl Query {
         self.kind().shape(self.field.as_deref())
     }
 
-    /// Whether its name, VPC or load balancer is what [`Function::placeholder`] gives.
+    /// Whether one of its selectors is what [`Function::placeholder`] gives.
     pub fn holds_placeholder(&self) -> bool {
-        [&self.name, &self.vpc, &self.load_balancer]
-            .iter()
-            .any(|value| value.as_deref() == Some(PLACEHOLDER))
+        Selector::all().any(|selector| self.value(selector).as_deref() == Some(PLACEHOLDER))
     }
 
-    fn words(&self) -> Vec<&'static str> {
-        let spec = self.kind().spec();
-        let optional = [
-            self.function.plural.then_some("count"),
-            spec.pick.map(|_| "pick"),
-        ];
-        let common = ["name", "region", "field"].into_iter();
-        common
-            .chain(spec.selectors.iter().copied())
-            .chain(optional.into_iter().flatten())
-            .collect()
+    fn takes(&self, selector: Selector) -> bool {
+        self.kind().takes(selector) && (selector != Selector::Count || self.function.plural)
     }
 
-    fn takes(&self, word: &str) -> bool {
-        self.words().contains(&word)
+    /// The selector that an argument's word names, if this function takes it.
+    fn selector(&self, word: &str) -> Result<Selector, String> {
+        if word == "tag" || word == "tag:" {
+            return Err("a tag is written `tag:KEY=VALUE`".to_owned());
+        }
+        let wanted = if word.starts_with("tag:") {
+            "tag"
+        } else {
+            word
+        };
+        let taken = || Selector::all().filter(|selector| self.takes(*selector));
+        taken()
+            .find(|selector| selector.word() == wanted)
+            .ok_or_else(|| {
+                let words: Vec<&str> = taken().map(Selector::word).collect();
+                let suggestion = text::suggest(word, &words);
+                format!(
+                    "`{}` has no selector `{word}`; {suggestion}",
+                    self.function.name()
+                )
+            })
     }
 
     fn set(&mut self, word: &str, value: &str) -> Result<(), String> {
-        let (function, spec) = (self.function.name(), self.kind().spec());
+        let function = self.function.name();
         if word.len() + value.len() > MAX_ARGUMENT {
             return Err(format!(
                 "an argument of `{function}` is longer than {MAX_ARGUMENT} bytes"
             ));
         }
-        let tag = word.strip_prefix("tag:");
-        if word == "tag" || tag == Some("") {
-            return Err("a tag is written `tag:KEY=VALUE`".to_owned());
-        }
-        if word != "name" && !self.takes(tag.map_or(word, |_| "tag")) {
-            let suggestion = text::suggest(word, &self.words());
-            return Err(format!(
-                "`{function}` has no selector `{word}`; {suggestion}"
-            ));
-        }
-        if value.is_empty() && tag.is_none() {
+        let selector = self.selector(word)?;
+        if value.is_empty() && selector != Selector::Tag {
             return Err(format!("the {word} given to `{function}` is empty"));
         }
-        let repeated = match (tag, word) {
-            (Some(key), _) => self.tags.insert(key.to_owned(), value.to_owned()).is_some(),
-            (_, "name") => self.name.replace(value.to_owned()).is_some(),
-            (_, "vpc") => self.vpc.replace(value.to_owned()).is_some(),
-            (_, "loadBalancer") => self.load_balancer.replace(value.to_owned()).is_some(),
-            (_, "region") => self.region.replace(value.parse()?).is_some(),
-            (_, "count") => {
-                let count = value.parse().ok().filter(|count| *count > 0);
-                self.count
-                    .replace(count.ok_or(format!("`count={value}` needs a whole number above 0"))?)
-                    .is_some()
-            }
-            (_, "pick") => {
-                let valid = spec.pick.map(Pick::word).unwrap_or_default();
-                let pick = spec.pick.filter(|_| value == valid);
-                self.pick
-                    .replace(pick.ok_or(format!("`{function}` can only `pick={valid}`"))?)
-                    .is_some()
-            }
-            _ => {
-                let names: Vec<&str> = spec.fields.iter().map(|field| field.name).collect();
-                if !names.contains(&value) {
-                    return Err(format!(
-                        "a {} has no field `{value}`; {}",
-                        spec.noun,
-                        text::suggest(value, &names)
-                    ));
-                }
-                self.field.replace(value.to_owned()).is_some()
-            }
-        };
-        if repeated {
+        let tag = word.strip_prefix("tag:");
+        if self.value(selector).is_some() || tag.is_some_and(|key| self.tags.contains_key(key)) {
             return Err(format!(
                 "`{function}` takes one {word}; quote a value that has spaces"
             ));
         }
+        let needs = |what: &str| format!("`{word}={value}` needs {what}");
+        let text = value.to_owned();
+        match selector {
+            Selector::Name => self.name = Some(text),
+            Selector::Prefix => self.prefix = Some(text),
+            Selector::Tag => self.tags.extend(tag.map(|key| (key.to_owned(), text))),
+            Selector::Vpc => self.vpc = Some(text),
+            Selector::LoadBalancer => self.load_balancer = Some(text),
+            Selector::Port => self.port = Some(value.parse().map_err(|_| needs("a port number"))?),
+            Selector::Owner => {
+                let is_alias = ["self", "amazon", PLACEHOLDER].contains(&value);
+                if !is_alias && value.parse::<AccountId>().is_err() {
+                    return Err(needs("`self`, `amazon` or an account id of 12 digits"));
+                }
+                self.owner = Some(text);
+            }
+            Selector::Private => {
+                self.private = Some(value.parse().map_err(|_| needs("`true` or `false`"))?);
+            }
+            Selector::Account => self.account = Some(text),
+            Selector::Region => self.region = Some(value.parse()?),
+            Selector::Field => self.field = Some(self.known_field(value)?),
+            Selector::Count => {
+                let count = value.parse().ok().filter(|count| *count > 0);
+                self.count = Some(count.ok_or_else(|| needs("a whole number above 0"))?);
+            }
+            Selector::Pick => {
+                self.pick = self.kind().spec().pick.map(|picking| picking.pick());
+                if let Some(only) = self.pick.map(Pick::word).filter(|only| *only != value) {
+                    return Err(format!("`{function}` can only `pick={only}`"));
+                }
+            }
+        }
         Ok(())
+    }
+
+    fn known_field(&self, name: &str) -> Result<String, String> {
+        let spec = self.kind().spec();
+        let names: Vec<&str> = spec.fields.iter().map(|field| field.name).collect();
+        if names.contains(&name) {
+            return Ok(name.to_owned());
+        }
+        let suggestion = text::suggest(name, &names);
+        let article = self.kind().article();
+        Err(format!(
+            "{article} {} has no field `{name}`; {suggestion}",
+            spec.noun
+        ))
+    }
+
+    /// What the selector is set to. Tags can repeat, and are not given here.
+    fn value(&self, selector: Selector) -> Option<String> {
+        match selector {
+            Selector::Name => self.name.clone(),
+            Selector::Prefix => self.prefix.clone(),
+            Selector::Tag => None,
+            Selector::Vpc => self.vpc.clone(),
+            Selector::LoadBalancer => self.load_balancer.clone(),
+            Selector::Port => self.port.map(|port| port.to_string()),
+            Selector::Owner => self.owner.clone(),
+            Selector::Private => self.private.map(|private| private.to_string()),
+            Selector::Account => self.account.clone(),
+            Selector::Region => self.region.as_ref().map(Region::to_string),
+            Selector::Field => self.field.clone(),
+            Selector::Count => self.count.map(|count| count.to_string()),
+            Selector::Pick => self.pick.map(|pick| pick.word().to_owned()),
+        }
     }
 
     /// The arguments that [`Self::parse`] turns into this query.
     pub fn arguments(&self) -> Vec<String> {
-        let name = self.name.iter().map(|name| {
-            if name.contains('=') || name.starts_with("tag:") {
-                format!("name={name}")
-            } else {
-                name.clone()
+        let is_plain = |name: &str| !name.contains('=') && !name.starts_with("tag:");
+        let mut arguments = Vec::new();
+        for selector in Selector::all() {
+            match (selector, self.value(selector)) {
+                (Selector::Tag, _) => {
+                    let tags = self.tags.iter();
+                    arguments.extend(tags.map(|(key, value)| format!("tag:{key}={value}")));
+                }
+                (Selector::Name, Some(name)) if is_plain(&name) => arguments.push(name),
+                (_, Some(value)) => arguments.push(format!("{}={value}", selector.word())),
+                (_, None) => {}
             }
-        });
-        let tags = self
-            .tags
-            .iter()
-            .map(|(key, value)| format!("tag:{key}={value}"));
-        let others = [
-            ("vpc", self.vpc.clone()),
-            ("loadBalancer", self.load_balancer.clone()),
-            ("region", self.region.as_ref().map(Region::to_string)),
-            ("field", self.field.clone()),
-            ("count", self.count.map(|count| count.to_string())),
-            ("pick", self.pick.map(|pick| pick.word().to_owned())),
-        ];
-        let others = others
-            .into_iter()
-            .filter_map(|(word, value)| Some(format!("{word}={}", value?)));
-        name.chain(tags).chain(others).collect()
+        }
+        arguments
     }
 }
 

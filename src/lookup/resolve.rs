@@ -2,15 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::inventory::Key;
-use super::{Inventory, Listing, Need, Part, Query, Read, Resource};
-use crate::base::arn::{Arn, Region};
+use super::inventory::{Inventory, Need};
+use super::listing::{Key, Listing, Part, Read};
+use super::liveness::state_read;
+use super::query::Query;
+use crate::base::arn::{AccountId, Arn, Region};
 use crate::base::text;
-use crate::catalog::{Kind, Pick};
+use crate::catalog::{Kind, List, NameRule, Picking, Purpose, Resource, Search, Selector};
 
 /// How many candidates a tie lists.
 const MAX_CANDIDATES: usize = 10;
 
+/// What a lookup gives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
     /// One value, or a plural's list.
@@ -19,6 +22,7 @@ pub struct Answer {
     pub ids: Vec<String>,
 }
 
+/// Why a lookup gives nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Miss {
     /// AWS has not been asked yet.
@@ -49,46 +53,89 @@ impl Inventory {
         query.region.as_ref().unwrap_or(&self.region)
     }
 
-    /// Every read that the query depends on.
-    pub fn needs(&self, query: &Query) -> Vec<Need> {
-        let need = |kind, part| Need {
-            region: self.region_of(query).clone(),
-            kind,
-            part,
+    /// The list of the query's kind, in the account and region where it looks.
+    fn list_of(&self, query: &Query) -> Result<Need, Miss> {
+        let account = match &query.account {
+            Some(name) => Some(
+                self.accounts
+                    .get(name)
+                    .ok_or_else(|| self.no_such_account(name))?,
+            ),
+            None => None,
         };
-        let (kind, spec) = (query.kind(), query.kind().spec());
-        let mut needs = vec![match spec.list_action {
-            Some(_) => need(kind, Part::List),
-            None => need(kind, Part::Item(query.name.clone().unwrap_or_default())),
-        }];
-        if !query.tags.is_empty() && spec.tags_action.is_some() {
-            needs.push(need(kind, Part::Tags));
+        Ok(Need {
+            account: account.filter(|account| **account != self.account).cloned(),
+            region: self.region_of(query).clone(),
+            kind: query.kind(),
+            part: Part::List,
+        })
+    }
+
+    fn no_such_account(&self, name: &str) -> Miss {
+        let names: Vec<&str> = self.accounts.keys().map(String::as_str).collect();
+        let help = if names.is_empty() {
+            "add it under `accounts` in .arnsync.yaml".to_owned()
+        } else {
+            text::suggest(name, &names)
+        };
+        Miss::Refused {
+            reason: format!("this environment has no account named `{name}`"),
+            help: Some(help),
+        }
+    }
+
+    fn account_of<'a>(&'a self, need: &'a Need) -> &'a AccountId {
+        need.account.as_ref().unwrap_or(&self.account)
+    }
+
+    /// The reads that the query depends on, as far as the answers so far tell.
+    pub fn needs(&self, query: &Query) -> Vec<Need> {
+        let Ok(list) = self.list_of(query) else {
+            return Vec::new();
+        };
+        let kind = query.kind();
+        let spec = kind.spec();
+        let item = |key: String| list.beside(kind, Part::Item(key));
+        let wants_tags = !query.tags.is_empty() && kind.reads_tags_apart();
+        let is_direct = spec
+            .item
+            .as_ref()
+            .is_some_and(|item| item.purpose == Purpose::Direct);
+        let mut needs = Vec::new();
+        match (&spec.list, &query.name) {
+            (List::Search(_), name) => {
+                let search = Search {
+                    owner: query.owner.as_deref().unwrap_or("self"),
+                    prefix: name
+                        .as_ref()
+                        .or(query.prefix.as_ref())
+                        .map_or("", String::as_str),
+                };
+                needs.push(item(search.to_string()));
+            }
+            (_, Some(name)) if is_direct && !wants_tags => needs.push(item(name.clone())),
+            (List::Whole(_) | List::Names(_), _) => needs.push(list.clone()),
+            // What has neither a list nor a name is read under its load balancer.
+            (List::None, _) => {
+                needs.push(list.beside(Kind::LoadBalancer, Part::List));
+                needs.extend(self.load_balancer_of(query).ok().map(item));
+            }
+        }
+        if wants_tags {
+            needs.push(list.beside(kind, Part::Tags));
         }
         if query.vpc.as_deref().is_some_and(|vpc| !is_vpc_id(vpc)) {
-            needs.push(need(Kind::Vpc, Part::List));
+            needs.push(list.beside(Kind::Vpc, Part::List));
         }
         needs
     }
 
+    /// The query's values, or why it has none.
     pub fn resolve(&self, query: &Query) -> Result<Answer, Miss> {
-        let matches = self.settle(query, self.matches(query)?)?;
+        let matches = settle(query, self.matches(query)?)?;
         let value = |resource: &&Resource| {
-            resource
-                .value(query.kind(), query.field.as_deref())
-                .ok_or_else(|| Miss::Refused {
-                    reason: match &query.field {
-                        _ if query.kind() == Kind::Parameter => {
-                            format!("`{query}` is a SecureString")
-                        }
-                        field => format!(
-                            "{} has no `{}`",
-                            resource.id,
-                            field.as_deref().unwrap_or_default()
-                        ),
-                    },
-                    help: (query.kind() == Kind::Parameter)
-                        .then(|| "secrets do not belong in git".to_owned()),
-                })
+            let value = resource.value(query.kind(), query.field.as_deref());
+            value.ok_or_else(|| no_value(query, resource))
         };
         Ok(Answer {
             values: matches.iter().map(value).collect::<Result<_, _>>()?,
@@ -108,12 +155,16 @@ impl Inventory {
             }
             unusable = unusable.or(others.first().copied());
         }
+        let list = self.list_of(query)?;
+        let account = self.account_of(&list);
         let reason = match unusable.and_then(|resource| resource.unusable.as_ref()) {
             Some(state) => format!("the {} for `{query}` is {state}", query.kind().noun()),
+            None if query.kind().is_global() => {
+                format!("nothing matches `{query}` in account {account}")
+            }
             None => format!(
-                "nothing matches `{query}` in account {}, {}",
-                self.account,
-                self.region_of(query)
+                "nothing matches `{query}` in account {account}, {}",
+                list.region
             ),
         };
         Err(Miss::NoMatch { reason })
@@ -122,61 +173,73 @@ impl Inventory {
     /// Whether the resource is usable and the selectors match it, even if another's name fits better.
     pub fn selects(&self, query: &Query, resource: &Resource) -> bool {
         let candidates = self.candidates(query).unwrap_or_default();
-        resource.unusable.is_none()
-            && candidates
-                .iter()
-                .flatten()
-                .any(|found| found.id == resource.id)
+        let mut candidates = candidates.iter().flatten();
+        resource.unusable.is_none() && candidates.any(|found| found.id == resource.id)
     }
 
     /// What the selectors match, usable or not, by how well its name fits.
     fn candidates(&self, query: &Query) -> Result<Vec<Vec<&Resource>>, Miss> {
-        let listing = self.read_listing(query)?;
+        let list = self.list_of(query)?;
+        let spec = query.kind().spec();
+        self.require(query, self.needs(query))?;
+        if spec.name_rule == NameRule::Nameless {
+            self.load_balancer_of(query)?;
+        }
         let vpc = match query.vpc.as_deref() {
-            Some(name) if !is_vpc_id(name) => {
-                let by_name = Query {
-                    region: query.region.clone(),
-                    ..Query::by_name(Kind::Vpc, name)
-                };
-                self.resolve(&by_name)?.ids.pop()
-            }
+            Some(name) if !is_vpc_id(name) => Some(self.id_beside(query, Kind::Vpc, name)?),
             id => id.map(str::to_owned),
         };
-        let selected = |resource: &&Resource| {
-            let attached = |name: &str| {
-                resource
-                    .load_balancers
-                    .iter()
-                    .any(|arn| Arn::parse(arn).and_then(|arn| arn.name()) == Some(name))
-            };
-            query
-                .tags
-                .iter()
-                .all(|(key, value)| resource.tags.get(key) == Some(value))
-                && vpc
-                    .as_deref()
-                    .is_none_or(|vpc| resource.field("vpcId") == Some(vpc))
-                && query.load_balancer.as_deref().is_none_or(attached)
+        let Some(listing) = self.listing_for(&list) else {
+            return Ok(Vec::new());
         };
         let mut tiers = tiers(listing, query);
-        tiers.iter_mut().for_each(|tier| tier.retain(selected));
+        let list_lags = spec
+            .item
+            .as_ref()
+            .is_some_and(|item| item.purpose == Purpose::ConfirmIdOrName);
+        if list_lags && tiers.iter().all(Vec::is_empty) {
+            let by_name = query.name.clone().map(Part::Item);
+            self.require(query, by_name.map(|part| list.beside(list.kind, part)))?;
+        }
+        let account = self.account_of(&list);
+        for tier in &mut tiers {
+            tier.retain(|resource| is_selected(query, resource, vpc.as_deref(), account));
+        }
+        let states = tiers
+            .iter()
+            .flatten()
+            .filter_map(|resource| state_read(&list, resource));
+        self.require(query, states)?;
         Ok(tiers)
+    }
+
+    fn load_balancer_of(&self, query: &Query) -> Result<String, Miss> {
+        let name = query.load_balancer.as_deref().unwrap_or_default();
+        self.id_beside(query, Kind::LoadBalancer, name)
+    }
+
+    /// The id of the resource that a selector names, in the query's account and region.
+    fn id_beside(&self, query: &Query, kind: Kind, name: &str) -> Result<String, Miss> {
+        let by_name = Query {
+            account: query.account.clone(),
+            region: query.region.clone(),
+            ..Query::by_name(kind, name)
+        };
+        Ok(self.resolve(&by_name)?.ids.pop().unwrap_or_default())
     }
 
     /// Names that a query without a match may have meant. This reads the whole listing.
     pub fn near_names(&self, query: &Query) -> Vec<&str> {
-        let (Some(name), Some(listing)) = (
-            &query.name,
-            self.listing(self.region_of(query), query.kind()),
-        ) else {
+        let list = self.list_of(query).ok();
+        let listing = list.and_then(|list| self.listing_for(&list));
+        let Some((name, listing)) = query.name.as_ref().zip(listing) else {
             return Vec::new();
         };
         let names = listing
             .resources()
             .iter()
-            .flat_map(|resource| &resource.names)
-            .map(String::as_str);
-        let near = text::near(name, names);
+            .flat_map(|resource| &resource.names);
+        let near = text::near(name, names.map(String::as_str));
         // With the name itself there, another selector or the state is what missed.
         if near.contains(&name.as_str()) {
             Vec::new()
@@ -185,9 +248,10 @@ impl Inventory {
         }
     }
 
-    fn read_listing(&self, query: &Query) -> Result<&Listing, Miss> {
+    /// Fails unless all of these reads are done.
+    fn require(&self, query: &Query, needs: impl IntoIterator<Item = Need>) -> Result<(), Miss> {
         let mut unread = Vec::new();
-        for need in self.needs(query) {
+        for need in needs {
             match self.state(&need) {
                 Read::Done => {}
                 Read::Unread => unread.push(need),
@@ -199,92 +263,155 @@ impl Inventory {
                 }
             }
         }
-        let listing = self.listing(self.region_of(query), query.kind());
-        listing
-            .filter(|_| unread.is_empty())
-            .ok_or(Miss::Unread(unread))
-    }
-
-    /// Applies `pick` and `count`, and orders a plural.
-    fn settle<'a>(
-        &self,
-        query: &Query,
-        mut matches: Vec<&'a Resource>,
-    ) -> Result<Vec<&'a Resource>, Miss> {
-        let rank = |resource: &'a Resource| match query.pick {
-            Some(Pick::Attached) => (!resource.load_balancers.is_empty()).then_some(""),
-            Some(Pick::Latest) => resource.field("expires"),
-            None => None,
-        };
-        let best = matches.iter().copied().map(rank).max().flatten();
-        matches.retain(|resource| rank(resource) == best);
-        matches.sort_by_key(|resource| (resource.field("zone"), &resource.id));
-
-        let found = text::count(matches.len(), query.kind().noun());
-        let wanted = if query.function.plural {
-            query.count.unwrap_or(matches.len())
+        if unread.is_empty() {
+            Ok(())
         } else {
-            1
-        };
-        if matches.len() < wanted {
-            return Err(Miss::NoMatch {
-                reason: format!("`{query}` matches only {found}"),
-            });
+            Err(Miss::Unread(unread))
         }
-        if matches.len() > wanted {
-            let ids: Vec<&str> = matches
-                .iter()
-                .take(MAX_CANDIDATES)
-                .map(|resource| resource.id.as_str())
-                .collect();
-            let more = if matches.len() > ids.len() {
-                ", …"
-            } else {
-                ""
-            };
-            let pick = query.kind().spec().pick.filter(|_| query.pick.is_none());
-            let or_pick = pick
-                .map(|pick| format!(", or add `pick={}`", pick.word()))
-                .unwrap_or_default();
-            return Err(Miss::Refused {
-                reason: format!("`{query}` matches {found}: {}{more}", ids.join(", ")),
-                help: Some(format!(
-                    "narrow it with a selector such as `tag:KEY=VALUE`{or_pick}"
-                )),
-            });
-        }
-        Ok(matches)
     }
 }
 
 /// Candidates by how well their name fits, best first.
 fn tiers<'a>(listing: &'a Listing, query: &Query) -> Vec<Vec<&'a Resource>> {
-    let find = |key: Key| listing.find(&key).collect::<Vec<_>>();
-    let Some(name) = query.name.clone() else {
-        let by_tag = query
-            .tags
+    let kind = query.kind();
+    if let Some(name) = &query.name {
+        let keys = name_keys(kind.spec().name_rule, name);
+        return keys
             .iter()
-            .map(|(key, value)| listing.find(&Key::Tag(key.clone(), value.clone())));
-        let rarest = by_tag.min_by_key(ExactSizeIterator::len);
-        return vec![
-            rarest.map_or_else(|| listing.resources().iter().collect(), Iterator::collect),
-        ];
-    };
-    match query.kind() {
-        Kind::Certificate => {
-            let name = name.to_ascii_lowercase();
-            let wildcard = name
+            .map(|key| listing.find(kind, key).collect())
+            .collect();
+    }
+    if let Some(prefix) = prefix_of(query) {
+        return vec![listing.starting_with(&prefix)];
+    }
+    let by_tag = query
+        .tags
+        .iter()
+        .map(|(key, value)| listing.find(kind, &Key::Tag(key.clone(), value.clone())));
+    match by_tag.min_by_key(ExactSizeIterator::len) {
+        Some(rarest) => vec![rarest.collect()],
+        None => vec![listing.resources().iter().collect()],
+    }
+}
+
+/// The keys under which a name is looked for, best first.
+fn name_keys(rule: NameRule, name: &str) -> Vec<Key> {
+    let own_then_alias = |name: String| vec![Key::Name(name.clone()), Key::Alias(name)];
+    let domain = name.trim_end_matches('.').to_ascii_lowercase();
+    match rule {
+        NameRule::Exact => own_then_alias(name.to_owned()),
+        NameRule::OrId => vec![Key::Name(name.to_owned()), Key::Identity(name.to_owned())],
+        NameRule::Domain => own_then_alias(domain),
+        NameRule::DomainOrWildcard => {
+            let wildcard = domain
                 .split_once('.')
                 .map(|(_, parent)| format!("*.{parent}"));
-            let keys = [name]
+            [domain]
                 .into_iter()
                 .chain(wildcard)
-                .flat_map(|name| [Key::Name(name.clone()), Key::Alias(name)]);
-            keys.map(find).collect()
+                .flat_map(own_then_alias)
+                .collect()
         }
-        // Participants of a shared VPC see no Name tags, so an id is a name too.
-        Kind::Vpc | Kind::Subnet => vec![find(Key::Name(name.clone())), find(Key::Identity(name))],
-        _ => vec![find(Key::Name(name))],
+        NameRule::Nameless => Vec::new(),
+    }
+}
+
+/// The query's prefix, in the case in which the kind's names are kept.
+fn prefix_of(query: &Query) -> Option<String> {
+    let prefix = query.prefix.as_ref()?;
+    Some(match query.kind().spec().name_rule {
+        NameRule::Domain | NameRule::DomainOrWildcard => prefix.to_ascii_lowercase(),
+        NameRule::Exact | NameRule::OrId | NameRule::Nameless => prefix.clone(),
+    })
+}
+
+/// Whether every selector but the name matches. `vpc` is the id that `vpc=` stands for, and
+/// `account` the one where the query looks.
+fn is_selected(query: &Query, resource: &Resource, vpc: Option<&str>, account: &AccountId) -> bool {
+    let has = |field: &str, value: &str| resource.field(field) == Some(value);
+    let has_prefix = |prefix: String| {
+        let mut names = resource.names.iter().chain(&resource.aliases);
+        names.any(|name| name.starts_with(&prefix))
+    };
+    let has_tag = |(key, value): (&String, &String)| resource.tags.get(key) == Some(value);
+    let is_behind = |name: &str| {
+        let mut arns = resource.load_balancers.iter();
+        arns.any(|arn| Arn::parse(arn).and_then(|arn| arn.name()) == Some(name))
+    };
+    let is_owned_by = |owner: &str| match owner {
+        "self" => has("ownerId", account.as_str()),
+        _ => has("owner", owner) || has("ownerId", owner),
+    };
+    prefix_of(query).is_none_or(has_prefix)
+        && query.tags.iter().all(has_tag)
+        && vpc.is_none_or(|vpc| has("vpcId", vpc))
+        && query.load_balancer.as_deref().is_none_or(is_behind)
+        && query.port.is_none_or(|port| has("port", &port.to_string()))
+        && query.owner.as_deref().is_none_or(is_owned_by)
+        && query
+            .private
+            .is_none_or(|private| has("private", &private.to_string()))
+}
+
+/// Applies `pick` and `count`, and orders a plural.
+fn settle<'a>(query: &Query, mut matches: Vec<&'a Resource>) -> Result<Vec<&'a Resource>, Miss> {
+    let rank = |resource: &'a Resource| match query.pick.and(query.kind().spec().pick)? {
+        Picking::Attached => (!resource.load_balancers.is_empty()).then_some(""),
+        Picking::LatestBy(field) => resource.field(field),
+    };
+    let best = matches.iter().copied().map(rank).max().flatten();
+    matches.retain(|resource| rank(resource) == best);
+    matches.sort_by_key(|resource| (resource.field("zone"), &resource.id));
+
+    let wanted = if query.function.plural {
+        query.count.unwrap_or(matches.len())
+    } else {
+        1
+    };
+    if matches.len() < wanted {
+        let found = query.kind().count(matches.len());
+        let reason = format!("`{query}` matches only {found}");
+        return Err(Miss::NoMatch { reason });
+    }
+    if matches.len() > wanted {
+        return Err(tie(query, &matches));
+    }
+    Ok(matches)
+}
+
+/// The refusal of a query that matches more than it may.
+fn tie(query: &Query, matches: &[&Resource]) -> Miss {
+    let found = query.kind().count(matches.len());
+    let shown = matches.iter().take(MAX_CANDIDATES);
+    let mut ids: Vec<&str> = shown.map(|resource| resource.id.as_str()).collect();
+    if matches.len() > ids.len() {
+        ids.push("…");
+    }
+    let mut help = "narrow it with a selector such as `tag:KEY=VALUE`".to_owned();
+    if let Some(picking) = query.kind().spec().pick.filter(|_| query.pick.is_none()) {
+        help += &format!(", or add `pick={}`", picking.pick().word());
+    }
+    if query.kind().takes(Selector::Private) && query.private.is_none() {
+        help += ", or add `private=true` or `private=false`";
+    }
+    Miss::Refused {
+        reason: format!("`{query}` matches {found}: {}", ids.join(", ")),
+        help: Some(help),
+    }
+}
+
+/// The refusal of a query whose match lacks the field.
+fn no_value(query: &Query, resource: &Resource) -> Miss {
+    if query.kind() == Kind::Parameter {
+        return Miss::Refused {
+            reason: format!("`{query}` is a SecureString"),
+            help: Some("secrets do not belong in git".to_owned()),
+        };
+    }
+    let field = query.field.as_deref().unwrap_or_default();
+    Miss::Refused {
+        reason: format!("{} has no `{field}`", resource.id),
+        help: None,
     }
 }
 

@@ -39,15 +39,12 @@ impl GrantedAws<'_> {
                 "correct `role`, or have the server's operator list it under `roles` in the repository's grant",
             )
         };
-        let grant = Arc::new(
-            self.grants
-                .for_role(name, *owner, &role)
-                .ok_or_else(refused)?
-                .clone(),
-        );
+        let grant = self.grants.for_role(name, *owner, &role);
+        let grant = grant.ok_or_else(refused)?.clone();
         let identity = Identity::Granted {
             role,
-            grant,
+            external_id: grant.external_id.clone(),
+            allows_parameter: Arc::new(move |name| grant.allows_parameter(name)),
             session_name: format!("arnsync-{id}"),
         };
         Ok(Access {

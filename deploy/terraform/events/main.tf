@@ -3,48 +3,43 @@
 data "aws_caller_identity" "current" {}
 
 locals {
-  calls = {
-    "aws.elasticloadbalancing" = [
-      "CreateTargetGroup", "DeleteTargetGroup", "CreateLoadBalancer", "DeleteLoadBalancer", "AddTags", "RemoveTags",
-      # These attach target groups, which `loadBalancer=` and `pick=attached` go by.
-      "CreateListener", "ModifyListener", "DeleteListener", "CreateRule", "ModifyRule", "DeleteRule",
-    ]
-    "aws.ec2" = [
-      "CreateVpc", "DeleteVpc", "CreateSubnet", "DeleteSubnet", "CreateSecurityGroup", "DeleteSecurityGroup",
-      "CreateVpcEndpointServiceConfiguration", "ModifyVpcEndpointServiceConfiguration",
-      "DeleteVpcEndpointServiceConfigurations",
-    ]
-    "aws.acm" = [
-      "RequestCertificate", "ImportCertificate", "DeleteCertificate", "AddTagsToCertificate",
-      "RemoveTagsFromCertificate",
-    ]
-    "aws.wafv2" = ["CreateWebACL", "DeleteWebACL", "TagResource", "UntagResource"]
-    "aws.ssm"   = var.parameters ? ["PutParameter", "DeleteParameter", "DeleteParameters"] : []
-  }
+  # The file is generated from arnsync's catalog of kinds.
+  events = jsondecode(file("${path.module}/events.json"))
+  calls  = { for service, names in local.events.calls : service => names if service != "ssm" || var.parameters }
 
   # Every instance and network interface is tagged too, so these calls count only for the kinds in use.
-  ec2_tagging = {
-    eventName = ["CreateTags", "DeleteTags"]
-    requestParameters = {
-      resourcesSet = {
-        items = { resourceId = [for start in ["vpc-", "subnet-", "sg-", "vpce-svc-"] : { prefix = start }] }
-      }
-    }
+  ec2_tagging = ["CreateTags", "DeleteTags"]
+  ec2_detail = {
+    errorCode = [{ exists = false }]
+    "$or" = [
+      { eventName = setsubtract(local.calls.ec2, local.ec2_tagging) },
+      {
+        eventName = local.ec2_tagging
+        requestParameters = {
+          resourcesSet = { items = { resourceId = [for start in local.events.ec2_prefixes : { prefix = start }] } }
+        }
+      },
+    ]
   }
+
+  details = merge(
+    { for service, names in local.calls : service => { errorCode = [{ exists = false }], eventName = names } },
+    { ec2 = local.ec2_detail },
+  )
 }
 
+# One rule for each service, because a pattern's size is limited and the names of calls repeat across services.
 resource "aws_cloudwatch_event_rule" "changes" {
-  name        = var.name
+  for_each = local.calls
+
+  name        = each.key == "elasticloadbalancing" ? var.name : "${substr(var.name, 0, 40)}-${each.key}"
   description = "Changes to the resources that arnsync looks up"
   tags        = var.tags
 
   event_pattern = jsonencode({
-    source      = [for source, names in local.calls : source if length(names) > 0]
+    source      = ["aws.${each.key}"]
     detail-type = ["AWS API Call via CloudTrail"]
-    detail = {
-      errorCode = [{ exists = false }]
-      "$or"     = [{ eventName = flatten(values(local.calls)) }, local.ec2_tagging]
-    }
+    detail      = local.details[each.key]
   })
 }
 
@@ -101,7 +96,9 @@ resource "aws_iam_role_policy" "deliver" {
 }
 
 resource "aws_cloudwatch_event_target" "server" {
-  rule     = aws_cloudwatch_event_rule.changes.name
+  for_each = aws_cloudwatch_event_rule.changes
+
+  rule     = each.value.name
   arn      = aws_cloudwatch_event_api_destination.server.arn
   role_arn = aws_iam_role.deliver.arn
 
@@ -110,4 +107,14 @@ resource "aws_cloudwatch_event_target" "server" {
     maximum_event_age_in_seconds = 900
     maximum_retry_attempts       = 10
   }
+}
+
+moved {
+  from = aws_cloudwatch_event_rule.changes
+  to   = aws_cloudwatch_event_rule.changes["elasticloadbalancing"]
+}
+
+moved {
+  from = aws_cloudwatch_event_target.server
+  to   = aws_cloudwatch_event_target.server["elasticloadbalancing"]
 }

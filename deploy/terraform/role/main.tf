@@ -8,18 +8,10 @@ locals {
   account   = data.aws_caller_identity.current.account_id
   partition = data.aws_partition.current.partition
 
-  actions = {
-    targetGroup     = ["elasticloadbalancing:DescribeTargetGroups", "elasticloadbalancing:DescribeTags"]
-    loadBalancer    = ["elasticloadbalancing:DescribeLoadBalancers", "elasticloadbalancing:DescribeTags"]
-    vpc             = ["ec2:DescribeVpcs"]
-    subnet          = ["ec2:DescribeSubnets"]
-    securityGroup   = ["ec2:DescribeSecurityGroups"]
-    endpointService = ["ec2:DescribeVpcEndpointServiceConfigurations"]
-    certificate     = ["acm:ListCertificates", "acm:DescribeCertificate", "acm:ListTagsForCertificate"]
-    webAcl          = ["wafv2:ListWebACLs", "wafv2:ListTagsForResource"]
-  }
+  # By lookup function. The file is generated from arnsync's catalog of kinds.
+  actions = jsondecode(file("${path.module}/actions.json"))
 
-  github = "token.actions.githubusercontent.com"
+  github = trimsuffix(trimprefix(var.github_issuer, "https://"), "/")
 }
 
 data "aws_iam_policy_document" "trust" {
@@ -77,7 +69,7 @@ data "aws_iam_policy_document" "trust" {
       }
 
       condition {
-        test     = "StringEquals"
+        test     = anytrue([for subject in statement.value : endswith(subject, "*")]) ? "StringLike" : "StringEquals"
         variable = "${local.github}:sub"
         values   = statement.value
       }
@@ -96,8 +88,10 @@ data "aws_iam_policy_document" "read" {
 
     content {
       actions = ["ssm:GetParameters"]
+      # AWS's public parameters belong to no account.
       resources = [
-        for name in statement.value : "arn:${local.partition}:ssm:*:${local.account}:parameter/${trimprefix(name, "/")}"
+        for name in [for given in statement.value : trimprefix(given, "/")] :
+        "arn:${local.partition}:ssm:*:${startswith(name, "aws/service/") ? "" : local.account}:parameter/${name}"
       ]
     }
   }

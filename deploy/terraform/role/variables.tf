@@ -29,9 +29,20 @@ variable "pod_identity" {
 }
 
 variable "github_subjects" {
-  description = "For the GitHub Action: the exact `sub` claims that may assume the role. The account needs GitHub's OIDC provider."
+  description = "For the GitHub Action: the `sub` claims that may assume the role. The account needs GitHub's OIDC provider."
   type        = list(string)
   default     = []
+
+  validation {
+    condition     = alltrue([for subject in var.github_subjects : can(regex("^[^*?]+(:ref:refs/[^*?]+/\\*)?$", subject))])
+    error_message = "A subject may hold a wildcard only at the end of a ref, as in `:ref:refs/heads/gh-readonly-queue/main/*`."
+  }
+}
+
+variable "github_issuer" {
+  description = "The issuer of the jobs' tokens, such as https://github.example.com/_services/token for GitHub Enterprise Server."
+  type        = string
+  default     = "https://token.actions.githubusercontent.com"
 }
 
 variable "kinds" {

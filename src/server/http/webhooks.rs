@@ -17,16 +17,10 @@ use super::error::HttpError;
 use super::intake::IncomingEvent;
 use super::state::{AppState, Shared};
 use crate::base::arn::{AccountId, Region};
+use crate::catalog;
 use crate::github::webhook::{self, Event};
 
 const MAX_AWS_EVENT_BYTES: usize = 1 << 20;
-const AWS_SOURCES: [&str; 5] = [
-    "aws.acm",
-    "aws.ec2",
-    "aws.elasticloadbalancing",
-    "aws.ssm",
-    "aws.wafv2",
-];
 
 /// What became of a genuine event.
 enum Receipt {
@@ -155,22 +149,8 @@ async fn aws(server: &AppState, headers: &HeaderMap, body: Body) -> Result<Recei
         "ARNSYNC_AWS_EVENTS_TOKEN",
     )?;
     let event: AwsEvent = parse_json(&read_body(body, MAX_AWS_EVENT_BYTES).await?)?;
-    let call = event.detail["eventName"].as_str().unwrap_or_default();
-    // Our own reads are logged too, and must not start another run.
-    let reads = event.detail["readOnly"] == true
-        || ["Describe", "List", "Get"]
-            .iter()
-            .any(|verb| call.starts_with(verb));
-    let unrelated = event.source == "aws.ec2"
-        && !["Vpc", "Subnet", "SecurityGroup", "Tags"]
-            .iter()
-            .any(|noun| call.contains(noun))
-        || call.ends_with("egisterTargets");
-    if !AWS_SOURCES.contains(&event.source.as_str())
-        || reads
-        || unrelated
-        || event.detail["errorCode"].is_string()
-    {
+    let scope = catalog::event_scope(&event.source, event.detail["eventName"].as_str());
+    if scope.is_none() || event.detail["errorCode"].is_string() {
         return Ok(Receipt::Ignored(
             "this event changes nothing that a lookup gives",
         ));

@@ -1,0 +1,245 @@
+//! The one scanner that finds ids in text.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use regex::Regex;
+
+use super::pattern::compile;
+use super::shape::{MATCHERS, Matcher, Origin, Shape};
+use crate::base::arn::{Arn, Region};
+
+/// The characters that start a wildcard or a variable.
+const WILDCARDS: [char; 4] = ['*', '$', '{', '%'];
+
+/// A value of one of the catalog's shapes, where it stands in a text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Token<'a> {
+    pub shape: Shape,
+    pub text: &'a str,
+    pub range: Range<usize>,
+}
+
+/// Something that is meant as an AWS id, where it stands in a text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Found<'a> {
+    pub class: Class,
+    pub text: &'a str,
+    pub range: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Class {
+    /// An id of a kind in the catalog.
+    Known(Shape),
+    /// An id of a kind that has no lookup.
+    Unknown,
+    /// It can only be meant as an id, but AWS would not accept it.
+    Malformed,
+}
+
+/// Tells which of the [`MATCHERS`] are worth running on a text.
+static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build(MATCHERS.iter().map(|matcher| matcher.pattern.hint))
+        .expect("the hints are few and short")
+});
+
+/// Whatever looks like an ARN, an EC2 id or a resource's host name. [`classify`] sorts the matches.
+static LOOKALIKES: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r"(?x) (?-u:\b) (?:
+            {arn}:[a-z0-9-]+:[a-z0-9-]*:[0-9]*:[A-Za-z0-9_+=.@:/!-]*
+            | (?: ami | eipalloc | eni | fs | fsap | i | igw | lt | nat | pcx | pl | rtb | sg
+                | snap | subnet | tgw | vol | vpc | vpce )-[0-9a-f]{8,19} (?-u:\b)
+            | (?:{label}\.)+
+              (?: [a-z0-9-]+\.(?:rds|docdb|neptune|cache|es|aoss|eks|redshift)
+                | (?:dkr\.ecr|execute-api|kafka|mq)\.[a-z0-9-]+ )
+              \.{domain}
+        )",
+    )
+});
+
+impl Shape {
+    /// The shape that the whole of `text` has. A value that is an id only in its context has none.
+    pub fn of(text: &str) -> Option<Shape> {
+        hinted(text)
+            .filter(|matcher| matcher.pattern.context.is_none())
+            .find(|matcher| matcher.whole().is_match(text))
+            .map(|matcher| matcher.shape)
+    }
+}
+
+impl Found<'_> {
+    /// The account and region that the id states.
+    pub fn origin(&self) -> Origin {
+        if let Class::Known(shape) = self.class {
+            return shape.origin(self.text);
+        }
+        if let Some(arn) = Arn::parse(self.text) {
+            return Origin {
+                account: arn.account.parse().ok(),
+                region: arn.region.parse().ok(),
+            };
+        }
+        let registry = self.text.split_once(".dkr.");
+        Origin {
+            account: registry.and_then(|(account, _)| account.parse().ok()),
+            region: self.text.rsplit('.').find_map(Region::from_host_label),
+        }
+    }
+}
+
+/// Every id in a text, in order: of known kinds, of unknown kinds, and malformed.
+///
+/// Hashes are left out, and so are patterns such as `role/app-*`. Comments are the caller's concern.
+pub fn scan(text: &str) -> Vec<Found<'_>> {
+    let known: Vec<Token> = tokens(text)
+        .filter(|token| !token.shape.is_hash())
+        .collect();
+    let overlaps_known = |range: &Range<usize>| {
+        let next = known.partition_point(|token| token.range.end <= range.start);
+        known
+            .get(next)
+            .is_some_and(|token| token.range.start < range.end)
+    };
+    let mut found = Vec::new();
+    for lookalike in LOOKALIKES.find_iter(text) {
+        // A full stop or a colon at the end belongs to the sentence.
+        let id = lookalike.as_str().trim_end_matches(['.', ':', '!']);
+        let range = lookalike.start()..lookalike.start() + id.len();
+        let after = &text[lookalike.end()..];
+        let is_partial = after.starts_with(WILDCARDS)
+            || after.starts_with('?')
+            || id.ends_with(['/', '-', '_'])
+            || is_inside_a_name(&text[..range.start]);
+        if !is_partial
+            && !overlaps_known(&range)
+            && let Some(class) = classify(id, after)
+        {
+            found.push(Found {
+                class,
+                text: id,
+                range,
+            });
+        }
+    }
+    let complete = known
+        .into_iter()
+        .filter(|token| !text[token.range.end..].starts_with(WILDCARDS));
+    found.extend(complete.map(|token| Found {
+        class: Class::Known(token.shape),
+        text: token.text,
+        range: token.range,
+    }));
+    found.sort_by_key(|found| found.range.start);
+    found
+}
+
+/// Sorts a lookalike that has none of the catalog's shapes. `None` means that it is no id after all.
+fn classify(id: &str, after: &str) -> Option<Class> {
+    if let Some(arn) = Arn::parse(id) {
+        return classify_arn(arn);
+    }
+    if id.contains('.') {
+        // The rest of the path would have made it a repository, had it not been a pattern.
+        let is_partial = id.contains(".dkr.") && after.starts_with('/');
+        let is_shared = id.starts_with("truststore.") || id.starts_with("oidc.");
+        return (!is_partial && !is_shared).then_some(Class::Unknown);
+    }
+    let (_, digits) = id.rsplit_once('-')?;
+    let goes_on = after.strip_prefix(['-', '.']);
+    if goes_on.is_some_and(|rest| rest.starts_with(char::is_alphanumeric)) {
+        return None;
+    }
+    match digits.len() {
+        8 | 17 => Some(Class::Unknown),
+        15..=19 => Some(Class::Malformed),
+        _ => None,
+    }
+}
+
+fn classify_arn(arn: Arn) -> Option<Class> {
+    /// The resource types whose ARNs end in a random part, so that a cut is easy to miss.
+    const STRICT: [(&str, &str); 4] = [
+        ("elasticloadbalancing", "targetgroup/"),
+        ("elasticloadbalancing", "loadbalancer/app/"),
+        ("elasticloadbalancing", "loadbalancer/net/"),
+        ("acm", "certificate/"),
+    ];
+    let is_strict = STRICT
+        .iter()
+        .any(|(service, start)| arn.service == *service && arn.resource.starts_with(start));
+    match arn.account.len() {
+        _ if is_strict => Some(Class::Malformed),
+        _ if arn.resource.is_empty() => None,
+        0 => None,
+        12 => Some(Class::Unknown),
+        _ => Some(Class::Malformed),
+    }
+}
+
+/// Every value of one of the catalog's shapes in a text, hashes included, in order.
+pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
+    let mut tokens: Vec<Token> = hinted(text)
+        .flat_map(|matcher| matches(matcher, text))
+        .collect();
+    // Of those that overlap, the first and longest counts: a host name may start like an id.
+    tokens.sort_by_key(|token| (token.range.start, Reverse(token.range.end)));
+    tokens.dedup_by(|later, kept| later.range.start < kept.range.end);
+    tokens.into_iter()
+}
+
+/// The matchers whose hint the text holds, in the order of the catalog.
+fn hinted(text: &str) -> impl Iterator<Item = &'static Matcher> + use<> {
+    let mut is_hinted = vec![false; MATCHERS.len()];
+    for hint in HINTS.find_overlapping_iter(text) {
+        is_hinted[hint.pattern().as_usize()] = true;
+    }
+    let flagged = MATCHERS.iter().zip(is_hinted);
+    flagged.filter_map(|(matcher, is_hinted)| is_hinted.then_some(matcher))
+}
+
+fn matches<'a>(matcher: &Matcher, text: &'a str) -> Vec<Token<'a>> {
+    let Matcher { shape, pattern, .. } = *matcher;
+    let expression = matcher.searching();
+    let ids: Vec<regex::Match> = match pattern.context {
+        Some(_) => expression
+            .captures_iter(text)
+            .filter_map(|parts| parts.name("id"))
+            .collect(),
+        None => expression.find_iter(text).collect(),
+    };
+    let is_id = |id: &regex::Match| {
+        let before = &text[..id.start()];
+        // `my-sg-12345678` is a name, while `web-h1234567` is where a hash belongs.
+        (shape.is_hash() || !is_inside_a_name(before))
+            && !name_goes_on(pattern.separators, &text[id.end()..])
+            && (pattern.accepts)(before, id.as_str())
+    };
+    let tokens = ids.into_iter().filter(is_id).map(|id| Token {
+        shape,
+        text: id.as_str(),
+        range: id.range(),
+    });
+    tokens.collect()
+}
+
+fn is_inside_a_name(before: &str) -> bool {
+    before
+        .strip_suffix('-')
+        .is_some_and(|before| before.ends_with(char::is_alphanumeric))
+}
+
+/// Whether the text after a name shows that the name is incomplete.
+fn name_goes_on(separators: &str, after: &str) -> bool {
+    if separators.is_empty() {
+        return false;
+    }
+    // A full stop alone may end a sentence, or lead to the rest of a host name.
+    let after = after.strip_prefix('.').unwrap_or(after);
+    after.starts_with(WILDCARDS) || after.starts_with(|next| separators.contains(next))
+}

@@ -1,0 +1,178 @@
+//! The resources of one kind in one account and region, indexed for matching.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::{Kind, Resource};
+
+/// One of the reads that fill a listing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Part {
+    List,
+    Tags,
+    /// A read of single resources, by the key that the kind's catalog entry gives.
+    Item(String),
+}
+
+/// How a read went.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Read {
+    #[default]
+    Unread,
+    Done,
+    /// With the reason and its fix.
+    Denied(String),
+}
+
+/// The resources of one kind in one account and region, and which reads they come from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Listing {
+    list: Read,
+    tags: Read,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    items: BTreeMap<String, Read>,
+    resources: Vec<Resource>,
+    #[serde(skip)]
+    index: OnceLock<HashMap<Key, Vec<usize>>>,
+    /// Every name and alias with its resource's row, sorted, for `prefix=`.
+    #[serde(skip)]
+    sorted_names: OnceLock<Vec<(String, usize)>>,
+}
+
+/// What resources can be found by, so that matching does not grow with their number.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    Name(String),
+    Alias(String),
+    Tag(String, String),
+    /// One of [`Resource::identities`], in lower case.
+    Identity(String),
+}
+
+impl Listing {
+    pub fn state(&self, part: &Part) -> &Read {
+        match part {
+            Part::List => &self.list,
+            Part::Tags => &self.tags,
+            Part::Item(key) => self.items.get(key).unwrap_or(&Read::Unread),
+        }
+    }
+
+    pub fn set_state(&mut self, part: Part, state: Read) {
+        match part {
+            Part::List => self.list = state,
+            Part::Tags => self.tags = state,
+            Part::Item(key) => drop(self.items.insert(key, state)),
+        }
+    }
+
+    /// The parts that were asked for, whatever the answer.
+    pub fn parts(&self) -> impl Iterator<Item = Part> {
+        let items = self.items.keys().cloned().map(Part::Item);
+        let parts = [Part::List, Part::Tags].into_iter().chain(items);
+        parts.filter(|part| *self.state(part) != Read::Unread)
+    }
+
+    pub fn resources(&self) -> &[Resource] {
+        &self.resources
+    }
+
+    pub fn resources_mut(&mut self) -> &mut Vec<Resource> {
+        self.index = OnceLock::new();
+        self.sorted_names = OnceLock::new();
+        &mut self.resources
+    }
+
+    /// Adds what a read found, in the order of ids. Readings of one resource are merged: pages
+    /// overlap when something is created between them, and a key is listed once for each alias.
+    pub fn add(&mut self, found: Vec<Resource>) {
+        let resources = self.resources_mut();
+        resources.extend(found);
+        resources.sort_by(|a, b| a.id.cmp(&b.id));
+        resources.dedup_by(|later, kept| {
+            let is_same = later.id == kept.id;
+            if is_same {
+                kept.merge(std::mem::take(later));
+            }
+            is_same
+        });
+    }
+
+    /// The resource that has this id, host name or other identifying value.
+    pub(super) fn by_identity(&self, kind: Kind, value: &str) -> Option<&Resource> {
+        let key = Key::Identity(value.to_ascii_lowercase());
+        let is_its_own = |resource: &&Resource| resource.id == value;
+        let own = self.find(kind, &key).find(is_its_own);
+        own.or_else(|| self.find(kind, &key).next())
+    }
+
+    /// `kind` is the kind of this listing, which tells the fields that identify a resource.
+    pub(super) fn find<'a>(
+        &'a self,
+        kind: Kind,
+        key: &Key,
+    ) -> impl ExactSizeIterator<Item = &'a Resource> + use<'a> {
+        let index = self.index.get_or_init(|| index(kind, &self.resources));
+        let rows = index.get(key).map_or(&[][..], Vec::as_slice);
+        rows.iter().map(|row| &self.resources[*row])
+    }
+
+    /// The resources that have a name or an alias with this start.
+    pub(super) fn starting_with(&self, prefix: &str) -> Vec<&Resource> {
+        let names = self
+            .sorted_names
+            .get_or_init(|| sorted_names(&self.resources));
+        let first = names.partition_point(|(name, _)| name.as_str() < prefix);
+        let mut rows: Vec<usize> = names[first..]
+            .iter()
+            .take_while(|(name, _)| name.starts_with(prefix))
+            .map(|(_, row)| *row)
+            .collect();
+        rows.sort_unstable();
+        rows.dedup();
+        rows.into_iter().map(|row| &self.resources[row]).collect()
+    }
+}
+
+fn index(kind: Kind, resources: &[Resource]) -> HashMap<Key, Vec<usize>> {
+    let mut index: HashMap<Key, Vec<usize>> = HashMap::with_capacity(resources.len() * 2);
+    for (row, resource) in resources.iter().enumerate() {
+        let identities = resource
+            .identities(kind)
+            .map(|value| Key::Identity(value.to_ascii_lowercase()));
+        let names = resource.names.iter().cloned().map(Key::Name);
+        let aliases = resource.aliases.iter().cloned().map(Key::Alias);
+        let tags = resource
+            .tags
+            .iter()
+            .map(|(key, value)| Key::Tag(key.clone(), value.clone()));
+        for key in identities.chain(names).chain(aliases).chain(tags) {
+            let rows = index.entry(key).or_default();
+            if rows.last() != Some(&row) {
+                rows.push(row);
+            }
+        }
+    }
+    index
+}
+
+fn sorted_names(resources: &[Resource]) -> Vec<(String, usize)> {
+    let mut names = Vec::new();
+    for (row, resource) in resources.iter().enumerate() {
+        let own = resource.names.iter().chain(&resource.aliases);
+        names.extend(own.map(|name| (name.clone(), row)));
+    }
+    names.sort();
+    names
+}
+
+impl PartialEq for Listing {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.list, &self.tags, &self.items, &self.resources)
+            == (&other.list, &other.tags, &other.items, &other.resources)
+    }
+}
