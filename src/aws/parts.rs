@@ -284,7 +284,7 @@ impl PartReader<'_> {
             Ok(Some((resource.id.clone(), tags.into_iter().collect())))
         };
         let found: Vec<_> = stream::iter(resources)
-            .map(|resource| tags_of(resource))
+            .map(tags_of)
             .buffer_unordered(CALLS_AT_ONCE)
             .try_collect()
             .await?;

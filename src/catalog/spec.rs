@@ -227,6 +227,10 @@ impl fmt::Display for Search<'_> {
 
 /// How a kind's tags are read.
 #[derive(Debug)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "it is only ever part of a static"
+)]
 pub enum Tags {
     /// Lookups cannot select it by tag.
     None,

@@ -106,7 +106,7 @@ fn read_policy(args: &Args, project: &Project) -> anyhow::Result<(Value, Exit)> 
 }
 
 fn trust_policy(args: &Args, project: &Project) -> anyhow::Result<Value> {
-    let server = (args.server_role.is_some() || args.actions.is_none()).then(|| ServerTrust {
+    let server = (args.server_role.is_some() || args.actions.is_none()).then_some(ServerTrust {
         role: args.server_role.as_ref(),
         external_id: args.external_id.as_deref(),
         pod_identity: args.pod_identity,
