@@ -19,13 +19,16 @@ pub(super) fn code(line: &str) -> &str {
     &line[..start.unwrap_or(line.len())]
 }
 
-/// What the comments on a line, counted from 1, and just above it say about a rule.
-/// The error is the fix for a comment that names no rule.
-pub(super) fn setting(
-    lines: &[&str],
-    line: usize,
-    rule: Rule,
-) -> Result<Option<RuleSetting>, String> {
+/// What comments say about one rule.
+pub(super) enum Directive {
+    Absent,
+    Set(RuleSetting),
+    /// A comment nearly names the rule.
+    Misspelled { fix: String },
+}
+
+/// Reads the comments on a line, counted from 1, and just above it.
+pub(super) fn directive(lines: &[&str], line: usize, rule: Rule) -> Directive {
     let own = line.checked_sub(1).and_then(|row| lines.get(row));
     // A comment inside a block would become part of its value, so one on the block's header counts.
     let above = line.checked_sub(2).and_then(|row| lines.get(row));
@@ -46,14 +49,14 @@ pub(super) fn setting(
                 .filter_map(|part| part.split_whitespace().next())
             {
                 match Rule::named(id) {
-                    Some(named) if named == rule => return Ok(Some(setting)),
+                    Some(named) if named == rule => return Directive::Set(setting),
                     None if text::near(id, [rule.id()]).len() == 1 => slip = Some(id),
                     _ => {}
                 }
             }
         }
     }
-    slip.map_or(Ok(None), |id| {
-        Err(format!("the comment says `{id}`, but the rule is `{rule}`"))
+    slip.map_or(Directive::Absent, |id| Directive::Misspelled {
+        fix: format!("the comment says `{id}`, but the rule is `{rule}`"),
     })
 }

@@ -60,6 +60,7 @@ impl Finding {
         self.warning_if(true)
     }
 
+    /// Lowers the finding to a warning if there is doubt that the fault is real.
     pub(super) fn warning_if(mut self, doubtful: bool) -> Self {
         if doubtful {
             self.level = Level::Warning;
@@ -104,6 +105,27 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// The result for a configuration that cannot be used.
+    pub fn invalid_configuration(error: Diagnostic) -> Self {
+        Self {
+            findings: vec![Finding::error(Rule::ConfigInvalid, error)],
+            ..Self::default()
+        }
+    }
+
+    /// The result for something that was left out. `what` completes "Not checked: ".
+    pub fn skipped(what: String) -> Self {
+        Self {
+            not_checked: [what].into(),
+            ..Self::default()
+        }
+    }
+
+    /// The rules that have a finding.
+    pub fn rules(&self) -> BTreeSet<Rule> {
+        self.findings.iter().map(|finding| finding.rule).collect()
+    }
+
     pub fn fail(&self) -> bool {
         self.findings.iter().any(Finding::fails)
     }
@@ -163,21 +185,28 @@ impl Findings {
 
 /// Marks each finding that has a twin in the base: in the same file, or else in one that it moved from.
 pub(super) fn mark_existing(findings: &mut [Finding], base: &[Finding]) {
-    fn key(finding: &Finding, by_file: bool) -> (Rule, Level, String, Option<String>) {
-        let file = by_file.then(|| finding.deployed_file().to_owned());
+    let in_same_file = |finding: &Finding| finding.deployed_file().to_owned();
+    let unmatched = mark_twins(findings, base.iter().collect(), in_same_file);
+    mark_twins(findings, unmatched, |_| String::new());
+}
+
+/// Marks each finding whose rule, level, message and `scope` one of `base` shares, and returns the rest of `base`.
+fn mark_twins<'a>(
+    findings: &mut [Finding],
+    base: Vec<&'a Finding>,
+    scope: impl Fn(&Finding) -> String,
+) -> Vec<&'a Finding> {
+    let key = |finding: &Finding| {
         let message = finding.diagnostic.message.clone();
-        (finding.rule, finding.level, message, file)
+        (finding.rule, finding.level, message, scope(finding))
+    };
+    let mut twins: HashMap<_, Vec<&Finding>> = HashMap::new();
+    for old in base {
+        twins.entry(key(old)).or_default().push(old);
     }
-    let mut unclaimed: Vec<&Finding> = base.iter().collect();
-    for by_file in [true, false] {
-        let mut twins: HashMap<_, Vec<&Finding>> = HashMap::new();
-        for old in unclaimed {
-            twins.entry(key(old, by_file)).or_default().push(old);
-        }
-        for finding in findings.iter_mut().filter(|finding| !finding.existing) {
-            let twin = twins.get_mut(&key(finding, by_file)).and_then(Vec::pop);
-            finding.existing = twin.is_some();
-        }
-        unclaimed = twins.into_values().flatten().collect();
+    for finding in findings.iter_mut().filter(|finding| !finding.existing) {
+        let twin = twins.get_mut(&key(finding)).and_then(Vec::pop);
+        finding.existing = twin.is_some();
     }
+    twins.into_values().flatten().collect()
 }

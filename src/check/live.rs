@@ -7,109 +7,17 @@ use crate::base::arn::Arn;
 use crate::base::text;
 use crate::lookup::{
     Function, Inventory, Kind, Listing, Liveness, Miss, Need, Part, Query, Read, Resource, Shape,
-    Source,
 };
 
 /// Each search for near names reads a whole listing, so only this many findings get one.
 const MAX_SUGGESTIONS: usize = 50;
 
-/// Passes reads on while AWS answers, and denies them from the first failure on.
-pub struct Reader<'a> {
-    /// Or why there is none.
-    source: Result<&'a mut dyn Source, String>,
-    parameters: bool,
-    failure: Option<anyhow::Error>,
-    confirmed: BTreeSet<Need>,
+/// Whether the whole text is a well-formed id of this kind.
+pub(super) fn is_id(kind: Kind, text: &str) -> bool {
+    kind.shape(None).is_some_and(|shape| shape.fits(text))
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(source: &'a mut dyn Source) -> Self {
-        Self {
-            source: Ok(source),
-            parameters: true,
-            ..Self::offline("")
-        }
-    }
-
-    /// `reason` completes "Not checked: ".
-    pub fn offline(reason: impl Into<String>) -> Self {
-        Self {
-            source: Err(reason.into()),
-            parameters: true,
-            failure: None,
-            confirmed: BTreeSet::new(),
-        }
-    }
-
-    /// For templates that nobody has reviewed yet: a finding could quote a parameter's value.
-    pub fn without_parameters(mut self) -> Self {
-        self.parameters = false;
-        self
-    }
-
-    /// Why AWS stopped answering, if it did.
-    pub fn failure(self) -> Option<anyhow::Error> {
-        self.failure
-    }
-
-    /// Returns whether any answer differs.
-    fn pass(
-        &mut self,
-        needs: BTreeSet<Need>,
-        inventory: &mut Inventory,
-        read: impl FnOnce(&mut dyn Source, &BTreeSet<Need>, &mut Inventory) -> anyhow::Result<bool>,
-    ) -> bool {
-        if needs.is_empty() {
-            return false;
-        }
-        let reason = match &mut self.source {
-            Ok(source) => match read(*source, &needs, inventory) {
-                Ok(differs) => return differs,
-                Err(error) => {
-                    self.failure = Some(error);
-                    "what needs AWS, which did not answer".to_owned()
-                }
-            },
-            Err(reason) => reason.clone(),
-        };
-        needs.iter().for_each(|need| inventory.deny(need, &reason));
-        self.source = Err(reason);
-        true
-    }
-}
-
-impl Source for Reader<'_> {
-    fn read(&mut self, needs: &BTreeSet<Need>, inventory: &mut Inventory) -> anyhow::Result<()> {
-        let (allowed, refused): (BTreeSet<Need>, _) = needs
-            .iter()
-            .cloned()
-            .partition(|need| self.parameters || need.kind != Kind::Parameter);
-        for need in &refused {
-            inventory.deny(
-                need,
-                "files that use `parameter`, which is never resolved for a pull request",
-            );
-        }
-        self.pass(allowed, inventory, |source, needs, inventory| {
-            source.read(needs, inventory).map(|()| true)
-        });
-        Ok(())
-    }
-
-    /// Two plans and the rules all ask for this; once is enough.
-    fn read_again(
-        &mut self,
-        needs: &BTreeSet<Need>,
-        inventory: &mut Inventory,
-    ) -> anyhow::Result<bool> {
-        let fresh: BTreeSet<Need> = needs.difference(&self.confirmed).cloned().collect();
-        self.confirmed.extend(fresh.iter().cloned());
-        Ok(self.pass(fresh, inventory, |source, needs, inventory| {
-            source.read_again(needs, inventory)
-        }))
-    }
-}
-
+/// What AWS says about something that a file names.
 #[derive(Clone, Copy)]
 pub(super) enum Seen<T> {
     Found(T),
@@ -136,6 +44,7 @@ pub(super) struct Gaps {
     pub denied: BTreeSet<String>,
 }
 
+/// Answers the rules' questions from an inventory, and notes the reads that it lacks.
 pub(super) struct Live<'a> {
     inventory: &'a Inventory,
     gaps: RefCell<Gaps>,

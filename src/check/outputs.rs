@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::Finding;
-use super::origin::{Origin, Template};
+use super::finding::Finding;
+use super::template_lines::{LineOrigin, Template};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
@@ -19,7 +19,7 @@ pub(super) struct Planned<'a> {
     pub plan: &'a Plan,
 }
 
-/// The reasons for the reads that were denied go to `denied`.
+/// Reports a plan's problems, stale outputs and hand edits. The reasons for the reads that were denied go to `denied`.
 pub(super) fn check(
     head: Planned,
     base: Option<Planned>,
@@ -82,10 +82,12 @@ fn stale(file: &FilePlan, change: &Change) -> Finding {
     Finding::error(Rule::OutputStale, diagnostic.fix(fix)).warning()
 }
 
-/// The revision changes a generated file, though its template gives what it gave before.
+/// Reports a revision that changes a generated file, though its template gives what it gave before.
 fn hand_edit(file: &FilePlan, workspace: &Workspace, base: Planned) -> Option<Finding> {
-    let (template, before) = (file.template.as_ref()?, base.plan.file(file.path.as_str())?);
-    let (old, new) = (before.committed.as_ref()?, file.committed.as_ref()?);
+    let template = file.template.as_ref()?;
+    let before = base.plan.file(file.path.as_str())?;
+    let old = before.committed.as_ref()?;
+    let new = file.committed.as_ref()?;
     if filled(old).eq(filled(new)) {
         return None;
     }
@@ -117,14 +119,15 @@ fn hand_edit(file: &FilePlan, workspace: &Workspace, base: Planned) -> Option<Fi
     Some(Finding::error(Rule::OutputEdited, diagnostic))
 }
 
-/// Without answers from AWS: a line that the template cannot have given, where it spelled all the old ones.
+/// Finds a hand edit without answers from AWS: a new line that the template cannot have given, although
+/// it gave all the old ones.
 fn foreign_line(path: &RepoPath, source: &str, old: &str, new: &str) -> Option<usize> {
-    let template = Template::parse(text::without_bom(source), path.extension() == "tera");
+    let template = Template::parse(path, text::without_bom(source));
     let first_foreign = |output: &str| {
         let origins = template.origins(text::without_bom(output));
         numbered(output)
             .map(|(line, _)| line)
-            .find(|line| origins.get(line - 1) == Some(&Origin::Unknown))
+            .find(|line| origins.get(line - 1) == Some(&LineOrigin::Unknown))
     };
     first_foreign(new).filter(|_| template.is_closed() && first_foreign(old).is_none())
 }
@@ -144,7 +147,8 @@ fn filled(text: &str) -> impl Iterator<Item = &str> {
 
 /// The first line of `text` that `other` does not have in its place, or else the last.
 fn first_difference(text: &str, other: &str) -> usize {
-    let (mut others, mut last) = (filled(other), 1);
+    let mut others = filled(other);
+    let mut last = 1;
     for (number, line) in numbered(text) {
         last = number;
         if others.next() != Some(line) {

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::origin::{Origin, Template};
-use super::tree::Tree;
-use super::{Finding, Findings, Level, comments};
+use super::comments::{self, Directive};
+use super::document::Origin;
+use super::documents::Documents;
+use super::finding::{Finding, Findings, Level};
+use super::template_lines::{LineOrigin, Template};
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{Rule, RuleSetting};
@@ -13,76 +15,34 @@ use crate::workspace::Workspace;
 /// Longer messages and fixes are cut: they quote users' text.
 const MAX_MESSAGE: usize = 1000;
 
-/// `found` point into the files of `tree`. `direct` point at files as they are saved, and stay there.
-pub(super) fn settle(
+/// Gives each finding its final place and level.
+///
+/// `in_documents` point into `documents`, and move to the template where there is one. `in_saved_files`
+/// point at files as they are saved, and stay there.
+pub(super) fn locate(
     workspace: &Workspace,
-    tree: &Tree,
-    found: Vec<Finding>,
-    direct: Vec<Finding>,
+    documents: &Documents,
+    in_documents: Vec<Finding>,
+    in_saved_files: Vec<Finding>,
 ) -> Findings {
-    let saved = |path: &str| {
-        let text = workspace.read(&RepoPath::new(path).ok()?).ok()??;
-        Some(text::normalize(&text).into_owned())
-    };
     let mut placed = Placed {
         workspace,
         findings: Findings::default(),
     };
-    for (path, findings) in by_file(direct) {
-        let text = saved(&path).unwrap_or_default();
-        let lines: Vec<&str> = text.lines().collect();
-        for finding in findings {
-            let said = said(&lines, &finding);
-            placed.add(finding, &lines, said);
-        }
+    for (path, findings) in by_file(in_saved_files) {
+        placed.add_in_place(findings, &placed.saved_text(&path));
     }
-    for (path, findings) in by_file(found) {
-        let file = tree.files.get(path.as_str());
-        let text = file.map_or("", |file| &file.text);
-        let lines: Vec<&str> = text.lines().collect();
-        let template = file.and_then(|file| file.template.as_ref());
-        let source = template
-            .and_then(|path| saved(path.as_str()))
-            .unwrap_or_default();
-        let source_lines: Vec<&str> = source.lines().collect();
-        let origins = template
-            .map(|path| Template::parse(&source, path.extension() == "tera").origins(text))
-            .unwrap_or_default();
-        for mut finding in findings {
-            let in_output = said(&lines, &finding);
-            let at = &mut finding.diagnostic;
-            let row = at.line.and_then(|line| line.checked_sub(1));
-            let origin = row.and_then(|row| Some((lines.get(row)?, *origins.get(row)?)));
-            let (Some(template), Some((text, Origin::Line(line) | Origin::Action(line)))) =
-                (template, origin)
-            else {
-                placed.add(finding, &lines, in_output);
-                continue;
-            };
-            at.column = at
-                .column
-                .filter(|_| source_lines.get(line - 1) == Some(text));
-            at.line = Some(line);
-            finding.output = Some(std::mem::replace(&mut at.file, template.to_string()));
-            let said = match in_output {
-                Ok(None) => said(&source_lines, &finding),
-                said => said,
-            };
-            placed.add(finding, &source_lines, said);
+    for (path, findings) in by_file(in_documents) {
+        let Some(document) = documents.get(&path) else {
+            placed.add_in_place(findings, "");
+            continue;
+        };
+        match &document.origin {
+            Origin::File => placed.add_in_place(findings, &document.text),
+            Origin::Template(template) => placed.add_at_template(findings, &document.text, template),
         }
     }
     placed.findings
-}
-
-type Said = Result<Option<RuleSetting>, String>;
-
-fn said(lines: &[&str], finding: &Finding) -> Said {
-    // A hand edit must not be able to excuse itself, nor a broken template.
-    if matches!(finding.rule, Rule::OutputEdited | Rule::RenderFailed) {
-        return Ok(None);
-    }
-    let line = finding.diagnostic.line.unwrap_or_default();
-    comments::setting(lines, line, finding.rule)
 }
 
 fn by_file(findings: Vec<Finding>) -> BTreeMap<String, Vec<Finding>> {
@@ -94,14 +54,72 @@ fn by_file(findings: Vec<Finding>) -> BTreeMap<String, Vec<Finding>> {
     groups
 }
 
+/// What the comments at a finding's line say about its rule.
+fn directive(lines: &[&str], finding: &Finding) -> Directive {
+    // A hand edit must not be able to excuse itself, nor a broken template.
+    if matches!(finding.rule, Rule::OutputEdited | Rule::RenderFailed) {
+        return Directive::Absent;
+    }
+    let line = finding.diagnostic.line.unwrap_or_default();
+    comments::directive(lines, line, finding.rule)
+}
+
 struct Placed<'a> {
     workspace: &'a Workspace<'a>,
     findings: Findings,
 }
 
 impl Placed<'_> {
-    fn add(&mut self, mut finding: Finding, lines: &[&str], said: Said) {
+    /// A file's normalized text, which is empty if it cannot be read.
+    fn saved_text(&self, path: &str) -> String {
+        let path = RepoPath::new(path).ok();
+        let saved = path.and_then(|path| self.workspace.read(&path).ok().flatten());
+        text::normalize(&saved.unwrap_or_default()).into_owned()
+    }
+
+    fn add_in_place(&mut self, findings: Vec<Finding>, text: &str) {
+        let lines: Vec<&str> = text.lines().collect();
+        for finding in findings {
+            let directive = directive(&lines, &finding);
+            self.add(finding, &lines, directive);
+        }
+    }
+
+    /// Moves each finding in an output to the template's line that gave it, where that can be told.
+    fn add_at_template(&mut self, findings: Vec<Finding>, output: &str, template: &RepoPath) {
+        let source = self.saved_text(template.as_str());
+        let source_lines: Vec<&str> = source.lines().collect();
+        let output_lines: Vec<&str> = output.lines().collect();
+        let origins = Template::parse(template, &source).origins(output);
+        for mut finding in findings {
+            let in_output = directive(&output_lines, &finding);
+            let at = &mut finding.diagnostic;
+            let row = at.line.and_then(|line| line.checked_sub(1));
+            let origin = row.and_then(|row| Some((output_lines.get(row)?, *origins.get(row)?)));
+            let Some((output_line, LineOrigin::Line(line) | LineOrigin::Action(line))) = origin
+            else {
+                self.add(finding, &output_lines, in_output);
+                continue;
+            };
+            if source_lines.get(line - 1) != Some(output_line) {
+                at.column = None;
+            }
+            at.line = Some(line);
+            finding.output = Some(std::mem::replace(&mut at.file, template.to_string()));
+            let directive = match in_output {
+                Directive::Absent => directive(&source_lines, &finding),
+                found => found,
+            };
+            self.add(finding, &source_lines, directive);
+        }
+    }
+
+    fn add(&mut self, mut finding: Finding, lines: &[&str], directive: Directive) {
         let environment = self.workspace.environment;
+        let configured = environment.checks.get(&finding.rule).copied();
+        if configured == Some(RuleSetting::Off) {
+            return;
+        }
         finding.environments = vec![environment.name.to_string()];
         let mut at = finding.diagnostic;
         if at.source_line.is_none() {
@@ -109,14 +127,18 @@ impl Placed<'_> {
             at = at.quoting(line.copied());
         }
         at.message = text::truncate(&at.message, MAX_MESSAGE).into_owned();
-        let fixes = at.help.iter().chain(said.as_ref().err());
-        let fixes: Vec<_> = fixes.map(|fix| text::truncate(fix, MAX_MESSAGE)).collect();
+        let mut fixes = Vec::from_iter(at.help.take());
+        let mut setting = configured;
+        match directive {
+            Directive::Absent => {}
+            Directive::Set(commented) => setting = Some(commented),
+            Directive::Misspelled { fix } => fixes.push(fix),
+        }
+        let fixes: Vec<_> = fixes.iter().map(|fix| text::truncate(fix, MAX_MESSAGE)).collect();
         at.help = (!fixes.is_empty()).then(|| fixes.join("; "));
         finding.diagnostic = at;
 
-        let configured = environment.checks.get(&finding.rule).copied();
-        match said.unwrap_or_default().or(configured) {
-            _ if configured == Some(RuleSetting::Off) => return,
+        match setting {
             Some(RuleSetting::Off) => return self.findings.ignored.push(finding),
             Some(RuleSetting::Warning) => finding.level = Level::Warning,
             Some(RuleSetting::Error) => finding.level = Level::Error,

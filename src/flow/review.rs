@@ -1,64 +1,24 @@
 //! The check on people's pull requests and on merge-queue groups. It runs under the default branch's
 //! configuration, so a pull request cannot choose its own role, account, inputs or rules.
 
-use std::fmt;
-use std::str::FromStr;
-
 use super::RepoContext;
+use super::check::{self, AwsAccess, Change};
 use super::checks::{self, Statement};
 use super::snapshot::{Snapshot, Tip};
-use crate::base::clock;
+use crate::base::check_target::CheckTarget;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::Retry;
-use crate::base::names::{BranchName, CommitId, EnvironmentName, PullNumber};
-use crate::check::{self, Finding, Findings, Level, Neighbours, Subject};
+use crate::base::names::{CommitId, EnvironmentName};
+use crate::check::{Findings, Level};
 use crate::config::{CONFIG_FILE, Config, Environment, Rule};
 use crate::git::Cache;
 use crate::github::{Conclusion, Review};
-use crate::lookup::Inventory;
-use crate::plan::Plan;
 use crate::proposal::{self, Digest};
 use crate::workspace::Workspace;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Target {
-    Pull(PullNumber),
-    /// Whichever pull request has this head.
-    Commit(CommitId),
-    Group {
-        branch: BranchName,
-        base: BranchName,
-    },
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Pull(number) => write!(f, "#{number}"),
-            Self::Commit(commit) => commit.fmt(f),
-            Self::Group { branch, base } => write!(f, "{branch} {base}"),
-        }
-    }
-}
-
-impl FromStr for Target {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match (
-            text.split_once(' '),
-            text.strip_prefix('#')
-                .and_then(|number| number.parse().ok()),
-        ) {
-            (Some((branch, base)), _) => Ok(Self::Group {
-                branch: branch.parse()?,
-                base: base.parse()?,
-            }),
-            (None, Some(number)) => Ok(Self::Pull(PullNumber(number))),
-            (None, None) => text.parse().map(Self::Commit),
-        }
-    }
-}
+/// How the names of a check's two worktrees end.
+const HEAD_SIDE: &str = "head";
+const BASE_SIDE: &str = "base";
 
 /// When a head that has a check gets another.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,55 +38,55 @@ pub enum Reviewed {
     Gone,
 }
 
-/// `public_checks` lets a public repository's checks tell what AWS has.
+/// What the checks of a public repository may tell about its AWS accounts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PublicChecks {
+    Offline,
+    /// The repository's grant says `publicChecks: true`.
+    MayAskAws,
+}
+
+/// Checks a pull request or a merge-queue group, and writes the result as a check run on its head.
 pub fn review(
-    site: &RepoContext,
-    target: &Target,
+    context: &RepoContext,
+    target: &CheckTarget,
     rewrite: Rewrite,
-    public_checks: bool,
+    public_checks: PublicChecks,
 ) -> anyhow::Result<Reviewed> {
     let scratch = format!("_{}", Digest::of(&target.to_string()));
-    site.with_cache(|cache| {
+    context.with_cache(|cache| {
         let pull = match target {
-            Target::Pull(number) => site.github.review(*number)?,
-            Target::Commit(commit) => site
+            CheckTarget::Pull(number) => context.github.review(*number)?,
+            CheckTarget::Commit(commit) => context
                 .github
                 .recent_reviews()?
                 .into_iter()
                 .find(|pull| pull.head == *commit),
-            Target::Group { .. } => None,
+            CheckTarget::Group { .. } => None,
         };
-        let Some(snapshot) = Snapshot::take(site, cache)? else {
+        let Some(snapshot) = Snapshot::take(context, cache)? else {
             return Ok(Reviewed::Gone);
         };
-        let (reference, head, base, secret) = match (&pull, target) {
-            (Some(pull), _) => (
-                format!("refs/pull/{}/head", pull.number),
-                Some(&pull.head),
-                &pull.base,
-                pull.private || public_checks,
-            ),
-            (None, Target::Group { branch, base }) => (
-                branch.reference(),
-                snapshot.head(branch),
-                base,
-                public_checks || site.github.is_private()?,
-            ),
+        let (reference, head, base) = match (&pull, target) {
+            (Some(pull), _) => {
+                let reference = format!("refs/pull/{}/head", pull.number);
+                (reference, Some(&pull.head), &pull.base)
+            }
+            (None, CheckTarget::Group { branch, base }) => {
+                (branch.reference(), snapshot.head(branch), base)
+            }
             (None, _) => return Ok(Reviewed::Gone),
         };
         let (Some(head), Some(base)) = (head, snapshot.refs.branches.get_key_value(base)) else {
             return Ok(Reviewed::Gone);
         };
-        let written = || site.github.written_check(head, checks::NAME);
+        let written = || context.github.written_check(head, checks::NAME);
         if rewrite == Rewrite::Never && written()?.is_some() {
             return Ok(Reviewed::Done);
         }
         cache.fetch(&[(reference.clone(), head), (base.0.reference(), base.1)])?;
-        if let Some(own) = pull
-            .as_ref()
-            .map(|pull| owner(cache, &snapshot, pull, base))
-            .transpose()?
-            .flatten()
+        if let Some(pull) = &pull
+            && let Some(own) = owner(cache, &snapshot, pull, base)?
         {
             return Ok(Reviewed::Own(own));
         }
@@ -138,34 +98,45 @@ pub fn review(
             return Ok(Reviewed::Done);
         }
 
-        let offline = match &pull {
-            Some(pull) if pull.branch.is_none() => {
-                Some("what needs AWS, because this comes from a fork")
-            }
-            _ => (!secret).then_some(
-                "what needs AWS, because the repository is public and its grant does not say \
-                 `publicChecks: true`",
-            ),
-        };
         let mut reviewer = Reviewer {
-            site,
+            context,
             cache,
             scratch: &scratch,
-            offline,
+            offline: why_offline(context, pull.as_ref(), public_checks)?,
             parts: Vec::new(),
             proposals: Vec::new(),
             failure: None,
         };
-        let statement = reviewer.all(&snapshot, (&reference, head), base);
-        ["head", "base"]
-            .into_iter()
-            .try_for_each(|side| cache.remove_worktree(&format!("{scratch}-{side}")))?;
+        let statement = reviewer.statement(&snapshot, (&reference, head), base);
+        for side in [HEAD_SIDE, BASE_SIDE] {
+            cache.remove_worktree(&format!("{scratch}-{side}"))?;
+        }
         let check = statement?.finish(checks::NAME, None)?;
         if rewrite != Rewrite::IfChanged || written()? != Some(check.digest().to_string()) {
-            site.github.write_check(head, &check)?;
+            context.github.write_check(head, &check)?;
         }
         Ok(reviewer.failure.map_or(Reviewed::Done, Reviewed::Partly))
     })
+}
+
+/// Why this check may not ask AWS, if it may not. The text completes "Not checked: ".
+fn why_offline(
+    context: &RepoContext,
+    pull: Option<&Review>,
+    public_checks: PublicChecks,
+) -> anyhow::Result<Option<&'static str>> {
+    let may_ask = match pull {
+        Some(pull) if pull.branch.is_none() => {
+            return Ok(Some("what needs AWS, because this comes from a fork"));
+        }
+        _ if public_checks == PublicChecks::MayAskAws => true,
+        Some(pull) => pull.private,
+        None => context.github.is_private()?,
+    };
+    Ok((!may_ask).then_some(
+        "what needs AWS, because the repository is public and its grant does not say \
+         `publicChecks: true`",
+    ))
 }
 
 /// The environment whose own, untouched branch a pull request is from.
@@ -192,8 +163,9 @@ fn owner(
         .map(|_| environment.name.clone()))
 }
 
+/// Gathers the results of one check.
 struct Reviewer<'a> {
-    site: &'a RepoContext<'a>,
+    context: &'a RepoContext<'a>,
     cache: &'a Cache<'a>,
     /// What its worktrees' names start with.
     scratch: &'a str,
@@ -204,8 +176,9 @@ struct Reviewer<'a> {
     failure: Option<anyhow::Error>,
 }
 
-impl Reviewer<'_> {
-    fn all(
+impl<'a> Reviewer<'a> {
+    /// Checks the change from `base` to `head`, and words the result.
+    fn statement(
         &mut self,
         snapshot: &Snapshot,
         head: (&str, &CommitId),
@@ -218,32 +191,31 @@ impl Reviewer<'_> {
                 "This shares no recent commit with its base. Update the branch.",
             ));
         };
-        let [old, new] = [&fork, head.1].map(|commit| {
-            self.cache
-                .read(commit, CONFIG_FILE)
-                .map_err(anyhow::Error::downcast::<Diagnostic>)
-        });
-        let reconfigures = old.as_ref().ok() != new.as_ref().ok();
-        match new {
-            Err(Err(error)) => return Err(error),
-            Err(Ok(error)) if reconfigures => self.invalid(error),
-            Ok(Some(text)) if reconfigures => Config::parse(&text)
-                .err()
-                .into_iter()
-                .for_each(|error| self.invalid(error)),
-            _ => {}
-        }
-        let touched = match snapshot.config() {
-            Ok(Some(config)) => self.environments(snapshot, config, [&fork, head.1], base)?,
+        let configuration_findings = validate_new_configuration(self.cache, &fork, head.1)?;
+        let reconfigures = configuration_findings.is_some();
+        self.parts.extend(configuration_findings);
+        let is_touched = match snapshot.config() {
+            Ok(Some(config)) => {
+                let on_this_base: Vec<&Environment> = config
+                    .environments()
+                    .filter(|environment| snapshot.base_name(environment) == base.0)
+                    .collect();
+                let touched = self.touched(&on_this_base, &fork, head.1);
+                if !touched.is_empty() {
+                    let merge = self.merge(config, &fork, base.1, head.1)?;
+                    self.check_environments(&merge, &touched, on_this_base)?;
+                }
+                !touched.is_empty()
+            }
             Ok(None) => false,
             Err(_) => {
-                self.not_checked(format!(
+                self.parts.push(Findings::skipped(format!(
                     "the environments, because the default branch's {CONFIG_FILE} cannot be read"
-                ));
+                )));
                 true
             }
         };
-        if !touched && !reconfigures {
+        if !is_touched && !reconfigures {
             return Ok(Statement::new(
                 Conclusion::Success,
                 "Nothing to check",
@@ -252,24 +224,8 @@ impl Reviewer<'_> {
         }
 
         let mut findings = Findings::merge(std::mem::take(&mut self.parts));
-        let rendered = |finding: &&mut Finding| {
-            reconfigures && matches!(finding.rule, Rule::OutputEdited | Rule::RenderFailed)
-        };
-        for finding in findings.findings.iter_mut().filter(rendered) {
-            // The new settings may well explain the output. A template that fails is too grave to let pass on a guess.
-            if finding.rule == Rule::OutputEdited {
-                finding.level = Level::Warning;
-            }
-            let help = finding
-                .diagnostic
-                .help
-                .take()
-                .map(|help| help + "; ")
-                .unwrap_or_default();
-            finding.diagnostic.help = Some(format!(
-                "{help}if this rests on the change to {CONFIG_FILE}, merge that change on its own \
-                 first"
-            ));
+        if reconfigures {
+            allow_for_new_settings(&mut findings);
         }
         let conclusion = match findings.fail() {
             true => Conclusion::Failure,
@@ -284,7 +240,7 @@ impl Reviewer<'_> {
             false => "The files were checked as they will be after the merge.".to_owned(),
         };
         let statement = Statement::new(conclusion, findings.summary(), sentence)
-            .findings(&findings, self.site.public_url);
+            .findings(&findings, self.context.public_url);
         Ok(statement
             .section(
                 "After the merge, arnsync will propose",
@@ -296,122 +252,156 @@ impl Reviewer<'_> {
             ))
     }
 
-    /// Gives whether any was touched.
-    fn environments(
-        &mut self,
-        snapshot: &Snapshot,
-        config: &Config,
-        [fork, head]: [&CommitId; 2],
-        base: Tip,
-    ) -> anyhow::Result<bool> {
-        let here: Vec<&Environment> = config
-            .environments()
-            .filter(|environment| snapshot.base_name(environment) == base.0)
-            .collect();
-        let mut touched = here.clone();
-        // An error comes up again below.
-        touched.retain(|environment| {
+    /// The environments whose inputs differ between two commits. One whose inputs cannot be listed counts
+    /// too, so that checking it reports why.
+    fn touched<'e>(
+        &self,
+        environments: &[&'e Environment],
+        fork: &CommitId,
+        head: &CommitId,
+    ) -> Vec<&'e Environment> {
+        let is_touched = |environment: &&Environment| {
             let inputs = [fork, head].map(|commit| self.cache.inputs(commit, environment));
             !matches!(inputs, [Ok(old), Ok(new)] if old == new)
-        });
-        if touched.is_empty() {
-            return Ok(false);
-        }
-        let merged = self.cache.merged(fork, base.1, head)?;
-        let (before, after) = merged
-            .as_ref()
-            .map_or((fork, head), |merged| (base.1, merged));
-
-        let mut neighbours = Neighbours::default();
-        for other in here
-            .iter()
-            .filter(|other| touched.iter().any(|one| Neighbours::are(one, other)))
-        {
-            if let Ok(worktree) =
-                self.cache
-                    .checkout(&format!("{}-head", self.scratch), after, other)
-                && let Ok(workspace) = Workspace::open(&worktree, config, other)
-            {
-                neighbours.add(&workspace);
-            }
-        }
-        for environment in touched {
-            if let Err(error) = self.one(config, environment, &neighbours, before, after) {
-                self.invalid(error.downcast()?);
-            }
-        }
-        Ok(true)
+        };
+        environments.iter().copied().filter(is_touched).collect()
     }
 
-    fn one(
-        &mut self,
-        config: &Config,
-        environment: &Environment,
-        neighbours: &Neighbours,
-        before: &CommitId,
-        after: &CommitId,
-    ) -> anyhow::Result<()> {
-        let checkout = |side: &str, commit| {
-            self.cache
-                .checkout(&format!("{}-{side}", self.scratch), commit, environment)
+    /// The change that merging `head` makes to `base`. If the two conflict, it is the branch's own change.
+    fn merge<'m>(
+        &self,
+        config: &'m Config,
+        fork: &CommitId,
+        base: &CommitId,
+        head: &CommitId,
+    ) -> anyhow::Result<Merge<'m>>
+    where
+        'a: 'm,
+    {
+        let (before, after) = match self.cache.merged(fork, base, head)? {
+            Some(merged) => (base.clone(), merged),
+            None => (fork.clone(), head.clone()),
         };
-        let (new, old) = (checkout("head", after)?, checkout("base", before));
-        let old = old.map(Some).or_else(|error| {
-            if Retry::of(&error) == Retry::OnRequest {
-                Ok(None)
-            } else {
-                Err(error)
-            }
-        })?;
-        let (workspace, base) = (
-            Workspace::open(&new, config, environment)?,
-            old.as_ref()
-                .and_then(|old| Workspace::open(old, config, environment).ok()),
-        );
-
-        let mut source = match self.offline {
-            Some(reason) => Err(reason.to_owned()),
-            None => self
-                .site
-                .aws
-                .open(environment)
-                .map_err(|error| format!("what needs AWS: {error:#}")),
-        };
-        let mut reader = match &mut source {
-            Ok(source) => check::Reader::new(&mut **source).without_parameters(),
-            Err(reason) => check::Reader::offline(reason.as_str()),
-        };
-        let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
-        let subject = Subject {
+        Ok(Merge {
+            cache: self.cache,
+            scratch: self.scratch,
             config,
-            workspace: &workspace,
-            neighbours,
-        };
-        let (plan, findings): (Plan, Findings) = check::revision(
-            subject,
-            base.as_ref(),
-            &mut inventory,
-            &mut reader,
-            clock::today(),
-        )?;
-        self.proposals
-            .extend(plan.proposed().map(proposal::in_a_line));
-        self.parts.push(findings);
-        self.failure = self.failure.take().or(reader.failure());
+            before,
+            after,
+        })
+    }
+
+    fn check_environments(
+        &mut self,
+        merge: &Merge,
+        touched: &[&Environment],
+        on_this_base: Vec<&Environment>,
+    ) -> anyhow::Result<()> {
+        let neighbours = check::neighbours(merge, touched, on_this_base);
+        for environment in touched {
+            match check::environment(merge, environment, &neighbours, self.aws(environment)) {
+                Ok(checked) => {
+                    let proposed = checked.plan.proposed().map(proposal::in_a_line);
+                    self.proposals.extend(proposed);
+                    self.parts.push(checked.findings);
+                    self.failure = self.failure.take().or(checked.aws_failure);
+                }
+                Err(error) => {
+                    let invalid = Findings::invalid_configuration(error.downcast()?);
+                    self.parts.push(invalid);
+                }
+            }
+        }
         Ok(())
     }
 
-    fn invalid(&mut self, error: Diagnostic) {
-        self.parts.push(Findings {
-            findings: vec![Finding::error(Rule::ConfigInvalid, error)],
-            ..Findings::default()
-        });
+    fn aws(&self, environment: &Environment) -> AwsAccess<'a> {
+        if let Some(reason) = self.offline {
+            return AwsAccess::Offline(reason.to_owned());
+        }
+        match self.context.aws.open(environment) {
+            Ok(source) => AwsAccess::WithoutParameters(source),
+            Err(error) => AwsAccess::Offline(format!("what needs AWS: {error:#}")),
+        }
+    }
+}
+
+/// The findings for the configuration at `head`, or `None` if it is the same as at `fork`.
+fn validate_new_configuration(
+    cache: &Cache,
+    fork: &CommitId,
+    head: &CommitId,
+) -> anyhow::Result<Option<Findings>> {
+    let old = cache.read(fork, CONFIG_FILE).ok();
+    let new = match cache.read(head, CONFIG_FILE) {
+        Ok(text) => Ok(text),
+        Err(error) => Err(error.downcast::<Diagnostic>()?),
+    };
+    if old.as_ref() == new.as_ref().ok() {
+        return Ok(None);
+    }
+    let parsed = new.and_then(|text| text.as_deref().map(Config::parse).transpose());
+    let findings = parsed.err().map(Findings::invalid_configuration);
+    Ok(Some(findings.unwrap_or_default()))
+}
+
+/// Softens the findings that a change to the configuration may explain, since the check ran without it.
+fn allow_for_new_settings(findings: &mut Findings) {
+    for finding in &mut findings.findings {
+        match finding.rule {
+            Rule::OutputEdited => finding.level = Level::Warning,
+            // A template that fails is too grave to let pass on a guess.
+            Rule::RenderFailed => {}
+            _ => continue,
+        }
+        let help = &mut finding.diagnostic.help;
+        let earlier = help.take().map(|help| help + "; ").unwrap_or_default();
+        *help = Some(format!(
+            "{earlier}if this rests on the change to {CONFIG_FILE}, merge that change on its own \
+             first"
+        ));
+    }
+}
+
+/// The change between two commits of the git cache.
+struct Merge<'a> {
+    cache: &'a Cache<'a>,
+    /// What its worktrees' names start with.
+    scratch: &'a str,
+    config: &'a Config,
+    before: CommitId,
+    after: CommitId,
+}
+
+impl Change for Merge<'_> {
+    fn config(&self) -> &Config {
+        self.config
     }
 
-    fn not_checked(&mut self, reason: String) {
-        self.parts.push(Findings {
-            not_checked: [reason].into(),
-            ..Findings::default()
-        });
+    fn after<T>(
+        &self,
+        environment: &Environment,
+        work: impl FnOnce(&Workspace) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let name = format!("{}-{HEAD_SIDE}", self.scratch);
+        let worktree = self.cache.checkout(&name, &self.after, environment)?;
+        work(&Workspace::open(&worktree, self.config, environment)?)
+    }
+
+    /// A base that cannot be opened is left out, since the change may be its repair.
+    fn before<T>(
+        &self,
+        environment: &Environment,
+        work: impl FnOnce(Option<&Workspace>) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let name = format!("{}-{BASE_SIDE}", self.scratch);
+        match self.cache.checkout(&name, &self.before, environment) {
+            Ok(worktree) => {
+                let workspace = Workspace::open(&worktree, self.config, environment);
+                work(workspace.ok().as_ref())
+            }
+            Err(error) if Retry::of(&error) == Retry::OnRequest => work(None),
+            Err(error) => Err(error),
+        }
     }
 }

@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 
-use super::Pass;
-use super::service::Service;
-use super::target_group::is_id;
+use super::pass::Pass;
 use crate::base::arn::Arn;
-use crate::check::live::Seen;
-use crate::check::object::{Field, Object};
+use crate::check::live::{Seen, is_id};
+use crate::check::kubernetes::{Field, Object, Service};
 use crate::config::Rule;
 use crate::lookup::{Kind, Resource};
 
-/// For a Service of the AWS Load Balancer Controller.
-pub(super) fn check<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {
+/// Checks the subnets, security groups and static addresses of an AWS Load Balancer Controller's Service.
+pub(super) fn network<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {
+    if !service.is_controllers() {
+        return;
+    }
     let object = &service.object;
     if let Some(field) = service.annotation("subnets") {
         let subnets = resolve(pass, object, field, Kind::Subnet, Rule::SvcSubnetsInvalid);
@@ -65,7 +66,8 @@ fn resolve<'a>(
     kind: Kind,
     rule: Rule,
 ) -> Vec<&'a Resource> {
-    let (live, noun) = (pass.live, kind.noun());
+    let live = pass.live;
+    let noun = kind.noun();
     let prefix = if kind == Kind::Subnet {
         "subnet-"
     } else {
@@ -97,6 +99,7 @@ fn resolve<'a>(
     found
 }
 
+/// Why these subnets cannot serve one load balancer, if they cannot.
 fn clash(subnets: &[&Resource]) -> Option<String> {
     let first = subnets.first()?;
     if let Some(other) = subnets
@@ -119,9 +122,20 @@ fn clash(subnets: &[&Resource]) -> Option<String> {
     })
 }
 
-pub(super) fn certificates<'a>(pass: &mut Pass<'a>, object: &Object<'a>, field: Option<Field<'a>>) {
+pub(super) fn service_certificates<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {
+    certificates(pass, &service.object, service.annotation("ssl-cert"));
+}
+
+pub(super) fn ingress_certificates<'a>(pass: &mut Pass<'a>, ingress: &Object<'a>) {
+    let listed = ingress.annotation("alb.ingress.kubernetes.io/certificate-arn");
+    certificates(pass, ingress, listed);
+}
+
+/// Reports the listed certificates that a load balancer of this environment cannot use.
+fn certificates<'a>(pass: &mut Pass<'a>, object: &Object<'a>, field: Option<Field<'a>>) {
     let Some(field) = field else { return };
-    let (live, environment) = (pass.live, pass.environment);
+    let live = pass.live;
+    let environment = pass.environment;
     for text in field.list().filter(|text| is_id(Kind::Certificate, text)) {
         let arn = Arn::parse(text).unwrap_or_default();
         let problem = match live.by_id(text) {

@@ -1,9 +1,9 @@
-//! TargetGroupBindings, and the rules that read one by itself or with its Service.
+//! The rules that read a TargetGroupBinding by itself, or with its Service.
 
-use super::service::Service;
-use super::{Pass, schema, target_group};
+use super::pass::Pass;
+use super::target_group;
 use crate::base::text;
-use crate::check::object::{Field, Identity, Object, Type};
+use crate::check::kubernetes::{Binding, Field, Flavour, Object, Service, Type};
 use crate::config::Rule;
 use crate::config::raw::{Deployer, ServiceController};
 use crate::lookup::{Kind, Part, Resource};
@@ -11,129 +11,42 @@ use crate::lookup::{Kind, Part, Resource};
 pub(super) const HASH_THE_NAME: &str =
     "put the target group's `hash` in `metadata.name`, so that a new ARN makes a new binding";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Flavour {
-    Alpha,
-    Beta,
-    AutoMode,
-}
-
-pub(super) struct Binding<'a> {
-    pub object: Object<'a>,
-    pub flavour: Flavour,
-}
-
-/// A warning, since a newer controller may serve it.
-pub(super) fn unknown_version<'a>(pass: &mut Pass<'a>, object: Object<'a>) {
-    let ours =
+/// Warns of an API version that is not known. It is no error, since a newer controller may serve it.
+pub(super) fn unknown_version<'a>(pass: &mut Pass<'a>, object: &Object<'a>) {
+    let is_for_controller =
         object.kind == "TargetGroupBinding" && object.api_version.starts_with("elbv2.k8s.aws/");
-    if let Some(version) = object
-        .field(&["apiVersion"])
-        .filter(|_| ours && Binding::of(object).is_none())
-    {
+    if !is_for_controller || Binding::of(*object).is_some() {
+        return;
+    }
+    if let Some(version) = object.field(&["apiVersion"]) {
         let message = format!("the controller serves no version `{}`", object.api_version);
-        pass.add(
-            object
-                .error(
-                    Rule::TgbSchema,
-                    version.place(),
-                    message,
-                    "write `apiVersion: elbv2.k8s.aws/v1beta1`",
-                )
-                .warning(),
-        );
+        let fix = "write `apiVersion: elbv2.k8s.aws/v1beta1`";
+        pass.add(object.error(Rule::TgbSchema, version.place(), message, fix).warning());
     }
 }
 
-impl<'a> Binding<'a> {
-    pub fn of(object: Object<'a>) -> Option<Self> {
-        let flavour = match object.api_version {
-            _ if object.kind != "TargetGroupBinding" => return None,
-            "elbv2.k8s.aws/v1alpha1" => Flavour::Alpha,
-            "elbv2.k8s.aws/v1beta1" => Flavour::Beta,
-            "eks.amazonaws.com/v1" => Flavour::AutoMode,
-            _ => return None,
-        };
-        Some(Self { object, flavour })
-    }
-
-    pub fn arn(&self) -> Option<Field<'a>> {
-        self.object.spec("targetGroupARN")
-    }
-
-    pub fn group_name(&self) -> Option<Field<'a>> {
-        self.object.spec("targetGroupName")
-    }
-
-    pub fn assumes_role(&self) -> bool {
-        self.object.spec("iamRoleArnToAssume").is_some()
-    }
-
-    pub fn is_multi_cluster(&self) -> bool {
-        let flag = self.object.spec("multiClusterTargetGroup");
-        flag.is_some_and(|flag| Type::of(flag.value) == Type::Boolean(true))
-    }
-
-    pub fn service(&self) -> Option<Identity<'a>> {
-        let name = self.object.field(&["spec", "serviceRef", "name"])?;
-        Some(self.object.neighbour(name.text()))
-    }
-
-    fn sync_options(&self) -> Option<Field<'a>> {
-        self.object.annotation("argocd.argoproj.io/sync-options")
-    }
-
-    fn has_sync_option(&self, option: &str) -> bool {
-        self.sync_options()
-            .is_some_and(|options| options.list().any(|set| set == option))
-    }
-
-    pub fn argo_recreates(&self) -> bool {
-        self.has_sync_option("Force=true") && self.has_sync_option("Replace=true")
-    }
-
-    pub fn flux_recreates(&self) -> bool {
-        ["annotations", "labels"].into_iter().any(|map| {
-            let force = self
-                .object
-                .field(&["metadata", map, "kustomize.toolkit.fluxcd.io/force"]);
-            force.is_some_and(|force| force.text().eq_ignore_ascii_case("enabled"))
-        })
-    }
-}
-
-pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>, service: Option<&Service>) {
-    sync_options(pass, binding);
-    if binding.flavour == Flavour::AutoMode {
-        return auto_mode(pass, binding);
-    }
-    pass.findings.extend(schema::check(binding));
+/// Holds a binding against its target group, and its type of targets against its other fields.
+pub(super) fn targets<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) {
     let group = target_group::check(pass, binding);
-    target_type(pass, binding, group, service);
-    if let Some(service) = service {
-        service_port(pass, binding, service);
-    }
-    for label in binding.object.fields(&["metadata", "labels"]) {
-        let reserved = ["ingress.k8s.aws/stack", "service.k8s.aws/stack"];
-        if reserved
-            .iter()
-            .any(|prefix| label.name().starts_with(prefix))
-        {
+    target_type(pass, binding, group, pass.cluster.service_of(binding));
+}
+
+pub(super) fn reserved_labels(pass: &mut Pass, binding: &Binding) {
+    const RESERVED: [&str; 2] = ["ingress.k8s.aws/stack", "service.k8s.aws/stack"];
+    let object = &binding.object;
+    for label in object.fields(&["metadata", "labels"]) {
+        let name = label.name();
+        if RESERVED.iter().any(|prefix| name.starts_with(prefix)) {
             let message = format!(
-                "the controller deletes bindings with the label `{}` that it did not create",
-                label.name()
+                "the controller deletes bindings with the label `{name}` that it did not create"
             );
-            let finding = binding.object.error(
-                Rule::TgbReservedLabel,
-                label.key,
-                message,
-                "remove the label",
-            );
-            pass.add(finding.warning());
+            let fix = "remove the label";
+            pass.add(object.error(Rule::TgbReservedLabel, label.key, message, fix).warning());
         }
     }
 }
 
+/// Reports the fields that the type of targets rules out.
 fn target_type(
     pass: &mut Pass,
     binding: &Binding,
@@ -193,11 +106,17 @@ fn target_type(
     }
 }
 
-fn service_port(pass: &mut Pass, binding: &Binding, service: &Service) {
+/// Reports a `serviceRef.port` that the Service does not have.
+pub(super) fn service_port<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) {
+    let Some(service) = pass.cluster.service_of(binding) else {
+        return;
+    };
     let Some(port) = binding.object.field(&["spec", "serviceRef", "port"]) else {
         return;
     };
-    let (wanted, numbers, names) = (port.text(), service.ports("port"), service.ports("name"));
+    let wanted = port.text();
+    let numbers = service.ports("port");
+    let names = service.ports("name");
     let found = match Type::of(port.value) {
         Type::Integer => numbers.contains(&wanted),
         Type::String => names.contains(&wanted),
@@ -227,7 +146,8 @@ fn service_port(pass: &mut Pass, binding: &Binding, service: &Service) {
     );
 }
 
-fn sync_options(pass: &mut Pass, binding: &Binding) {
+/// Reports Argo CD's sync options that do harm, or do not do what people hope.
+pub(super) fn sync_options(pass: &mut Pass, binding: &Binding) {
     let other_deployer = matches!(
         pass.environment.deployer,
         Some(Deployer::Flux | Deployer::Helm)
@@ -256,7 +176,8 @@ fn sync_options(pass: &mut Pass, binding: &Binding) {
     }
 }
 
-fn auto_mode(pass: &mut Pass, binding: &Binding) {
+/// Reports what EKS Auto Mode needs of a binding and its target group.
+pub(super) fn auto_mode(pass: &mut Pass, binding: &Binding) {
     const TAG: &str = "eks:eks-cluster-name";
     let object = &binding.object;
     if object.spec("targetType").is_none() {

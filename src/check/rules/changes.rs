@@ -3,110 +3,105 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use super::binding::{Binding, Flavour, HASH_THE_NAME};
-use super::service::{Owner, Service};
-use super::target_group::{elsewhere, fact, is_id};
-use super::{Cluster, Pass, schema};
+use super::binding::HASH_THE_NAME;
+use super::pass::Pass;
+use super::schema;
+use super::target_group::{elsewhere, fact};
 use crate::base::arn::Arn;
 use crate::base::diagnostic::Diagnostic;
-use crate::check::live::Seen;
-use crate::check::object::{Field, by_identity};
-use crate::check::{Finding, Level};
+use crate::check::documents::Documents;
+use crate::check::finding::{Finding, Level};
+use crate::check::kubernetes::{Binding, Field, Flavour, Owner, Service, by_identity};
+use crate::check::live::{Seen, is_id};
 use crate::config::Rule;
 use crate::config::raw::Deployer;
 use crate::lookup::{self, Kind, Part};
 
-pub(super) fn check(pass: &mut Pass, before: &Cluster, after: &Cluster) {
+/// Reports the updates of a binding that Kubernetes or the controller will refuse.
+pub(super) fn updated_bindings(pass: &mut Pass) {
+    let Some(before) = pass.deployed else { return };
+    let after = pass.cluster;
     let old = by_identity(&before.bindings, |binding| &binding.object);
-    let new = by_identity(&after.bindings, |binding| &binding.object);
-    let gone = before
-        .bindings
+    let removed = before.bindings_missing_from(after);
+    let removed_by_arn: HashMap<&str, &Binding> = removed
         .iter()
-        .filter(|binding| !new.contains_key(&binding.object.identity()));
-    let gone_by_arn: HashMap<&str, &Binding> = gone
-        .clone()
-        .filter_map(|binding| Some((binding.arn()?.text(), binding)))
+        .filter_map(|binding| Some((binding.arn()?.text(), *binding)))
         .collect();
-    // One that has no namespace is known by its folder, and may have moved to another.
-    let mut gone_by_name: HashMap<&str, Option<&Binding>> = HashMap::new();
-    for binding in gone.clone() {
-        gone_by_name
+    // A binding that has no namespace is known by its folder, and may have moved to another.
+    let mut removed_by_name: HashMap<&str, Option<&Binding>> = HashMap::new();
+    for binding in removed {
+        removed_by_name
             .entry(binding.object.name)
             .and_modify(|only| *only = None)
             .or_insert(Some(binding));
     }
     // Kustomize can put a hash into a name from another file.
-    let hashes = LazyCell::new(|| {
-        let tokens = after
-            .tree
-            .owned()
-            .flat_map(|file| lookup::tokens(&file.text));
-        tokens
-            .filter(|token| token.shape.is_hash())
-            .map(|token| token.text)
-            .collect::<HashSet<_>>()
-    });
+    let hashes = LazyCell::new(|| hashes_in(after.documents));
 
-    for binding in after
-        .bindings
-        .iter()
-        .filter(|binding| binding.flavour != Flavour::AutoMode)
-    {
+    for binding in &after.bindings {
+        if binding.flavour == Flavour::AutoMode {
+            continue;
+        }
         let arn = binding.arn().map(Field::text);
-        let moved = gone_by_name.get(binding.object.name).filter(|earlier| {
+        let moved = removed_by_name.get(binding.object.name).filter(|earlier| {
             earlier.is_some_and(|earlier| !earlier.object.differs_from(&binding.object))
         });
-        match old.get(&binding.object.identity()).or(moved) {
-            Some(Some(earlier)) if earlier.flavour != Flavour::AutoMode => {
-                let renamed_elsewhere = arn.is_some_and(|arn| {
-                    earlier.arn().map(Field::text) != Some(arn)
-                        && hashes.contains(lookup::arn_hash(arn).as_str())
-                });
-                if !renamed_elsewhere && was_admitted(pass, earlier) {
-                    let first = pass.findings.len();
-                    immutable(pass, earlier, binding, after.tree.overlays.may_force);
-                    // Another folder may also mean another namespace.
-                    if earlier.object.identity() != binding.object.identity() {
-                        pass.findings[first..]
-                            .iter_mut()
-                            .for_each(|finding| finding.level = Level::Warning);
-                    }
-                }
-            }
-            Some(_) => {}
+        let earlier = match old.get(&binding.object.identity()).or(moved) {
+            Some(Some(earlier)) if earlier.flavour != Flavour::AutoMode => earlier,
+            Some(_) => continue,
             None => {
-                if let Some(earlier) = arn.and_then(|arn| gone_by_arn.get(arn)) {
+                if let Some(earlier) = arn.and_then(|arn| removed_by_arn.get(arn)) {
                     rename(pass, earlier, binding);
                 }
+                continue;
             }
-        }
-    }
-
-    let names: HashSet<&str> = after
-        .bindings
-        .iter()
-        .map(|binding| binding.object.name)
-        .collect();
-    for binding in
-        gone.filter(|binding| binding.flavour == Flavour::AutoMode && binding.object.whole)
-    {
-        let file = after.tree.files.get(&binding.object.file.path);
-        if !names.contains(binding.object.name) && file.is_none_or(|file| file.documents.is_some())
-        {
-            auto_mode_removal(pass, binding);
-        }
-    }
-
-    let old = by_identity(&before.services, |service| &service.object);
-    for service in after.services.iter().filter(|service| service.object.whole) {
-        let earlier = old.get(&service.object.identity()).copied().flatten();
-        if let Some(earlier) = earlier.filter(|earlier| earlier.object.whole) {
-            disruptive(pass, earlier, service);
+        };
+        let is_renamed_elsewhere = arn.is_some_and(|arn| {
+            earlier.arn().map(Field::text) != Some(arn)
+                && hashes.contains(lookup::arn_hash(arn).as_str())
+        });
+        if !is_renamed_elsewhere && was_admitted(pass, earlier) {
+            // Another folder may also mean another namespace.
+            let has_moved = earlier.object.identity() != binding.object.identity();
+            let finding = immutable(pass, earlier, binding);
+            pass.findings.extend(finding.map(|finding| finding.warning_if(has_moved)));
         }
     }
 }
 
-/// A binding that was refused is not in the cluster, so correcting it is no update.
+fn hashes_in(documents: &Documents) -> HashSet<&str> {
+    let tokens = documents.owned().flat_map(|document| lookup::tokens(&document.text));
+    tokens
+        .filter(|token| token.shape.is_hash())
+        .map(|token| token.text)
+        .collect()
+}
+
+/// Warns of each Auto Mode binding that is removed, since its target group goes with it.
+pub(super) fn removed_bindings(pass: &mut Pass) {
+    let Some(before) = pass.deployed else { return };
+    let after = pass.cluster;
+    let names: HashSet<&str> = after.bindings.iter().map(|binding| binding.object.name).collect();
+    for binding in before.bindings_missing_from(after) {
+        let object = &binding.object;
+        let document = after.documents.get(object.document.path.as_str());
+        let stopped_parsing = document.is_some_and(|document| document.yaml.is_none());
+        let is_removed = !names.contains(object.name) && !stopped_parsing;
+        if binding.flavour == Flavour::AutoMode && object.whole && is_removed {
+            auto_mode_removal(pass, binding);
+        }
+    }
+}
+
+/// Reports the changes to a Service that replace or orphan its load balancer.
+pub(super) fn updated_service<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {
+    let identity = service.object.identity();
+    if let Some(earlier) = pass.deployed.and_then(|before| before.service(identity)) {
+        disruptive(pass, earlier, service);
+    }
+}
+
+/// Whether the cluster accepted a binding. One that was refused is not in the cluster, so correcting it is no update.
 fn was_admitted(pass: &Pass, binding: &Binding) -> bool {
     let arn = binding.arn().map(Field::text);
     if arn.is_some_and(|arn| {
@@ -117,34 +112,37 @@ fn was_admitted(pass: &Pass, binding: &Binding) -> bool {
     let vpc = binding.object.spec("vpcID");
     !binding.object.whole
         || vpc.is_none_or(|vpc| is_id(Kind::Vpc, vpc.text()))
-            && schema::check(binding)
+            && schema::violations(binding)
                 .iter()
                 .all(|finding| finding.level != Level::Error)
 }
 
-fn immutable(pass: &mut Pass, before: &Binding, after: &Binding, may_force: bool) {
+/// The finding for an update that changes an immutable field, if it does.
+fn immutable(pass: &Pass, before: &Binding, after: &Binding) -> Option<Finding> {
     let deployer = pass.environment.deployer;
     let under = |wanted| deployer.is_none_or(|deployer| deployer == wanted);
     // Argo CD reads the option from the live object too.
     if under(Deployer::Argocd) && (before.argo_recreates() || after.argo_recreates()) {
-        return;
+        return None;
     }
-    let (object, whole) = (&after.object, before.object.whole && after.object.whole);
-    let (old_name, new_name) = (before.group_name().map(Field::text), after.group_name());
+    let object = &after.object;
+    let whole = before.object.whole && after.object.whole;
+    let old_name = before.group_name().map(Field::text);
+    let new_name = after.group_name();
     if let (None, None, Some(old), Some(new)) = (before.arn(), after.arn(), old_name, new_name)
         && old != new.text()
         && whole
     {
         let message = format!("`targetGroupName` is read only once, so it stays bound to `{old}`");
         let fix = "change `metadata.name` too, so that a new binding replaces it";
-        return pass.add(
+        return Some(
             object
                 .error(Rule::TgbImmutableChange, new.place(), message, fix)
                 .warning(),
         );
     }
     if under(Deployer::Flux) && after.flux_recreates() {
-        return;
+        return None;
     }
 
     let changed = |key: &'static str| {
@@ -164,9 +162,7 @@ fn immutable(pass: &mut Pass, before: &Binding, after: &Binding, may_force: bool
         differs.then_some((key, new))
     };
     let keys = ["targetGroupARN", "targetType", "ipAddressType", "vpcID"];
-    let Some((key, field)) = keys.into_iter().find_map(changed) else {
-        return;
-    };
+    let (key, field) = keys.into_iter().find_map(changed)?;
     let (outcome, or_else) = match deployer {
         Some(Deployer::Argocd) => ("Argo CD's sync will fail", "; pruning must be on"),
         Some(Deployer::Helm) => ("`helm upgrade` will fail, with `--force` too", ""),
@@ -194,7 +190,8 @@ fn immutable(pass: &mut Pass, before: &Binding, after: &Binding, may_force: bool
         message,
         fix,
     );
-    pass.add(finding.warning_if(deployer.is_none() || may_force || !whole));
+    let may_force = pass.cluster.documents.overlays.may_force;
+    Some(finding.warning_if(deployer.is_none() || may_force || !whole))
 }
 
 /// Whether the controller would not have created the binding with this value.
@@ -208,6 +205,7 @@ fn was_refused(pass: &Pass, binding: &Binding, key: &str, value: &str) -> bool {
         .is_some_and(|actual| actual != value)
 }
 
+/// Warns of a binding that takes the place of another with the same ARN.
 fn rename(pass: &mut Pass, before: &Binding, after: &Binding) {
     if before.object.whole
         && after.object.whole
@@ -242,7 +240,7 @@ fn auto_mode_removal(pass: &mut Pass, binding: &Binding) {
         "{} is removed, and Auto Mode deletes its target group with it",
         binding.object
     );
-    let diagnostic = Diagnostic::new(&binding.object.file.path, message)
+    let diagnostic = Diagnostic::new(&binding.object.document.path, message)
         .fix("keep the binding, unless the target group is meant to go too");
     pass.add(Finding::error(Rule::TgbAutoMode, diagnostic).warning());
 }

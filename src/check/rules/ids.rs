@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Pass;
+use super::pass::Pass;
 use crate::base::arn::Arn;
 use crate::base::diagnostic::Diagnostic;
 use crate::check::live::Seen;
-use crate::check::tree::{File, Tree};
-use crate::check::{Finding, comments};
+use crate::check::comments;
+use crate::check::document::Document;
+use crate::check::finding::Finding;
 use crate::config::{Config, Rule};
 use crate::lookup::{self, Kind, Shape, Token};
 
@@ -21,7 +22,9 @@ static ATTEMPT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r#"(?:^|[\s"',=\[:])({arn}|{ec2}(?-u:\b))"#)).expect("the pattern is valid")
 });
 
-pub(super) fn check<'a>(pass: &mut Pass<'a>, tree: &'a Tree, config: &Config) {
+pub(super) fn check(pass: &mut Pass) {
+    let tree = pass.cluster.documents;
+    let config = pass.config;
     for file in tree.owned() {
         let mut scan = Scan {
             assumes_role: file.text.contains("iamRoleArnToAssume"),
@@ -47,7 +50,7 @@ struct Scan<'a, 'p> {
     pass: &'p mut Pass<'a>,
     config: &'p Config,
     looked_up: &'a HashSet<String>,
-    file: &'a File,
+    file: &'a Document,
     /// Then a target group may well be another account's.
     assumes_role: bool,
 }
@@ -63,7 +66,8 @@ impl<'a> Scan<'a, '_> {
             }
         }
         for token in lookup::tokens(code).filter(|token| !self.is_judged(token.text)) {
-            let (before, after) = (&code[..token.range.start], &code[token.range.end..]);
+            let before = &code[..token.range.start];
+            let after = &code[token.range.end..];
             if ["\"", "'"].iter().any(|quote| {
                 before.ends_with(quote)
                     && after
@@ -105,7 +109,7 @@ impl<'a> Scan<'a, '_> {
     }
 
     fn is_judged(&self, id: &'a str) -> bool {
-        self.pass.judged.contains(&(&self.file.path, id))
+        self.pass.claimed.contains(&(&self.file.path, id))
     }
 
     fn error(&self, rule: Rule, message: String, fix: String) -> Finding {
@@ -114,11 +118,9 @@ impl<'a> Scan<'a, '_> {
 
     /// An account or region that no environment has may be a partner's, and is left alone.
     fn foreign(&self, token: &Token) -> Option<Finding> {
-        let (arn, own, kind) = (
-            Arn::parse(token.text)?,
-            self.pass.environment,
-            token.shape.kind,
-        );
+        let arn = Arn::parse(token.text)?;
+        let own = self.pass.environment;
+        let kind = token.shape.kind;
         let other_account = arn.account != own.account.as_str();
         // CloudFront takes its certificates from us-east-1 alone.
         let other_region = arn.region != own.region.as_str()
@@ -154,7 +156,8 @@ impl<'a> Scan<'a, '_> {
     }
 
     fn dead(&self, token: &Token) -> Option<Finding> {
-        let (live, Shape { kind, field }) = (self.pass.live, token.shape);
+        let live = self.pass.live;
+        let Shape { kind, field } = token.shape;
         let is_arn = field == "arn";
         // A host name or an endpoint service is often meant to be another account's.
         let ec2 =

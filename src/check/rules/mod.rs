@@ -1,127 +1,117 @@
-//! The rules that read manifests and other files.
+//! The checks that read manifests and other files.
+//!
+//! To add a rule, give it an id in `config::Rule`, write a function that reports it, list that
+//! function in [`CHECKS`], and describe the rule in `docs/rules.md`.
 
 mod addresses;
 mod binding;
 mod changes;
 mod duplicates;
 mod ids;
+mod pass;
 mod schema;
 mod service;
 mod target_group;
 
 use std::collections::HashSet;
 
-pub use duplicates::Neighbours;
-
+use super::cluster::Cluster;
+use super::documents::Documents;
+use super::finding::Finding;
+use super::kubernetes::{Binding, Flavour, Object, Owner, Service};
 use super::live::Live;
-use super::object::{self, Object};
-use super::tree::Tree;
-use super::{Finding, Subject};
-use crate::base::repo_path::RepoPath;
-use crate::config::Environment;
-use binding::Binding;
-use service::Service;
+use super::subject::Subject;
+use pass::Pass;
 
-/// What one pass of the rules works with, and what it has found.
-struct Pass<'a> {
-    environment: &'a Environment,
-    live: &'a Live<'a>,
-    findings: Vec<Finding>,
-    /// The ids that a rule for their object has looked at, so that the rules for any id need not.
-    judged: HashSet<(&'a RepoPath, &'a str)>,
+/// Every check, in the order in which they run.
+const CHECKS: &[Check] = &[
+    Check::Object(binding::unknown_version),
+    Check::Binding(binding::sync_options),
+    Check::AutoModeBinding(binding::auto_mode),
+    Check::ControllerBinding(schema::check),
+    Check::ControllerBinding(binding::targets),
+    Check::ControllerBinding(binding::service_port),
+    Check::ControllerBinding(binding::reserved_labels),
+    Check::ControllerBinding(duplicates::across_environments),
+    Check::Environment(duplicates::in_one_cluster),
+    Check::Service(service::target_type),
+    Check::BalancedService(service::annotation_types),
+    Check::BalancedService(service::owner),
+    Check::BalancedService(service::health_check),
+    Check::BalancedService(addresses::service_certificates),
+    Check::BalancedService(service::values),
+    Check::BalancedService(addresses::network),
+    Check::Ingress(addresses::ingress_certificates),
+    Check::Environment(changes::updated_bindings),
+    Check::Environment(changes::removed_bindings),
+    Check::Service(changes::updated_service),
+    // This goes last, since it passes over the ids that the others have claimed.
+    Check::Environment(ids::check),
+];
+
+/// A function that reports findings, and what it is called for. Bindings and Services that a patch or a
+/// substitution will still change are left out.
+enum Check {
+    /// Called once.
+    Environment(fn(&mut Pass)),
+    /// Any Kubernetes object.
+    Object(for<'a> fn(&mut Pass<'a>, &Object<'a>)),
+    Ingress(for<'a> fn(&mut Pass<'a>, &Object<'a>)),
+    Binding(for<'a> fn(&mut Pass<'a>, &Binding<'a>)),
+    /// A binding for the AWS Load Balancer Controller.
+    ControllerBinding(for<'a> fn(&mut Pass<'a>, &Binding<'a>)),
+    AutoModeBinding(for<'a> fn(&mut Pass<'a>, &Binding<'a>)),
+    Service(for<'a> fn(&mut Pass<'a>, &Service<'a>)),
+    /// A Service that asks for a load balancer.
+    BalancedService(for<'a> fn(&mut Pass<'a>, &Service<'a>)),
 }
 
-impl<'a> Pass<'a> {
-    fn add(&mut self, finding: Finding) {
-        self.findings.push(finding);
-    }
-
-    fn claim(&mut self, object: &Object<'a>, id: &'a str) {
-        self.judged.insert((&object.file.path, id));
-    }
-}
-
-/// The objects of a tree that rules are about.
-struct Cluster<'a> {
-    tree: &'a Tree,
-    bindings: Vec<Binding<'a>>,
-    services: Vec<Service<'a>>,
-    ingresses: Vec<Object<'a>>,
-}
-
-impl<'a> Cluster<'a> {
-    fn of(tree: &'a Tree, environment: &Environment) -> Self {
-        let objects = tree.objects();
-        let objects = || objects.iter().copied();
-        let is_ingress = |object: &Object| {
-            object.kind == "Ingress" && object.api_version.starts_with("networking.k8s.io/")
-        };
-        Self {
-            tree,
-            bindings: objects().filter_map(Binding::of).collect(),
-            services: objects()
-                .filter_map(|object| Service::of(object, environment))
-                .collect(),
-            ingresses: objects().filter(is_ingress).collect(),
+impl Check {
+    fn run(&self, pass: &mut Pass) {
+        let cluster = pass.cluster;
+        let bindings = cluster.bindings.iter().filter(|binding| binding.object.whole);
+        let services = cluster.services.iter().filter(|service| service.object.whole);
+        match self {
+            Self::Environment(check) => check(pass),
+            Self::Object(check) => cluster.objects.iter().for_each(|object| check(pass, object)),
+            Self::Ingress(check) => cluster.ingresses().for_each(|ingress| check(pass, ingress)),
+            Self::Binding(check) => bindings.for_each(|binding| check(pass, binding)),
+            Self::ControllerBinding(check) => bindings
+                .filter(|binding| binding.flavour != Flavour::AutoMode)
+                .for_each(|binding| check(pass, binding)),
+            Self::AutoModeBinding(check) => bindings
+                .filter(|binding| binding.flavour == Flavour::AutoMode)
+                .for_each(|binding| check(pass, binding)),
+            Self::Service(check) => services.for_each(|service| check(pass, service)),
+            Self::BalancedService(check) => services
+                .filter(|service| service.owner != Owner::Nobody)
+                .for_each(|service| check(pass, service)),
         }
     }
 }
 
-/// `deployed` is what the cluster is taken to hold now.
+/// Runs every check once. `deployed` is what the cluster is taken to hold now.
 pub(super) fn all(
     subject: Subject,
-    tree: &Tree,
-    deployed: Option<&Tree>,
+    documents: &Documents,
+    deployed: Option<&Documents>,
     live: &Live,
 ) -> Vec<Finding> {
     let environment = subject.workspace.environment;
-    let cluster = Cluster::of(tree, environment);
-    let deployed = deployed.map(|tree| Cluster::of(tree, environment));
+    let cluster = Cluster::of(documents, environment);
+    let deployed = deployed.map(|documents| Cluster::of(documents, environment));
     let mut pass = Pass {
+        config: subject.config,
         environment,
+        cluster: &cluster,
+        deployed: deployed.as_ref(),
+        neighbours: subject.neighbours,
         live,
         findings: Vec::new(),
-        judged: HashSet::new(),
+        claimed: HashSet::new(),
     };
-
-    let services = object::by_identity(&cluster.services, |service| &service.object);
-    for binding in cluster
-        .bindings
-        .iter()
-        .filter(|binding| binding.object.whole)
-    {
-        let service = binding
-            .service()
-            .and_then(|identity| *services.get(&identity)?);
-        binding::check(
-            &mut pass,
-            binding,
-            service.filter(|service| service.object.whole),
-        );
+    for check in CHECKS {
+        check.run(&mut pass);
     }
-    tree.objects()
-        .into_iter()
-        .for_each(|object| binding::unknown_version(&mut pass, object));
-    duplicates::check(
-        &mut pass,
-        &cluster.bindings,
-        subject.neighbours,
-        &tree.overlays.unlisted,
-    );
-    for service in cluster
-        .services
-        .iter()
-        .filter(|service| service.object.whole)
-    {
-        service::check(&mut pass, service);
-    }
-    for ingress in &cluster.ingresses {
-        let listed = ingress.annotation("alb.ingress.kubernetes.io/certificate-arn");
-        addresses::certificates(&mut pass, ingress, listed);
-    }
-    if let Some(deployed) = &deployed {
-        changes::check(&mut pass, deployed, &cluster);
-    }
-    ids::check(&mut pass, tree, subject.config);
     pass.findings
 }

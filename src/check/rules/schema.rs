@@ -1,10 +1,10 @@
 //! `tgb-schema`: the TargetGroupBinding CRD, as the API server applies it.
 
-use super::binding::{Binding, Flavour};
+use super::pass::Pass;
 use crate::base::text;
 use crate::base::yaml::Node;
-use crate::check::Finding;
-use crate::check::object::{Field, Object, Type};
+use crate::check::finding::Finding;
+use crate::check::kubernetes::{Binding, Field, Flavour, Object, Type};
 use crate::config::Rule;
 
 enum Schema {
@@ -96,7 +96,12 @@ const ROOT: Schema = Map(
     &["metadata", "spec"],
 );
 
-pub(super) fn check(binding: &Binding) -> Vec<Finding> {
+pub(super) fn check(pass: &mut Pass, binding: &Binding) {
+    pass.findings.extend(violations(binding));
+}
+
+/// What the API server would refuse or drop in a binding.
+pub(super) fn violations(binding: &Binding) -> Vec<Finding> {
     let object = &binding.object;
     let mut walk = Walk {
         object,
@@ -217,7 +222,8 @@ impl Walk<'_> {
         let mut missing = required.to_vec();
         for (key, value) in node.entries() {
             let field = Field { key, value };
-            let (name, path) = (field.name(), below(field.name()));
+            let name = field.name();
+            let path = below(field.name());
             let property = properties
                 .iter()
                 .find(|(known, _)| known.eq_ignore_ascii_case(name));
@@ -234,10 +240,8 @@ impl Walk<'_> {
                     self.value(&Schema::String, &path, field.place(), value)
                 }
                 None => {
-                    let (message, fix) = (
-                        format!("`{path}` is not a known field"),
-                        text::suggest(name, &names),
-                    );
+                    let message = format!("`{path}` is not a known field");
+                    let fix = text::suggest(name, &names);
                     let finding = self.object.error(Rule::TgbSchema, key, message, fix);
                     self.findings.push(finding.warning());
                 }

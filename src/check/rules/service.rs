@@ -1,111 +1,15 @@
-//! Services, who makes their load balancer, and the rules for their annotations.
+//! The rules for a Service's annotations that need no answer from AWS.
 
-use super::{Pass, addresses};
+use super::pass::Pass;
 use crate::base::text;
-use crate::base::yaml::Node;
-use crate::check::object::{Field, Object, Type};
+use crate::check::kubernetes::{ANNOTATION_PREFIX, CONTROLLER_CLASS, Field, Owner, Service, Type};
+use crate::config::Rule;
 use crate::config::raw::ServiceController;
-use crate::config::{Environment, Rule};
 
-const PREFIX: &str = "service.beta.kubernetes.io/aws-load-balancer-";
-const CLASS: &str = "service.k8s.aws/nlb";
-const AUTO_MODE_CLASS: &str = "eks.amazonaws.com/nlb";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Owner {
-    Known(ServiceController),
-    /// It asks for a load balancer, but its manifest does not say of whom.
-    Unknown,
-    /// It asks for none, or names a class that we do not know.
-    Nobody,
-}
-
-pub(super) struct Service<'a> {
-    pub object: Object<'a>,
-    pub owner: Owner,
-}
-
-impl<'a> Service<'a> {
-    pub fn of(object: Object<'a>, environment: &Environment) -> Option<Self> {
-        if (object.api_version, object.kind) != ("v1", "Service") {
-            return None;
-        }
-        let mut service = Self {
-            object,
-            owner: Owner::Nobody,
-        };
-        let controller = Owner::Known(ServiceController::LoadBalancerController);
-        service.owner = match (
-            service.class(),
-            service.text("type"),
-            service.text("nlb-target-type"),
-        ) {
-            (Some(CLASS), ..) => controller,
-            (Some(AUTO_MODE_CLASS), ..) => Owner::Known(ServiceController::AutoMode),
-            (Some(_), ..) => Owner::Nobody,
-            (_, Some("nlb-ip"), _) | (_, Some("external"), Some("ip" | "instance")) => controller,
-            _ if service.kind() != "LoadBalancer" => Owner::Nobody,
-            _ => environment
-                .service_controller
-                .map_or(Owner::Unknown, Owner::Known),
-        };
-        Some(service)
-    }
-
-    pub fn is_controllers(&self) -> bool {
-        self.owner == Owner::Known(ServiceController::LoadBalancerController)
-    }
-
-    /// `spec.type`.
-    pub fn kind(&self) -> &'a str {
-        self.object.spec("type").map_or("ClusterIP", Field::text)
-    }
-
-    fn class(&self) -> Option<&'a str> {
-        self.object.spec("loadBalancerClass").map(Field::text)
-    }
-
-    /// By what follows `aws-load-balancer-` in its key.
-    pub fn annotation(&self, name: &str) -> Option<Field<'a>> {
-        self.object.annotation(&format!("{PREFIX}{name}"))
-    }
-
-    pub fn text(&self, annotation: &str) -> Option<&'a str> {
-        self.annotation(annotation).map(Field::text)
-    }
-
-    /// That key of each port that has it.
-    pub fn ports(&self, key: &str) -> Vec<&'a str> {
-        let ports = self
-            .object
-            .spec("ports")
-            .map_or(&[][..], |ports| ports.value.items());
-        ports
-            .iter()
-            .filter_map(|port| {
-                port.get(key)
-                    .filter(|value| !value.is_null())
-                    .and_then(Node::text)
-            })
-            .collect()
-    }
-
-    fn has_instance_targets(&self) -> bool {
-        match (self.owner, self.text("type"), self.text("nlb-target-type")) {
-            (_, Some("nlb-ip"), _) | (_, _, Some("ip")) => false,
-            (_, _, Some("instance")) => true,
-            (Owner::Known(ServiceController::AutoMode), ..) => false,
-            (_, kind, _) => self.is_controllers() || kind == Some("nlb"),
-        }
-    }
-}
-
-pub(super) fn check<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {
-    target_type(pass, service);
-    if service.owner == Owner::Nobody {
-        return;
-    }
-    for annotation in service.object.fields(&["metadata", "annotations"]) {
+/// Reports annotations that YAML reads as numbers or booleans.
+pub(super) fn annotation_types(pass: &mut Pass, service: &Service) {
+    let object = &service.object;
+    for annotation in object.fields(&["metadata", "annotations"]) {
         let found = Type::of(annotation.value);
         if !matches!(found, Type::String | Type::Null) {
             let message = format!(
@@ -113,24 +17,14 @@ pub(super) fn check<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {
                 annotation.name(),
                 found.words()
             );
-            pass.add(service.object.error(
-                Rule::SvcAnnotationInvalid,
-                annotation.place(),
-                message,
-                "put it in quotes",
-            ));
+            let fix = "put it in quotes";
+            pass.add(object.error(Rule::SvcAnnotationInvalid, annotation.place(), message, fix));
         }
-    }
-    owner(pass, service);
-    health_check(pass, service);
-    addresses::certificates(pass, &service.object, service.annotation("ssl-cert"));
-    if service.is_controllers() {
-        values(pass, service);
-        addresses::check(pass, service);
     }
 }
 
-fn target_type(pass: &mut Pass, service: &Service) {
+/// Reports target types, and spellings of their annotation, that no controller knows.
+pub(super) fn target_type(pass: &mut Pass, service: &Service) {
     if service.owner == Owner::Nobody
         && (service.class().is_some() || service.text("type").is_none())
     {
@@ -155,7 +49,7 @@ fn target_type(pass: &mut Pass, service: &Service) {
         (None, Some(field)) => report(
             field,
             "no controller reads the annotation `aws-load-balancer-target-type`".to_owned(),
-            format!("write `{PREFIX}nlb-target-type`"),
+            format!("write `{ANNOTATION_PREFIX}nlb-target-type`"),
         ),
         _ => {}
     }
@@ -163,7 +57,7 @@ fn target_type(pass: &mut Pass, service: &Service) {
         .annotation("type")
         .filter(|field| field.text() == "nlb-instance")
     {
-        let fix = format!("write `external`, and add `{PREFIX}nlb-target-type: instance`");
+        let fix = format!("write `external`, and add `{ANNOTATION_PREFIX}nlb-target-type: instance`");
         report(
             field,
             "no controller knows the type `nlb-instance`".to_owned(),
@@ -172,7 +66,8 @@ fn target_type(pass: &mut Pass, service: &Service) {
     }
 }
 
-fn owner(pass: &mut Pass, service: &Service) {
+/// Warns where the result depends on which controller claims the Service.
+pub(super) fn owner(pass: &mut Pass, service: &Service) {
     let legacy = service.owner == Owner::Known(ServiceController::Legacy);
     let Some(kind) = service
         .annotation("type")
@@ -185,12 +80,12 @@ fn owner(pass: &mut Pass, service: &Service) {
     let (outcome, fix) = match kind.text() {
         "external" if target_type.is_none() && service.text("target-type").is_none() => (
             "`external` without `nlb-target-type` gets no load balancer",
-            format!("add `{PREFIX}nlb-target-type`"),
+            format!("add `{ANNOTATION_PREFIX}nlb-target-type`"),
         ),
         "nlb" if hidden => (
             "the legacy provider ignores `scheme: internal` and makes an internet-facing load \
              balancer",
-            format!("add `{PREFIX}internal: \"true\"`"),
+            format!("add `{ANNOTATION_PREFIX}internal: \"true\"`"),
         ),
         "nlb" if target_type == Some("ip") => (
             "the legacy provider ignores `nlb-target-type: ip` and registers instances",
@@ -203,7 +98,7 @@ fn owner(pass: &mut Pass, service: &Service) {
         false => (
             format!("unless a controller claims it when it is created, {outcome}"),
             format!(
-                "set `loadBalancerClass: {CLASS}` on a new Service, or {fix}, or declare \
+                "set `loadBalancerClass: {CONTROLLER_CLASS}` on a new Service, or {fix}, or declare \
                  `serviceController`"
             ),
         ),
@@ -216,10 +111,13 @@ fn owner(pass: &mut Pass, service: &Service) {
     );
 }
 
-/// The values that the AWS Load Balancer Controller refuses.
-fn values(pass: &mut Pass, service: &Service) {
+/// Reports the values that the AWS Load Balancer Controller refuses.
+pub(super) fn values(pass: &mut Pass, service: &Service) {
+    if !service.is_controllers() {
+        return;
+    }
     let mut report = |field: Field, problem: String, fix: String| {
-        let message = format!("`{}` {problem}", field.name().trim_start_matches(PREFIX));
+        let message = format!("`{}` {problem}", field.name().trim_start_matches(ANNOTATION_PREFIX));
         pass.add(
             service
                 .object
@@ -286,7 +184,8 @@ fn values(pass: &mut Pass, service: &Service) {
     }
 }
 
-fn health_check(pass: &mut Pass, service: &Service) {
+/// Warns of health checks that do not reach the pods behind instance targets.
+pub(super) fn health_check(pass: &mut Pass, service: &Service) {
     if !service.has_instance_targets() {
         return;
     }

@@ -1,25 +1,17 @@
 //! The rules that hold a binding against the target group that it names.
 
-use super::Pass;
-use super::binding::Binding;
+use super::pass::Pass;
 use crate::base::arn::Arn;
-use crate::check::live::Seen;
-use crate::check::object::{Field, Type};
+use crate::check::live::{Seen, is_id};
+use crate::check::kubernetes::{Binding, Field, Type};
 use crate::config::{Environment, Rule};
 use crate::lookup::{Kind, Resource};
 
-pub(super) fn is_id(kind: Kind, text: &str) -> bool {
-    kind.shape(None).is_some_and(|shape| shape.fits(text))
-}
-
 /// How the ARN lies outside the environment, if it does.
 pub(super) fn elsewhere(binding: &Binding, arn: &str, environment: &Environment) -> Option<String> {
-    let (
-        arn,
-        Environment {
-            region, account, ..
-        },
-    ) = (Arn::parse(arn)?, environment);
+    let arn = Arn::parse(arn)?;
+    let region = &environment.region;
+    let account = &environment.account;
     let (what, found, own) = [
         ("partition", arn.partition, region.partition()),
         ("region", arn.region, region.as_str()),
@@ -33,7 +25,7 @@ pub(super) fn elsewhere(binding: &Binding, arn: &str, environment: &Environment)
     ))
 }
 
-/// Returns the target group, if AWS shows it.
+/// Checks the target group that a binding names, and returns it if AWS shows it.
 pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) -> Option<&'a Resource> {
     let object = &binding.object;
     let is_string = |field: &Field| Type::of(field.value) == Type::String;
@@ -80,7 +72,8 @@ pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) -> Option<&'
     match seen {
         Seen::Found(group) => compare(pass, binding, field, group),
         Seen::Missing => {
-            let (text, live) = (field.text(), pass.live);
+            let text = field.text();
+            let live = pass.live;
             let fix = match binding.arn() {
                 Some(_) => live.successor(Kind::TargetGroup, text),
                 None => live.suggest(Kind::TargetGroup, text, "create the target group first"),
@@ -103,6 +96,7 @@ pub(super) fn fact<'a>(group: &'a Resource, key: &str) -> Option<&'a str> {
     }
 }
 
+/// Reports the binding's fields that contradict its target group.
 fn compare(pass: &mut Pass, binding: &Binding, reference: Field, group: &Resource) {
     let object = &binding.object;
     if let Some(other @ ("lambda" | "alb")) = group.field("targetType") {

@@ -131,7 +131,8 @@ fn check_with(settings: &str, base: Option<Files>, head: Files, mut aws: Aws) ->
     let open = |root, name| Workspace::open(root, &config, config.named(name).unwrap()).unwrap();
     let mut neighbours = Neighbours::default();
     neighbours.add(&open(&new, "twin"));
-    let (workspace, base) = (open(&new, "a"), base.map(|_| open(&old, "a")));
+    let workspace = open(&new, "a");
+    let base = base.map(|_| open(&old, "a"));
     let environment = workspace.environment;
     let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
     let subject = Subject {

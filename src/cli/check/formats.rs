@@ -1,14 +1,9 @@
-//! Findings for a terminal, for GitHub Actions, and as SARIF.
+//! Findings for a terminal and for a GitHub Actions log.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
-
-use crate::check::{Finding, Findings, manual};
+use crate::check::{Findings, manual};
 use crate::cli::output::{self, BOLD, DIM};
-use crate::config::Rule;
 
 pub fn text(findings: &Findings) -> String {
     let mut text = String::new();
@@ -36,7 +31,7 @@ pub fn text(findings: &Findings) -> String {
 
 fn footer(findings: &Findings) -> String {
     let mut text = String::new();
-    for rule in rules(findings) {
+    for rule in findings.rules() {
         let _ = writeln!(
             text,
             "{DIM}About {rule}: {}{DIM:#}",
@@ -51,14 +46,6 @@ fn footer(findings: &Findings) -> String {
         );
     }
     text + &format!("{BOLD}{}{BOLD:#}\n", findings.summary())
-}
-
-fn rules(findings: &Findings) -> BTreeSet<Rule> {
-    findings
-        .findings
-        .iter()
-        .map(|finding| finding.rule)
-        .collect()
 }
 
 /// Workflow commands. Users' text is escaped, so that it cannot start a command of its own.
@@ -88,67 +75,4 @@ pub fn github(findings: &Findings) -> String {
         let _ = writeln!(text, "::notice title=Not checked::{}", data(reason));
     }
     text + &findings.summary() + "\n"
-}
-
-/// `complete` says that nothing kept the check from running.
-pub fn sarif(findings: &Findings, complete: bool) -> Value {
-    let describe = |rule: Rule| {
-        let section = manual::section(rule);
-        let mut described = json!({
-            "id": rule,
-            "shortDescription": {"text": rule},
-            "fullDescription": {"text": section.lines().next()},
-            "help": {"text": section, "markdown": section},
-        });
-        if let Some(url) = manual::url(rule, None) {
-            described["helpUri"] = url.into();
-        }
-        described
-    };
-    let notes = findings.not_checked.iter().map(
-        |reason| json!({"level": "note", "message": {"text": format!("Not checked: {reason}")}}),
-    );
-    json!({
-        "version": "2.1.0",
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "runs": [
-            {
-                "tool": {"driver": {
-                "name": "arnsync",
-                "version": env!("CARGO_PKG_VERSION"),
-                "rules": Vec::from_iter(rules(findings).into_iter().map(describe)),
-            }},
-                "invocations": [
-                    {
-                        "executionSuccessful": complete,
-                        "toolExecutionNotifications": Vec::from_iter(notes),
-                    },
-                ],
-                "columnKind": "unicodeCodePoints",
-                "results": Vec::from_iter(findings.findings.iter().map(result)),
-            },
-        ],
-    })
-}
-
-fn result(finding: &Finding) -> Value {
-    const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
-        .remove(b'/')
-        .remove(b'.')
-        .remove(b'-')
-        .remove(b'_');
-    let at = &finding.diagnostic;
-    let mut result = json!({
-        "ruleId": finding.rule,
-        "level": finding.level,
-        "message": {"text": finding.in_words(None)},
-        "locations": [{"physicalLocation": {
-            "artifactLocation": {"uri": utf8_percent_encode(&at.file, IN_A_PATH).to_string()},
-            "region": {"startLine": at.line.unwrap_or(1), "startColumn": at.column.unwrap_or(1)},
-        }}],
-    });
-    if finding.existing {
-        result["baselineState"] = "unchanged".into();
-    }
-    result
 }

@@ -7,16 +7,14 @@ use std::path::Path;
 use anyhow::Context;
 
 use super::Exit;
-use super::answers::{AnswerArgs, Answers};
+use super::answers::AnswerArgs;
 use super::output;
-use super::project::{self, Project, ProjectArgs};
-use crate::base::clock;
-use crate::base::diagnostic::Diagnostic;
+use super::project::ProjectArgs;
 use crate::base::text;
-use crate::check::{self, Finding, Findings, Neighbours, Reader, Subject, manual};
+use crate::check::{Findings, manual, sarif};
 use crate::config::{Environment, Rule};
-use crate::git::BaseRevision;
-use crate::lookup::Inventory;
+use crate::flow::{self, AwsAccess, CheckedClone};
+use crate::workspace::Project;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,169 +49,69 @@ enum Format {
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     if let Some(id) = &args.explain {
-        let rule = Rule::named(id).with_context(|| {
-            format!(
-                "there is no rule `{}`; {}",
-                text::truncate(id, 80),
-                text::suggest(id, Rule::IDS)
-            )
-        })?;
-        output::print(format!("{rule}\n\n{}\n", manual::section(rule)))?;
-        return Ok(Exit::Success);
+        return explain(id);
     }
-
-    let mut failures = Vec::new();
-    let mut findings = match args.project.open() {
-        Ok(project) => all(args, &project, &mut failures)?,
-        // As a finding, it reaches its line in every format.
-        Err(error) => match error.downcast::<Diagnostic>()? {
-            placed if placed.line.is_some() => invalid(placed),
-            other => return Err(other.into()),
+    let CheckedClone {
+        mut findings,
+        failures,
+    } = match args.project.open() {
+        Ok(project) => check(args, &project)?,
+        Err(error) => CheckedClone {
+            findings: flow::as_finding(error)?,
+            failures: Vec::new(),
         },
     };
     if matches!(args.format, Format::Github | Format::Sarif) {
-        from_work_tree(&mut findings, &project::root(&args.project.directory)?);
+        let root = Project::find_root(&args.project.directory)?;
+        start_paths_at_git_root(&mut findings, &root);
     }
     match args.format {
         Format::Text => output::print(formats::text(&findings))?,
         Format::Json => output::json(&findings)?,
         Format::Github => output::print(formats::github(&findings))?,
-        Format::Sarif => output::json(&formats::sarif(&findings, failures.is_empty()))?,
+        Format::Sarif => output::json(&sarif::log(&findings, &failures))?,
     }
     let mut messages: Vec<String> = failures.iter().map(output::describe).collect();
     messages.dedup();
     messages.iter().for_each(output::note);
-    Ok(match findings.fail() || !failures.is_empty() {
-        true => Exit::Failed,
-        false => Exit::Success,
-    })
+    if findings.fail() || !failures.is_empty() {
+        Ok(Exit::Failed)
+    } else {
+        Ok(Exit::Success)
+    }
+}
+
+fn explain(id: &str) -> anyhow::Result<Exit> {
+    let rule = Rule::named(id).with_context(|| {
+        let suggestion = text::suggest(id, Rule::IDS);
+        format!("there is no rule `{}`; {suggestion}", text::truncate(id, 80))
+    })?;
+    output::print(format!("{rule}\n\n{}\n", manual::section(rule)))?;
+    Ok(Exit::Success)
+}
+
+fn check(args: &Args, project: &Project) -> anyhow::Result<CheckedClone> {
+    let answers = (!args.offline).then(|| args.answers.open()).transpose()?;
+    let aws = |environment: &Environment| {
+        let Some(answers) = &answers else {
+            let reason = "what needs AWS, because of --offline";
+            return Ok(AwsAccess::Offline(reason.to_owned()));
+        };
+        let (inventory, source) = answers.of(environment)?;
+        Ok(AwsAccess::Full(inventory, source))
+    };
+    let progress = output::progress("Checking environments", project.environments.len());
+    flow::check_clone(project, args.base.as_deref(), aws, || progress.inc(1))
 }
 
 /// GitHub takes paths from the top of the work tree, and the configuration may be in a folder of it.
-fn from_work_tree(findings: &mut Findings, root: &Path) {
-    let folder = root
-        .ancestors()
-        .find(|top| top.join(".git").exists())
-        .and_then(|top| root.strip_prefix(top).ok());
+fn start_paths_at_git_root(findings: &mut Findings, root: &Path) {
+    let git_root = root.ancestors().find(|top| top.join(".git").exists());
+    let Some(folder) = git_root.and_then(|top| root.strip_prefix(top).ok()) else {
+        return;
+    };
     for finding in findings.findings.iter_mut().chain(&mut findings.ignored) {
-        finding.diagnostic.file = folder
-            .unwrap_or(Path::new(""))
-            .join(&finding.diagnostic.file)
-            .display()
-            .to_string();
+        let file = &mut finding.diagnostic.file;
+        *file = folder.join(&*file).display().to_string();
     }
-}
-
-fn invalid(diagnostic: Diagnostic) -> Findings {
-    Findings {
-        findings: vec![Finding::error(Rule::ConfigInvalid, diagnostic)],
-        ..Findings::default()
-    }
-}
-
-/// What kept an environment from being checked in full goes to `failures`.
-fn all(
-    args: &Args,
-    project: &Project,
-    failures: &mut Vec<anyhow::Error>,
-) -> anyhow::Result<Findings> {
-    let answers = (!args.offline).then(|| args.answers.open()).transpose()?;
-    let base = args
-        .base
-        .as_deref()
-        .map(|revision| BaseRevision::open(&project.root, revision, &project.config));
-    let base = base.transpose()?.flatten();
-    let neighbours = neighbours(project);
-    let progress = output::progress("Checking environments", project.environments.len());
-    let results = project.each(|environment| {
-        let result = one(
-            project,
-            environment,
-            base.as_ref(),
-            &neighbours,
-            answers.as_ref(),
-        );
-        progress.inc(1);
-        result
-    });
-
-    let mut parts = Vec::new();
-    for (environment, result) in results {
-        let (findings, failure) = match result.map_err(anyhow::Error::downcast::<Diagnostic>) {
-            Ok(checked) => checked,
-            Err(Ok(placed)) if placed.line.is_some() => (invalid(placed), None),
-            Err(other) => {
-                let not_checked = [format!("the environment `{}`", environment.name)].into();
-                let findings = Findings {
-                    not_checked,
-                    ..Findings::default()
-                };
-                (findings, Some(other.map_or_else(|error| error, Into::into)))
-            }
-        };
-        parts.push(findings);
-        failures.extend(failure);
-    }
-    Ok(Findings::merge(parts))
-}
-
-/// An environment that cannot be opened is left out here; checking it says why.
-fn neighbours(project: &Project) -> Neighbours {
-    let mut neighbours = Neighbours::default();
-    for other in project.config.environments() {
-        if project
-            .environments
-            .iter()
-            .any(|chosen| Neighbours::are(chosen, other))
-            && let Ok(workspace) = project.workspace(other)
-        {
-            neighbours.add(&workspace);
-        }
-    }
-    neighbours
-}
-
-/// Also returns why AWS did not answer, if it did not: the other rules have still run.
-fn one(
-    project: &Project,
-    environment: &Environment,
-    base: Option<&BaseRevision>,
-    neighbours: &Neighbours,
-    answers: Option<&Answers>,
-) -> anyhow::Result<(Findings, Option<anyhow::Error>)> {
-    let workspace = project.workspace(environment)?;
-    let export = base
-        .map(|base| base.export(environment))
-        .transpose()?
-        .flatten();
-    let before = export
-        .as_ref()
-        .map(|export| export.workspace())
-        .transpose()?;
-    let (mut inventory, mut source) = match answers {
-        Some(answers) => answers
-            .of(environment)
-            .map(|(inventory, source)| (inventory, Some(source)))?,
-        None => (
-            Inventory::new(environment.account.clone(), environment.region.clone()),
-            None,
-        ),
-    };
-    let mut reader = match &mut source {
-        Some(source) => Reader::new(&mut **source),
-        None => Reader::offline("what needs AWS, because of --offline"),
-    };
-    let subject = Subject {
-        config: &project.config,
-        workspace: &workspace,
-        neighbours,
-    };
-    let (_, findings) = check::revision(
-        subject,
-        before.as_ref(),
-        &mut inventory,
-        &mut reader,
-        clock::today(),
-    )?;
-    Ok((findings, reader.failure()))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::base::repo_path::RepoPath;
+
 /// How many template lines are tried for one output line, in each direction.
 const MAX_TRIES: usize = 64;
 
@@ -49,7 +51,7 @@ pub(super) struct Template {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(super) enum LineOrigin {
     /// This line, counted from 1, spells it.
     Line(usize),
     /// An action on this line may have printed it.
@@ -58,16 +60,19 @@ pub(super) enum Origin {
 }
 
 impl Template {
-    pub fn parse(source: &str, tera: bool) -> Self {
-        let signs: &[(&str, &str)] = match tera {
-            true => &[("{{", "}}"), ("{%", "%}"), ("{#", "#}")],
-            false => &[("{{", "}}")],
+    pub fn parse(path: &RepoPath, source: &str) -> Self {
+        let signs: &[(&str, &str)] = match path.extension() {
+            "tera" => &[("{{", "}}"), ("{%", "%}"), ("{#", "#}")],
+            _ => &[("{{", "}}")],
         };
-        let (mut patterns, mut open) = (Vec::new(), Vec::new());
+        let mut patterns = Vec::new();
+        let mut open = Vec::new();
         let mut closer = None;
         for (row, line) in source.lines().enumerate() {
-            let (mut pieces, mut rest) = (vec![String::new()], line);
-            let (mut prints, mut indents) = (false, false);
+            let mut pieces = vec![String::new()];
+            let mut rest = line;
+            let mut prints = false;
+            let mut indents = false;
             loop {
                 if let Some(close) = closer {
                     let (action, after) = rest.split_once(close).unwrap_or((rest, ""));
@@ -76,7 +81,8 @@ impl Template {
                     if action.len() == rest.len() {
                         break;
                     }
-                    (closer, rest) = (None, after);
+                    closer = None;
+rest = after;
                 }
                 let opening = rest.match_indices('{').find_map(|(at, _)| {
                     let sign = signs
@@ -88,7 +94,8 @@ impl Template {
                 pieces.pop();
                 pieces.push(literal.trim().to_owned());
                 let Some((at, close)) = opening else { break };
-                (closer, rest) = (Some(close), &rest[at + 2..]);
+                closer = Some(close);
+rest = &rest[at + 2..];
                 prints |= may_print(rest, close);
             }
             let pattern = Pattern(pieces);
@@ -105,8 +112,8 @@ impl Template {
         self.open.is_empty()
     }
 
-    /// One for each line of the output. It follows the template downwards, and goes back up for loops.
-    pub fn origins(&self, output: &str) -> Vec<Origin> {
+    /// The origin of each line of the output. It follows the template downwards, and goes back up for loops.
+    pub fn origins(&self, output: &str) -> Vec<LineOrigin> {
         let mut rows: HashMap<Option<&str>, Vec<usize>> = HashMap::new();
         for (row, pattern) in self.patterns.iter().enumerate() {
             if !pattern.is_only_actions() {
@@ -117,7 +124,7 @@ impl Template {
         let origin = |line: &str| {
             let line = line.trim();
             if line.is_empty() {
-                return Origin::Unknown;
+                return LineOrigin::Unknown;
             }
             let fits = |row: &&usize| self.patterns[**row].matches(line);
             let halves = [Some(key(line)), None].map(|key| {
@@ -130,17 +137,17 @@ impl Template {
                 .filter_map(|(above, _)| above.iter().rev().take(MAX_TRIES).find(fits));
             if let Some(row) = below.min().or_else(|| above.max()) {
                 next = row + 1;
-                return Origin::Line(next);
+                return LineOrigin::Line(next);
             }
             let ahead = self.open.partition_point(|row| row + 1 < next);
             let action = self.open.get(ahead).or(self.open.last());
-            action.map_or(Origin::Unknown, |row| Origin::Action(row + 1))
+            action.map_or(LineOrigin::Unknown, |row| LineOrigin::Action(row + 1))
         };
         output.lines().map(origin).collect()
     }
 }
 
-/// `rest` starts just inside an action.
+/// Whether the action that `rest` starts just inside of can print anything.
 fn may_print(rest: &str, close: &str) -> bool {
     let rest = rest.trim_start_matches(['-', ' ']);
     let mut words = rest.split([' ', '}']);
@@ -157,7 +164,7 @@ fn may_print(rest: &str, close: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::Origin::{Action, Line, Unknown};
+    use super::LineOrigin::{Action, Line, Unknown};
     use super::*;
 
     #[test]
@@ -166,7 +173,7 @@ mod tests {
                   {{- else }}\ntype: instance\n{{- end }}\n{{- end }}\nmore:\n{{ toYAML .more }}\n";
         let output = "---\nname: a-tg\ntype: instance\n---\nname: b-tg\ntype: ip\nmore:\nx: 1\n";
         assert_eq!(
-            Template::parse(go, false).origins(output),
+            Template::parse(&RepoPath::new("a.gotmpl").unwrap(), go).origins(output),
             [
                 Line(2),
                 Line(3),
@@ -180,7 +187,7 @@ mod tests {
         );
 
         let tera = "{# a note #}\n{% for n in names %}\n{{ n }}: \"é{{ n }}\"\n{% endfor %}\n";
-        let template = Template::parse(tera, true);
+        let template = Template::parse(&RepoPath::new("a.tera").unwrap(), tera);
         assert!(template.is_closed());
         assert_eq!(
             template.origins("a: \"éa\"\nb: \"éb\"\nc: 1\n"),

@@ -2,20 +2,22 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::object::dig;
-use super::tree::File;
+use super::value::dig;
+use crate::check::document::Document;
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::{self, Node};
 use crate::workspace::Workspace;
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-pub(super) fn is_named(path: &RepoPath) -> bool {
+/// Whether a file has a name that Kustomize looks for.
+pub fn is_kustomization(path: &RepoPath) -> bool {
     NAMES.contains(&path.file_name())
 }
 
+/// What an environment's kustomizations do to its other files.
 #[derive(Default)]
-pub(super) struct Overlays {
+pub struct Overlays {
     patch_files: HashSet<RepoPath>,
     /// Kinds and names; `""` stands for any.
     targets: HashSet<(String, String)>,
@@ -30,15 +32,15 @@ pub(super) struct Overlays {
 }
 
 impl Overlays {
-    pub fn read(files: &BTreeMap<RepoPath, File>, workspace: &Workspace) -> Self {
+    pub fn read(files: &BTreeMap<RepoPath, Document>, workspace: &Workspace) -> Self {
         let mut overlays = Self::default();
         for file in files.values() {
-            for document in file.documents.iter().flatten() {
+            for document in file.yaml.iter().flatten() {
                 let kind = document.get("kind").and_then(Node::text);
                 if let (Some("Kustomization"), Some(flux)) = (kind, document.get("spec")) {
                     overlays.may_force |= flux.get("force").and_then(Node::text) == Some("true");
                     overlays.add(file, flux, files);
-                } else if is_named(&file.path) {
+                } else if is_kustomization(&file.path) {
                     overlays.may_force |= ["Force=true", "fluxcd.io/force"]
                         .iter()
                         .any(|option| file.text.contains(option));
@@ -53,7 +55,7 @@ impl Overlays {
         };
         overlays.unlisted = files
             .keys()
-            .filter(|path| beside(path).is_some_and(|guide| !guide.text.contains(path.file_name())))
+            .filter(|path| beside(path).is_some_and(|kustomization| !kustomization.text.contains(path.file_name())))
             .cloned()
             .collect();
         let folders: HashSet<&str> = files.keys().flat_map(RepoPath::folders).collect();
@@ -65,7 +67,8 @@ impl Overlays {
         overlays
     }
 
-    fn add(&mut self, file: &File, settings: &Node, files: &BTreeMap<RepoPath, File>) {
+    /// Notes what one kustomization patches or replaces.
+    fn add(&mut self, file: &Document, settings: &Node, files: &BTreeMap<RepoPath, Document>) {
         let folder = file.path.folders().next().unwrap_or_default();
         let list = |key: &str| settings.get(key).map_or(&[][..], Node::items);
         let mut opaque = !list("transformers").is_empty();
@@ -80,7 +83,7 @@ impl Overlays {
                 continue;
             }
             let documents = match path {
-                Some(path) => files.get(&path).and_then(|file| file.documents.clone()),
+                Some(path) => files.get(&path).and_then(|file| file.yaml.clone()),
                 None => text("patch").and_then(|inline| yaml::parse("", inline).ok()),
             };
             opaque |= documents.is_none();
@@ -109,7 +112,7 @@ impl Overlays {
         }
     }
 
-    /// A target's kind and name are regular expressions; one that is more than a word may match anything.
+    /// Notes a patch's target. Its kind and name are regular expressions; one that is more than a word may match anything.
     fn target(&mut self, kind: Option<&Node>, name: Option<&Node>) {
         let word = |node: Option<&Node>| {
             let plain = |text: &&str| text.chars().all(|c| c.is_alphanumeric() || c == '-');
@@ -136,7 +139,7 @@ impl Overlays {
     }
 }
 
-/// `None` for what is no path in the repository, such as an inline patch.
+/// Resolves a relative path. It gives `None` for what is no path in the repository, such as an inline patch.
 fn join(folder: &str, relative: &str) -> Option<RepoPath> {
     let mut parts: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
     for part in relative.split('/') {

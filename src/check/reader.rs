@@ -1,0 +1,103 @@
+//! The checks' way to AWS, which turns a failure into "not checked".
+
+use std::collections::BTreeSet;
+
+use crate::lookup::{Inventory, Kind, Need, Source};
+
+/// Passes reads on while AWS answers, and denies them from the first failure on.
+pub struct Reader<'a> {
+    /// Or why there is none.
+    source: Result<&'a mut dyn Source, String>,
+    parameters: bool,
+    failure: Option<anyhow::Error>,
+    confirmed: BTreeSet<Need>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(source: &'a mut dyn Source) -> Self {
+        Self {
+            source: Ok(source),
+            parameters: true,
+            ..Self::offline("")
+        }
+    }
+
+    /// `reason` completes "Not checked: ".
+    pub fn offline(reason: impl Into<String>) -> Self {
+        Self {
+            source: Err(reason.into()),
+            parameters: true,
+            failure: None,
+            confirmed: BTreeSet::new(),
+        }
+    }
+
+    /// For templates that nobody has reviewed yet: a finding could quote a parameter's value.
+    pub fn without_parameters(mut self) -> Self {
+        self.parameters = false;
+        self
+    }
+
+    /// Why AWS stopped answering, if it did.
+    pub fn failure(self) -> Option<anyhow::Error> {
+        self.failure
+    }
+
+    /// Returns whether any answer differs.
+    fn pass(
+        &mut self,
+        needs: BTreeSet<Need>,
+        inventory: &mut Inventory,
+        read: impl FnOnce(&mut dyn Source, &BTreeSet<Need>, &mut Inventory) -> anyhow::Result<bool>,
+    ) -> bool {
+        if needs.is_empty() {
+            return false;
+        }
+        let reason = match &mut self.source {
+            Ok(source) => match read(*source, &needs, inventory) {
+                Ok(differs) => return differs,
+                Err(error) => {
+                    self.failure = Some(error);
+                    "what needs AWS, which did not answer".to_owned()
+                }
+            },
+            Err(reason) => reason.clone(),
+        };
+        needs.iter().for_each(|need| inventory.deny(need, &reason));
+        self.source = Err(reason);
+        true
+    }
+}
+
+impl Source for Reader<'_> {
+    fn read(&mut self, needs: &BTreeSet<Need>, inventory: &mut Inventory) -> anyhow::Result<()> {
+        let (allowed, refused): (BTreeSet<Need>, _) = needs
+            .iter()
+            .cloned()
+            .partition(|need| self.parameters || need.kind != Kind::Parameter);
+        for need in &refused {
+            inventory.deny(
+                need,
+                "files that use `parameter`, which is never resolved for a pull request",
+            );
+        }
+        self.pass(allowed, inventory, |source, needs, inventory| {
+            source.read(needs, inventory).map(|()| true)
+        });
+        Ok(())
+    }
+
+    /// Two plans and the rules all ask for this; once is enough.
+    fn read_again(
+        &mut self,
+        needs: &BTreeSet<Need>,
+        inventory: &mut Inventory,
+    ) -> anyhow::Result<bool> {
+        let fresh: BTreeSet<Need> = needs.difference(&self.confirmed).cloned().collect();
+        self.confirmed.extend(fresh.iter().cloned());
+        Ok(self.pass(fresh, inventory, |source, needs, inventory| {
+            source.read_again(needs, inventory)
+        }))
+    }
+}
+
