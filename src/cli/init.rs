@@ -7,14 +7,14 @@ use std::str::FromStr;
 use anyhow::bail;
 
 use super::output::{self, BOLD};
-use super::{Exit, project};
+use super::Exit;
 use crate::base::arn::{AccountId, Region};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::files;
 use crate::base::names::EnvironmentName;
-use crate::base::text;
 use crate::config::CONFIG_FILE;
-use crate::init::{self, Role, Setup};
+use crate::init::{self, Overrides, Role, Scoped, Setup};
+use crate::workspace::Project;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,33 +38,8 @@ pub struct Args {
     print: bool,
 }
 
-/// A value for one environment, or for all.
-#[derive(Clone)]
-struct Scoped<T>(Option<EnvironmentName>, T);
-
-impl<T: FromStr<Err = String>> FromStr for Scoped<T> {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.split_once('=') {
-            Some((name, value)) => Ok(Self(Some(name.parse()?), value.parse()?)),
-            None => Ok(Self(None, text.parse()?)),
-        }
-    }
-}
-
-/// An environment's own value goes before the one for all.
-fn given<T: Clone>(values: &[Scoped<T>], name: &EnvironmentName) -> Option<T> {
-    let fitting = values
-        .iter()
-        .filter(|Scoped(scope, _)| scope.as_ref().is_none_or(|scope| scope == name));
-    fitting
-        .max_by_key(|Scoped(scope, _)| scope.is_some())
-        .map(|Scoped(_, value)| value.clone())
-}
-
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let root = project::root(&args.directory)?;
+    let root = Project::find_root(&args.directory)?;
     let file = root.join(CONFIG_FILE);
     if !args.print && file.symlink_metadata().is_ok() {
         let error = Diagnostic::new(CONFIG_FILE, "this file is there already");
@@ -72,11 +47,15 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             .fix("`arnsync init --print` shows what would be written")
             .into());
     }
-    let terminal = Terminal(stdin().is_terminal() && stderr().is_terminal());
+    let terminal = (stdin().is_terminal() && stderr().is_terminal()).then_some(Terminal);
     let mut setup = init::detect(&root, &args.environments);
     if setup.environments.is_empty() {
-        let names: Option<Names> =
-            terminal.ask("Which environments are there? (such as: staging production)")?;
+        let names: Option<Names> = match &terminal {
+            Some(terminal) => {
+                terminal.ask("Which environments are there? (such as: staging production)")?
+            }
+            None => None,
+        };
         let Some(Names(names)) = names else {
             let error = Diagnostic::new(
                 CONFIG_FILE,
@@ -92,8 +71,15 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         .warnings
         .iter()
         .for_each(|warning| output::note(warning.render("warning")));
-    apply_flags(args, &mut setup)?;
-    ask_for_the_rest(&terminal, &mut setup)?;
+    let overrides = Overrides {
+        accounts: &args.account,
+        regions: &args.region,
+        role: args.role.as_ref(),
+    };
+    overrides.apply(&mut setup)?;
+    if let Some(terminal) = &terminal {
+        ask_for_the_rest(terminal, &mut setup)?;
+    }
 
     let text = setup.text()?;
     if !args.print {
@@ -113,41 +99,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn apply_flags(args: &Args, setup: &mut Setup) -> Result<(), Diagnostic> {
-    let scopes = args
-        .account
-        .iter()
-        .map(|account| &account.0)
-        .chain(args.region.iter().map(|region| &region.0));
-    if let Some(name) = scopes
-        .flatten()
-        .find(|name| !setup.environments.contains_key(name))
-    {
-        let names: Vec<&str> = setup
-            .environments
-            .keys()
-            .map(EnvironmentName::as_str)
-            .collect();
-        let fix = format!(
-            "{} (-e names the environments outright)",
-            text::suggest(name.as_str(), &names)
-        );
-        return Err(
-            Diagnostic::new(CONFIG_FILE, format!("no environment `{name}` was found")).fix(fix),
-        );
-    }
-    for (name, found) in &mut setup.environments {
-        found.account = given(&args.account, name).or(found.account.take());
-        found.region = given(&args.region, name).or(found.region.take());
-    }
-    setup.role = args.role.clone().or(setup.role.take());
-    Ok(())
-}
-
+/// Asks for the accounts, regions and role that are still missing.
 fn ask_for_the_rest(terminal: &Terminal, setup: &mut Setup) -> anyhow::Result<()> {
-    if !terminal.0 {
-        return Ok(());
-    }
     for (name, found) in setup
         .environments
         .iter_mut()
@@ -190,15 +143,12 @@ fn ask_for_the_rest(terminal: &Terminal, setup: &mut Setup) -> anyhow::Result<()
     Ok(())
 }
 
-/// Whether there is a person to ask.
-struct Terminal(bool);
+/// A terminal with a person to ask.
+struct Terminal;
 
 impl Terminal {
     /// Asks until the answer is valid or empty.
     fn ask<T: FromStr<Err = String>>(&self, question: &str) -> anyhow::Result<Option<T>> {
-        if !self.0 {
-            return Ok(None);
-        }
         loop {
             anstream::eprint!("{BOLD}{question}{BOLD:#} ");
             let mut answer = String::new();

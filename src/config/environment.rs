@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 
-use super::raw::{self, AutoMerge, Deployer, ServiceController, SignCommits};
-use super::{CONFIG_FILE, Rule, RuleSetting};
+use super::raw::{self, AutoMerge, CONFIG_FILE, Deployer, ServiceController, SignCommits};
+use super::files::{FileSettings, Render, TEMPLATE_SUFFIXES};
+use super::rule::{Rule, RuleSetting};
 use crate::base::arn::{AccountId, Region, RoleArn};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::{BranchName, EnvironmentName};
@@ -14,22 +15,14 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::base::yaml::{self, Node};
 
-/// An output shares its owner with the template beside it.
-const TEMPLATE_SUFFIXES: [&str; 2] = [".gotmpl", ".tera"];
-
+/// One deployment: its files, its AWS account, and how changes to it are proposed.
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub name: EnvironmentName,
     pub account: AccountId,
     pub region: Region,
     pub role: Option<RoleArn>,
-    /// `path`, and the outputs of `render`. Ask [`Self::owns`] about a file.
-    pub path: Patterns,
-    pub include: Patterns,
-    pub exclude: Patterns,
-    pub renders: Vec<Render>,
-    /// `inputs`, and the templates of `render`.
-    pub inputs: Patterns,
+    pub files: FileSettings,
     pub vars: serde_json::Map<String, serde_json::Value>,
     pub holds: Vec<Hold>,
     pub header: bool,
@@ -40,12 +33,7 @@ pub struct Environment {
     pub pull_request: PullRequestSettings,
 }
 
-#[derive(Clone, Debug)]
-pub struct Render {
-    pub template: RepoPath,
-    pub output: RepoPath,
-}
-
+/// Files to leave as they are for now.
 #[derive(Clone, Debug)]
 pub struct Hold {
     files: Patterns,
@@ -67,6 +55,7 @@ pub struct PullRequestSettings {
 }
 
 impl Environment {
+    /// Validates one environment's settings.
     /// `node` is the environment's own keys laid over the top level's; `key` is where its name stands.
     pub(super) fn read(name: EnvironmentName, key: &Node, node: &Node) -> Result<Self, Diagnostic> {
         let raw: raw::Settings = yaml::deserialize(CONFIG_FILE, node)?;
@@ -87,6 +76,7 @@ impl Environment {
             .ok_or_else(|| missing("account", "\"111111111111\""))?;
         let region = raw
             .region
+            .clone()
             .ok_or_else(|| missing("region", "eu-central-1"))?;
         let values = Values {
             name: &name,
@@ -95,20 +85,7 @@ impl Environment {
             node,
         };
 
-        let mut path = values.patterns(
-            "path",
-            &raw.path
-                .unwrap_or_else(|| vec!["environments/{environment}".into()]),
-        )?;
-        let mut inputs = values.patterns("inputs", &raw.inputs)?;
-        let mut renders = Vec::new();
-        for render in &raw.render {
-            let template = values.parse("render", &render.template, RepoPath::new)?;
-            let output = values.parse("render", &render.output, RepoPath::new)?;
-            inputs.add_literal(&template);
-            path.add_literal(&output);
-            renders.push(Render { template, output });
-        }
+        let files = values.files(&raw)?;
         let holds = raw.hold.into_iter().map(|hold| {
             Ok(Hold {
                 files: values.patterns("hold", &hold.files)?,
@@ -116,11 +93,6 @@ impl Environment {
                 until: hold.until,
             })
         });
-        let every_template = || {
-            TEMPLATE_SUFFIXES
-                .map(|suffix| format!("**/*{suffix}"))
-                .into()
-        };
         let pull = raw.pull_request;
         let branch = pull.branch.as_deref().unwrap_or("arnsync/{environment}");
         let logins = |names: Vec<String>| {
@@ -135,11 +107,7 @@ impl Environment {
                 .role
                 .map(|role| values.parse("role", &role, str::parse))
                 .transpose()?,
-            path,
-            include: values.patterns("include", &raw.include.unwrap_or_else(every_template))?,
-            exclude: values.patterns("exclude", &raw.exclude)?,
-            renders,
-            inputs,
+            files,
             vars: raw.vars,
             holds: holds.collect::<Result<_, Diagnostic>>()?,
             header: raw.header.unwrap_or(true),
@@ -168,15 +136,10 @@ impl Environment {
     }
 
     pub fn owns(&self, path: &str) -> bool {
-        self.path.matches(path)
-            || TEMPLATE_SUFFIXES
-                .iter()
-                .any(|suffix| match path.strip_suffix(suffix) {
-                    Some(output) => self.path.matches(output),
-                    None => self.path.matches(&format!("{path}{suffix}")),
-                })
+        self.files.owns(path)
     }
 
+    /// The hold that covers a file on this day, if one does.
     pub fn hold(&self, path: &RepoPath, today: Date) -> Option<&Hold> {
         self.holds.iter().find(|hold| {
             hold.until.is_none_or(|until| today <= until) && hold.files.matches(path.as_str())
@@ -203,6 +166,26 @@ struct Values<'a> {
 }
 
 impl Values<'_> {
+    fn files(&self, raw: &raw::Settings) -> Result<FileSettings, Diagnostic> {
+        let own_folder = ["environments/{environment}".to_owned()];
+        let every_template = TEMPLATE_SUFFIXES.map(|suffix| format!("**/*{suffix}"));
+        let mut files = FileSettings {
+            path: self.patterns("path", raw.path.as_deref().unwrap_or(&own_folder))?,
+            include: self.patterns("include", raw.include.as_deref().unwrap_or(&every_template))?,
+            exclude: self.patterns("exclude", &raw.exclude)?,
+            renders: Vec::new(),
+            inputs: self.patterns("inputs", &raw.inputs)?,
+        };
+        for render in &raw.render {
+            let template = self.parse("render", &render.template, RepoPath::new)?;
+            let output = self.parse("render", &render.output, RepoPath::new)?;
+            files.inputs.add_literal(&template);
+            files.path.add_literal(&output);
+            files.renders.push(Render { template, output });
+        }
+        Ok(files)
+    }
+
     fn parse<T>(
         &self,
         setting: &str,

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{Rule, RuleSetting};
 use crate::base::arn::{AccountId, Region};
 
+pub const CONFIG_FILE: &str = ".arnsync.yaml";
+
 /// These keys may stand at the top level or in an environment.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
 
-use super::{Environment, raw};
+use super::environment::Environment;
+use super::raw::{self, CONFIG_FILE};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::EnvironmentName;
 use crate::base::text;
 use crate::base::yaml::{self, Node};
-
-pub const CONFIG_FILE: &str = ".arnsync.yaml";
 
 const MAX_BYTES: usize = 256 << 10;
 const MAX_ENVIRONMENTS: usize = 1000;
 /// Every environment holds a copy of the top level's settings.
 const MAX_INHERITED_BYTES: usize = 8 << 20;
 
+/// A repository's validated configuration.
 #[derive(Clone, Debug)]
 pub struct Config {
     environments: BTreeMap<EnvironmentName, Environment>,
@@ -100,7 +100,7 @@ impl Config {
             .collect())
     }
 
-    /// For a name that a person typed: the error suggests the nearest.
+    /// The environment whose name a person typed. The error suggests the nearest.
     pub fn named(&self, name: &str) -> Result<&Environment, Diagnostic> {
         name.parse()
             .ok()
@@ -150,8 +150,9 @@ fn clash(a: &Environment, b: &Environment) -> Option<(String, &'static str)> {
         ));
     }
     let shared = a
+        .files
         .path
-        .certain_overlap(&b.path)
+        .certain_overlap(&b.files.path)
         .filter(|_| a.base_branch == b.base_branch)?;
     let shared = if shared.is_empty() { "." } else { shared };
     Some((

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Found;
+use super::setup::Location;
 use crate::base::names::EnvironmentName;
 use crate::base::yaml::Node;
 
 /// Reads `staging: 111111111111` and `staging: {account: …, region: …}`, at the top or under `environments`.
-pub(super) fn table(root: &Node) -> BTreeMap<EnvironmentName, Found> {
+pub(super) fn table(root: &Node) -> BTreeMap<EnvironmentName, Location> {
     let rows = ["environments", "envs", "accounts"]
         .iter()
         .find_map(|key| root.get(key))
@@ -23,7 +23,7 @@ pub(super) fn table(root: &Node) -> BTreeMap<EnvironmentName, Found> {
 }
 
 /// The account and region that a scalar is, or that a map has among its values.
-pub(super) fn found_in(node: &Node) -> Found {
+pub(super) fn found_in(node: &Node) -> Location {
     let entries = node.entries();
     let texts = || {
         entries
@@ -32,14 +32,14 @@ pub(super) fn found_in(node: &Node) -> Found {
             .chain([node])
             .filter_map(Node::text)
     };
-    Found {
+    Location {
         account: only(texts().filter_map(|text| text.parse().ok())),
         region: only(texts().filter_map(|text| text.parse().ok())),
     }
 }
 
 /// Fills the gaps from the ARNs in the environment's files, where they all agree.
-pub(super) fn infer(found: &mut Found, texts: impl Iterator<Item = String>) {
+pub(super) fn infer(found: &mut Location, texts: impl Iterator<Item = String>) {
     static ARN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new("arn:aws[a-z-]*:[a-z0-9-]+:([a-z0-9-]*):([0-9]{12}):")
             .expect("the pattern is valid")
@@ -47,7 +47,8 @@ pub(super) fn infer(found: &mut Found, texts: impl Iterator<Item = String>) {
     if found.account.is_some() && found.region.is_some() {
         return;
     }
-    let (mut accounts, mut regions) = (BTreeSet::new(), BTreeSet::new());
+    let mut accounts = BTreeSet::new();
+    let mut regions = BTreeSet::new();
     for text in texts {
         for (_, [region, account]) in ARN.captures_iter(&text).map(|arn| arn.extract()) {
             accounts.extend(account.parse().ok());
@@ -58,6 +59,7 @@ pub(super) fn infer(found: &mut Found, texts: impl Iterator<Item = String>) {
     found.region = found.region.take().or(only(regions));
 }
 
+/// The value that all of them are, if they agree.
 fn only<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Option<T> {
     let mut values = values.into_iter();
     values

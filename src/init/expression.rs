@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::ENVIRONMENT;
+use crate::workspace::layout::ENVIRONMENT;
 use crate::base::text;
 
 /// Variables that refer to each other further than this are taken for a cycle.
@@ -21,13 +21,13 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Variables(pub BTreeMap<String, String>);
 
 impl Variables {
-    /// `None` if a part of it is known only when the workflow runs.
+    /// Fills in every reference. It gives `None` if a part of it is known only when the workflow runs.
     pub fn resolve(&self, text: &str) -> Option<String> {
         Some(self.substitute(text))
             .filter(|text| !REFERENCE.is_match(text) && text.len() <= MAX_BYTES)
     }
 
-    /// Leaves what is not known as it is.
+    /// Fills in the references that are known, and leaves the others as they are.
     pub fn substitute(&self, written: &str) -> String {
         let mut text = written.to_owned();
         for _ in 0..MAX_DEPTH {

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{ENVIRONMENT, Repository};
+use super::repository::Repository;
+use crate::workspace::layout::ENVIRONMENT;
 use crate::base::repo_path::RepoPath;
 
 /// An action, or one that is quoted to be run in helmfile's second pass.
@@ -13,7 +14,7 @@ static ACTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\{\{-?\s*`.*?`\s*-?\}\}|\{\{.*?\}\}").expect("the pattern is valid")
 });
 
-/// As patterns from the repository root.
+/// The templates that helmfiles mention, as patterns from the repository root.
 pub(super) fn references(repository: &Repository) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     for file in repository.files.iter().filter(|file| is_helmfile(file)) {

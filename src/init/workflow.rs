@@ -6,7 +6,10 @@ use std::fs;
 use serde_json::json;
 
 use super::expression::{Variables, flag, names_environment};
-use super::{ENVIRONMENT, Repository, Setup, accounts};
+use super::accounts;
+use super::repository::Repository;
+use super::setup::Setup;
+use crate::workspace::layout::ENVIRONMENT;
 use crate::base::arn::{AccountId, Region};
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::{self, Node};
@@ -23,7 +26,7 @@ pub(super) struct Imported {
     pub variables: BTreeMap<String, String>,
 }
 
-/// Takes the first job that runs gomplate.
+/// Imports the settings of the first job that runs gomplate.
 pub(super) fn import(repository: &Repository, setup: &mut Setup) -> Imported {
     let entries = fs::read_dir(repository.root.join(FOLDER))
         .into_iter()
@@ -111,6 +114,7 @@ fn gomplate_step(steps: &[Node]) -> Option<(&Node, &str)> {
     commands.max_by_key(|(_, script)| script.contains("--input-dir"))
 }
 
+/// Copies one job's settings into a set-up.
 struct Reader<'a> {
     file: &'a RepoPath,
     text: &'a str,
@@ -121,7 +125,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// From the job's matrix, and from a file of accounts that the workflow mentions.
+    /// Reads the environments from the job's matrix, and from a file of accounts that the workflow mentions.
     fn environments(&mut self, repository: &Repository, job: &Node) {
         let words = self
             .text
@@ -157,10 +161,8 @@ impl<'a> Reader<'a> {
             let Some(name) = name.text().and_then(|name| name.parse().ok()) else {
                 continue;
             };
-            let (own, filed) = (
-                accounts::found_in(row),
-                table.get(&name).cloned().unwrap_or_default(),
-            );
+            let own = accounts::found_in(row);
+            let filed = table.get(&name).cloned().unwrap_or_default();
             let found = environments.entry(name).or_insert(filed);
             found.account = own.account.or(found.account.take());
             found.region = own.region.or(found.region.take());
@@ -170,6 +172,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads `path`, `include` and `exclude` from gomplate's flags.
     fn templates(&mut self, step: &Node, script: &str) {
         let variables = self.variables(step);
         let script = variables.substitute(script);
@@ -238,9 +241,11 @@ impl<'a> Reader<'a> {
                 .flat_map(|value| value.split(',').map(glob).collect::<Vec<_>>())
                 .collect()
         };
-        (self.setup.include, self.setup.exclude) = (globs("include"), globs("exclude"));
+        self.setup.include = globs("include");
+self.setup.exclude = globs("exclude");
     }
 
+    /// Reads the role, account and region from the step that signs in to AWS.
     fn credentials(&mut self, of_gomplate: &Variables) -> Imported {
         let step = self.step("configure-aws-credentials");
         let variables = step.map_or(of_gomplate.clone(), |step| self.variables(step));
@@ -276,6 +281,7 @@ impl<'a> Reader<'a> {
         imported
     }
 
+    /// Reads `pullRequest` and `baseBranch` from the step that opens a pull request.
     fn pull_request(&mut self) {
         let Some(step) = self.step("create-pull-request") else {
             return;

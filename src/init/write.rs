@@ -2,14 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{DEFAULT_PATH, ENVIRONMENT, Role, Setup};
+use super::setup::{Role, Setup};
+use crate::workspace::layout::{DEFAULT_PATH, ENVIRONMENT};
 use crate::base::diagnostic::Diagnostic;
 use crate::config::{CONFIG_FILE, Config};
 
 impl Setup {
     /// The text, if it is a whole and valid configuration.
     pub fn text(&self) -> Result<String, Diagnostic> {
-        self.is_whole()?;
+        self.require_accounts_and_regions()?;
         let mut regions = self.environments.values().map(|found| &found.region);
         let region = regions
             .next()
@@ -63,8 +64,8 @@ impl Setup {
         Config::parse(&text).map(|_| text)
     }
 
-    /// The error names every flag that is still needed.
-    fn is_whole(&self) -> Result<(), Diagnostic> {
+    /// Fails unless every environment has both. The error names every flag that is still needed.
+    fn require_accounts_and_regions(&self) -> Result<(), Diagnostic> {
         let lacking = self
             .environments
             .iter()
@@ -101,8 +102,10 @@ impl Setup {
     }
 }
 
+/// Appends one key as YAML, unless its value is empty.
 fn entry(text: &mut String, depth: usize, key: &str, value: &Value) {
-    let (indent, key) = ("  ".repeat(depth), scalar(&json!(key)));
+    let indent = "  ".repeat(depth);
+    let key = scalar(&json!(key));
     match value {
         Value::Array(items) if !items.is_empty() => {
             *text += &format!("{indent}{key}:\n");
@@ -123,7 +126,7 @@ fn entry(text: &mut String, depth: usize, key: &str, value: &Value) {
     }
 }
 
-/// Bare where every YAML reader takes it for text, and else as in JSON.
+/// Spells a value bare where every YAML reader takes it for text, and else as in JSON.
 fn scalar(value: &Value) -> String {
     const RETYPED: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
     let is_plain = |text: &&str| {

@@ -1,5 +1,6 @@
 //! The inputs of one environment in a directory: a person's clone, or the server's worktree.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -11,7 +12,8 @@ use super::walk::{self, Disk, Entry, WholeFolders};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
-use crate::config::{CONFIG_FILE, Config, Environment};
+use crate::config::FileSettings;
+use crate::base::names::EnvironmentName;
 
 /// The files that markers count in, besides those that `path` names outright.
 pub const MARKED_EXTENSIONS: [&str; 3] = ["yaml", "yml", "tfvars"];
@@ -35,41 +37,35 @@ impl Checkout for PathBuf {
 }
 
 /// One environment's files in a checkout. Nothing outside its inputs can be read through it.
-pub struct Workspace<'a> {
+///
+/// It knows no account and no pull request, so it can be opened without a configuration.
+pub struct Files<'a> {
     pub checkout: &'a dyn Checkout,
-    pub environment: &'a Environment,
+    pub settings: &'a FileSettings,
     inputs: Inputs<'a>,
-    /// The other environments that might own one of this one's files too.
-    overlapping: Vec<&'a Environment>,
     entries: BTreeMap<RepoPath, Entry>,
     outputs: OnceLock<Outputs>,
 }
 
-impl<'a> Workspace<'a> {
+impl<'a> Files<'a> {
     /// Lists the environment's inputs. It fails if they are past a limit.
     pub fn open(
         checkout: &'a dyn Checkout,
-        config: &'a Config,
-        environment: &'a Environment,
+        name: &'a EnvironmentName,
+        settings: &'a FileSettings,
     ) -> anyhow::Result<Self> {
-        let inputs = Inputs::new(environment, |name| {
+        let inputs = Inputs::of_files(name, settings, |name| {
             let path = checkout.root().join(name);
-            let regular = path.symlink_metadata().is_ok_and(|found| found.is_file());
-            Ok(regular.then(|| text::read(&path, name)).transpose()?)
+            let is_regular = path.symlink_metadata().is_ok_and(|found| found.is_file());
+            Ok(is_regular.then(|| text::read(&path, name)).transpose()?)
         })?;
-        let overlapping = config.environments().filter(|other| {
-            other.name != environment.name
-                && other.base_branch == environment.base_branch
-                && other.path.may_overlap(&environment.path)
-        });
         let root = checkout.root().to_owned();
         let selected = walk::select(&Disk, &root, &inputs, WholeFolders::Open)?;
         let entries = walk::flatten(selected).map(|selected| (selected.path, selected.entry));
         Ok(Self {
             checkout,
-            environment,
+            settings,
             inputs,
-            overlapping: overlapping.collect(),
             entries: entries.collect(),
             outputs: OnceLock::new(),
         })
@@ -80,8 +76,8 @@ impl<'a> Workspace<'a> {
     }
 
     /// What stands at a path among the inputs.
-    pub fn entry(&self, path: &RepoPath) -> Option<Entry> {
-        self.entries.get(path).copied()
+    pub fn entry(&self, path: &impl Borrow<str>) -> Option<Entry> {
+        self.entries.get(path.borrow()).copied()
     }
 
     /// The regular files among the inputs.
@@ -95,7 +91,7 @@ impl<'a> Workspace<'a> {
     /// The regular files that the environment owns and does not exclude.
     pub fn owned_files(&self) -> impl Iterator<Item = &RepoPath> {
         self.files().filter(|path| {
-            self.environment.owns(path.as_str()) && !self.environment.exclude.matches(path.as_str())
+            self.settings.owns(path.as_str()) && !self.settings.exclude.matches(path.as_str())
         })
     }
 
@@ -129,73 +125,12 @@ impl<'a> Workspace<'a> {
     pub fn outputs(&self) -> &Outputs {
         let root = self.checkout.root();
         self.outputs
-            .get_or_init(|| outputs::find(root, self.environment, self.gomplate(), &self.entries))
+            .get_or_init(|| outputs::find(root, self.settings, self.gomplate(), &self.entries))
     }
 
     /// Whether markers count in this file, provided that it is owned and neither a template nor an output.
     pub fn takes_markers(&self, path: &RepoPath) -> bool {
-        MARKED_EXTENSIONS.contains(&path.extension()) || self.environment.path.names(path.as_str())
+        MARKED_EXTENSIONS.contains(&path.extension()) || self.settings.path.names(path.as_str())
     }
 
-    /// Why arnsync must not write this path, if it must not.
-    pub fn write_guard(&self, path: &RepoPath) -> Option<Diagnostic> {
-        let refuse = |why: String, fix: &str| {
-            Some(Diagnostic::new(path, format!("this file is not written: {why}")).fix(fix))
-        };
-        let is_configuration = [CONFIG_FILE]
-            .iter()
-            .chain(&Gomplate::FILES)
-            .any(|name| path.as_str().eq_ignore_ascii_case(name));
-        if is_configuration
-            || path
-                .as_str()
-                .split('/')
-                .any(|part| part.eq_ignore_ascii_case(".github"))
-        {
-            return refuse(
-                "it configures arnsync or GitHub".into(),
-                "write the ids to another file",
-            );
-        }
-        if !self.environment.owns(path.as_str()) {
-            return refuse(
-                format!("`{}` does not own it", self.environment.name),
-                "add it to `path`",
-            );
-        }
-        if let Some(other) = self
-            .overlapping
-            .iter()
-            .find(|other| other.owns(path.as_str()))
-        {
-            let why = format!(
-                "`{}` and `{}` both own it",
-                self.environment.name, other.name
-            );
-            return refuse(why, "narrow the `path` of one of them");
-        }
-        let in_the_way = |step: &&str| {
-            let fitting = if *step == path.as_str() {
-                Entry::File
-            } else {
-                Entry::Folder
-            };
-            self.entries
-                .get(*step)
-                .is_some_and(|entry| *entry != fitting)
-        };
-        let step = [path.as_str()]
-            .into_iter()
-            .chain(path.folders())
-            .find(in_the_way)?;
-        let what = match self.entries[step] {
-            Entry::Link => "a symbolic link",
-            Entry::Folder => "a folder",
-            Entry::File => "a file",
-        };
-        refuse(
-            format!("`{step}` is {what}"),
-            "remove it, or write the ids to another file",
-        )
-    }
 }

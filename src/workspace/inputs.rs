@@ -5,11 +5,13 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::patterns::{Patterns, Reach};
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
-use crate::config::{CONFIG_FILE, Environment};
+use crate::config::{CONFIG_FILE, Environment, FileSettings};
+use crate::base::names::EnvironmentName;
 
 /// The paths that can affect one environment's plan.
 pub struct Inputs<'a> {
-    environment: &'a Environment,
+    name: &'a EnvironmentName,
+    settings: &'a FileSettings,
     pub(super) gomplate: Gomplate,
     /// The configuration files, and what gomplate's names.
     configuration: Patterns,
@@ -20,6 +22,14 @@ impl<'a> Inputs<'a> {
     /// `read` gives the text of a file at the repository root, if there is one.
     pub fn new(
         environment: &'a Environment,
+        read: impl FnMut(&str) -> anyhow::Result<Option<String>>,
+    ) -> anyhow::Result<Self> {
+        Self::of_files(&environment.name, &environment.files, read)
+    }
+
+    pub(super) fn of_files(
+        name: &'a EnvironmentName,
+        settings: &'a FileSettings,
         mut read: impl FnMut(&str) -> anyhow::Result<Option<String>>,
     ) -> anyhow::Result<Self> {
         let mut gomplate = Gomplate::default();
@@ -42,14 +52,15 @@ impl<'a> Inputs<'a> {
                 .map_err(|message| Diagnostic::new(Gomplate::FILES[0], message))?;
         }
         Ok(Self {
-            environment,
+            name,
+            settings,
             gomplate,
             configuration,
         })
     }
 
     pub fn contains(&self, file: &str) -> bool {
-        self.environment.owns(file) || self.patterns().any(|patterns| patterns.matches(file))
+        self.settings.owns(file) || self.patterns().any(|patterns| patterns.matches(file))
     }
 
     /// How much of a folder can be inputs.
@@ -67,15 +78,15 @@ impl<'a> Inputs<'a> {
 
     /// The refusal for inputs that are past a limit, such as `100000 files`.
     pub(super) fn more_than(&self, limit: &str) -> Diagnostic {
-        let name = &self.environment.name;
+        let name = self.name;
         let message = format!("the inputs of `{name}` are more than {limit}");
         Diagnostic::new(CONFIG_FILE, message).fix("narrow its `path` and `inputs`")
     }
 
     fn patterns(&self) -> impl Iterator<Item = &Patterns> {
         [
-            &self.environment.path,
-            &self.environment.inputs,
+            &self.settings.path,
+            &self.settings.inputs,
             &self.configuration,
         ]
         .into_iter()

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::gomplate::Gomplate;
 use super::walk::Entry;
 use crate::base::repo_path::RepoPath;
-use crate::config::Environment;
+use crate::config::FileSettings;
 
 /// Each output with the templates that render it. More than one is a mistake, which the plan reports.
 pub type Outputs = BTreeMap<RepoPath, Vec<RepoPath>>;
@@ -14,12 +14,12 @@ pub type Outputs = BTreeMap<RepoPath, Vec<RepoPath>>;
 /// Finds the outputs that `render` lists, and those of the templates among `entries`.
 pub(super) fn find(
     root: &Path,
-    environment: &Environment,
+    settings: &FileSettings,
     gomplate: &Gomplate,
     entries: &BTreeMap<RepoPath, Entry>,
 ) -> Outputs {
     let mut outputs = Outputs::new();
-    for render in &environment.renders {
+    for render in &settings.renders {
         let templates = outputs.entry(render.output.clone()).or_default();
         templates.push(render.template.clone());
     }
@@ -30,14 +30,14 @@ pub(super) fn find(
         .collect();
     let is_ignored = gomplate.ignored(root, &files);
     let is_listed = |path: &RepoPath| {
-        let mut renders = environment.renders.iter();
+        let mut renders = settings.renders.iter();
         renders.any(|render| render.template == *path)
     };
     for (path, entry) in entries {
         let is_template = *entry != Entry::Folder
-            && environment.include.matches(path.as_str())
-            && environment.owns(path.as_str())
-            && !environment.exclude.matches(path.as_str())
+            && settings.include.matches(path.as_str())
+            && settings.owns(path.as_str())
+            && !settings.exclude.matches(path.as_str())
             && !is_listed(path)
             && !is_helmfile(path)
             && !in_chart_templates(entries, path)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::files::Workspace;
+use super::environment::Workspace;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::config::{CONFIG_FILE, Config, Environment};

@@ -1,0 +1,36 @@
+//! The settings that say which files an environment has. They need no account, region or pull request.
+
+use crate::base::patterns::Patterns;
+use crate::base::repo_path::RepoPath;
+
+/// An output shares its owner with the template beside it.
+pub(super) const TEMPLATE_SUFFIXES: [&str; 2] = [".gotmpl", ".tera"];
+
+#[derive(Clone, Debug, Default)]
+pub struct FileSettings {
+    /// `path`, and the outputs of `render`. Ask [`Self::owns`] about a file.
+    pub path: Patterns,
+    pub include: Patterns,
+    pub exclude: Patterns,
+    pub renders: Vec<Render>,
+    /// `inputs`, and the templates of `render`.
+    pub inputs: Patterns,
+}
+
+/// A template that is not beside its output.
+#[derive(Clone, Debug)]
+pub struct Render {
+    pub template: RepoPath,
+    pub output: RepoPath,
+}
+
+impl FileSettings {
+    /// Whether `path` takes in this file, or the template or output beside it.
+    pub fn owns(&self, file: &str) -> bool {
+        let owns_counterpart = |suffix: &&str| match file.strip_suffix(suffix) {
+            Some(output) => self.path.matches(output),
+            None => self.path.matches(&format!("{file}{suffix}")),
+        };
+        self.path.matches(file) || TEMPLATE_SUFFIXES.iter().any(owns_counterpart)
+    }
+}

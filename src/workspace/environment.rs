@@ -1,0 +1,91 @@
+//! An environment's files together with its other settings, and which of them arnsync may write.
+
+use std::ops::Deref;
+
+use super::files::{Checkout, Files};
+use super::gomplate::Gomplate;
+use super::walk::Entry;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::config::{CONFIG_FILE, Config, Environment};
+
+/// One configured environment in a checkout. It has all the methods of its [`Files`].
+pub struct Workspace<'a> {
+    files: Files<'a>,
+    pub environment: &'a Environment,
+    /// The other environments that might own one of this one's files too.
+    overlapping: Vec<&'a Environment>,
+}
+
+impl<'a> Deref for Workspace<'a> {
+    type Target = Files<'a>;
+
+    fn deref(&self) -> &Files<'a> {
+        &self.files
+    }
+}
+
+impl<'a> Workspace<'a> {
+    /// Lists the environment's inputs. It fails if they are past a limit.
+    pub fn open(
+        checkout: &'a dyn Checkout,
+        config: &'a Config,
+        environment: &'a Environment,
+    ) -> anyhow::Result<Self> {
+        let overlapping = config.environments().filter(|other| {
+            other.name != environment.name
+                && other.base_branch == environment.base_branch
+                && other.files.path.may_overlap(&environment.files.path)
+        });
+        Ok(Self {
+            files: Files::open(checkout, &environment.name, &environment.files)?,
+            environment,
+            overlapping: overlapping.collect(),
+        })
+    }
+
+    /// Why arnsync must not write this path, if it must not.
+    pub fn write_guard(&self, path: &RepoPath) -> Option<Diagnostic> {
+        let name = &self.environment.name;
+        let refuse = |why: String, fix: &str| {
+            Some(Diagnostic::new(path, format!("this file is not written: {why}")).fix(fix))
+        };
+        if is_configuration(path) {
+            let why = "it configures arnsync or GitHub".to_owned();
+            return refuse(why, "write the ids to another file");
+        }
+        if !self.environment.owns(path.as_str()) {
+            return refuse(format!("`{name}` does not own it"), "add it to `path`");
+        }
+        let mut others = self.overlapping.iter();
+        if let Some(other) = others.find(|other| other.owns(path.as_str())) {
+            let why = format!("`{name}` and `{}` both own it", other.name);
+            return refuse(why, "narrow the `path` of one of them");
+        }
+        let (step, entry) = self.obstacle(path)?;
+        let what = match entry {
+            Entry::Link => "a symbolic link",
+            Entry::Folder => "a folder",
+            Entry::File => "a file",
+        };
+        let fix = "remove it, or write the ids to another file";
+        refuse(format!("`{step}` is {what}"), fix)
+    }
+
+    /// What stands where this file, or one of its folders, would have to be.
+    fn obstacle<'p>(&self, path: &'p RepoPath) -> Option<(&'p str, Entry)> {
+        let folders = path.folders().map(|folder| (folder, Entry::Folder));
+        let mut steps = std::iter::once((path.as_str(), Entry::File)).chain(folders);
+        steps.find_map(|(step, fitting)| {
+            let entry = self.entry(&step).filter(|entry| *entry != fitting)?;
+            Some((step, entry))
+        })
+    }
+}
+
+fn is_configuration(path: &RepoPath) -> bool {
+    let mut names = Gomplate::FILES.into_iter().chain([CONFIG_FILE]);
+    let mut parts = path.as_str().split('/');
+    names.any(|name| path.as_str().eq_ignore_ascii_case(name))
+        || parts.any(|part| part.eq_ignore_ascii_case(".github"))
+}
