@@ -41,7 +41,9 @@ impl<'a> Cluster<'a> {
     /// The one Service with this identity, unless something will still change it.
     pub fn service(&self, identity: Identity<'a>) -> Option<&Service<'a>> {
         let place = (*self.service_places.get(&identity)?)?;
-        self.services.get(place).filter(|service| service.object.whole)
+        self.services
+            .get(place)
+            .filter(|service| service.object.whole)
     }
 
     pub fn service_of(&self, binding: &Binding<'a>) -> Option<&Service<'a>> {
@@ -55,7 +57,10 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn bindings_missing_from(&self, other: &Self) -> Vec<&Binding<'a>> {
-        let identities = other.bindings.iter().map(|binding| binding.object.identity());
+        let identities = other
+            .bindings
+            .iter()
+            .map(|binding| binding.object.identity());
         let identities: HashSet<Identity> = identities.collect();
         self.bindings
             .iter()

@@ -24,7 +24,9 @@ pub(super) enum Directive {
     Absent,
     Set(RuleSetting),
     /// A comment nearly names the rule.
-    Misspelled { fix: String },
+    Misspelled {
+        fix: String,
+    },
 }
 
 /// Reads the comments on a line, counted from 1, and just above it.

@@ -39,7 +39,9 @@ pub(super) fn locate(
         };
         match &document.origin {
             Origin::File => placed.add_in_place(findings, &document.text),
-            Origin::Template(template) => placed.add_at_template(findings, &document.text, template),
+            Origin::Template(template) => {
+                placed.add_at_template(findings, &document.text, template)
+            }
         }
     }
     placed.findings
@@ -134,7 +136,10 @@ impl Placed<'_> {
             Directive::Set(commented) => setting = Some(commented),
             Directive::Misspelled { fix } => fixes.push(fix),
         }
-        let fixes: Vec<_> = fixes.iter().map(|fix| text::truncate(fix, MAX_MESSAGE)).collect();
+        let fixes: Vec<_> = fixes
+            .iter()
+            .map(|fix| text::truncate(fix, MAX_MESSAGE))
+            .collect();
         at.help = (!fixes.is_empty()).then(|| fixes.join("; "));
         finding.diagnostic = at;
 

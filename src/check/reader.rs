@@ -100,4 +100,3 @@ impl Source for Reader<'_> {
         }))
     }
 }
-

@@ -82,7 +82,7 @@ impl Template {
                         break;
                     }
                     closer = None;
-rest = after;
+                    rest = after;
                 }
                 let opening = rest.match_indices('{').find_map(|(at, _)| {
                     let sign = signs
@@ -95,7 +95,7 @@ rest = after;
                 pieces.push(literal.trim().to_owned());
                 let Some((at, close)) = opening else { break };
                 closer = Some(close);
-rest = &rest[at + 2..];
+                rest = &rest[at + 2..];
                 prints |= may_print(rest, close);
             }
             let pattern = Pattern(pieces);

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use anyhow::bail;
 
+use super::exit::Exit;
 use super::output::{self, BOLD};
-use super::Exit;
 use crate::base::arn::{AccountId, Region};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::files;

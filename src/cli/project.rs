@@ -1,6 +1,6 @@
 //! The repository that a command works in.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use crate::workspace::Project;
 
@@ -23,8 +23,4 @@ impl ProjectArgs {
     pub fn open(&self) -> anyhow::Result<Project> {
         Project::open(&self.directory, &self.environments)
     }
-}
-
-pub fn root(start: &Path) -> anyhow::Result<PathBuf> {
-    Project::find_root(start)
 }

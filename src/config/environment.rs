@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 
-use super::raw::{self, AutoMerge, CONFIG_FILE, Deployer, ServiceController, SignCommits};
 use super::files::{FileSettings, Render, TEMPLATE_SUFFIXES};
+use super::raw::{self, AutoMerge, CONFIG_FILE, Deployer, ServiceController, SignCommits};
 use super::rule::{Rule, RuleSetting};
 use crate::base::arn::{AccountId, Region, RoleArn};
 use crate::base::diagnostic::Diagnostic;

@@ -3,6 +3,7 @@
 
 mod answers;
 mod auto_merge;
+mod check;
 mod checks;
 mod context;
 mod desired;
@@ -10,7 +11,6 @@ mod inventory_file;
 pub mod local;
 mod memory;
 mod observe;
-
 mod propose;
 mod publish;
 mod review;
@@ -22,9 +22,10 @@ mod tidy;
 mod writer;
 
 pub use answers::{Answers, RoleUse};
+pub use check::{AwsAccess, CheckedClone, as_finding, check_clone};
 pub use context::{Configs, RepoContext, Sources};
 pub use memory::{Force, Memory};
-pub use review::{Reviewed, Rewrite, Target, review};
+pub use review::{PublicChecks, Reviewed, Rewrite, review};
 pub use scan::{Scan, scan, unchecked_pulls};
 pub use sync::{Synced, TransientErrors, rehearse, sync};
 pub use sync_all::SinglePass;

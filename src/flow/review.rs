@@ -1,9 +1,9 @@
 //! The check on people's pull requests and on merge-queue groups. It runs under the default branch's
 //! configuration, so a pull request cannot choose its own role, account, inputs or rules.
 
-use super::RepoContext;
 use super::check::{self, AwsAccess, Change};
 use super::checks::{self, Statement};
+use super::context::RepoContext;
 use super::snapshot::{Snapshot, Tip};
 use crate::base::check_target::CheckTarget;
 use crate::base::diagnostic::Diagnostic;
@@ -48,23 +48,23 @@ pub enum PublicChecks {
 
 /// Checks a pull request or a merge-queue group, and writes the result as a check run on its head.
 pub fn review(
-    context: &RepoContext,
+    repo: &RepoContext,
     target: &CheckTarget,
     rewrite: Rewrite,
     public_checks: PublicChecks,
 ) -> anyhow::Result<Reviewed> {
     let scratch = format!("_{}", Digest::of(&target.to_string()));
-    context.with_cache(|cache| {
+    repo.with_cache(|cache| {
         let pull = match target {
-            CheckTarget::Pull(number) => context.github.review(*number)?,
-            CheckTarget::Commit(commit) => context
+            CheckTarget::Pull(number) => repo.github.review(*number)?,
+            CheckTarget::Commit(commit) => repo
                 .github
                 .recent_reviews()?
                 .into_iter()
                 .find(|pull| pull.head == *commit),
             CheckTarget::Group { .. } => None,
         };
-        let Some(snapshot) = Snapshot::take(context, cache)? else {
+        let Some(snapshot) = Snapshot::take(repo, cache)? else {
             return Ok(Reviewed::Gone);
         };
         let (reference, head, base) = match (&pull, target) {
@@ -80,7 +80,7 @@ pub fn review(
         let (Some(head), Some(base)) = (head, snapshot.refs.branches.get_key_value(base)) else {
             return Ok(Reviewed::Gone);
         };
-        let written = || context.github.written_check(head, checks::NAME);
+        let written = || repo.github.written_check(head, checks::NAME);
         if rewrite == Rewrite::Never && written()?.is_some() {
             return Ok(Reviewed::Done);
         }
@@ -99,10 +99,10 @@ pub fn review(
         }
 
         let mut reviewer = Reviewer {
-            context,
+            repo,
             cache,
             scratch: &scratch,
-            offline: why_offline(context, pull.as_ref(), public_checks)?,
+            offline: why_offline(repo, pull.as_ref(), public_checks)?,
             parts: Vec::new(),
             proposals: Vec::new(),
             failure: None,
@@ -113,7 +113,7 @@ pub fn review(
         }
         let check = statement?.finish(checks::NAME, None)?;
         if rewrite != Rewrite::IfChanged || written()? != Some(check.digest().to_string()) {
-            context.github.write_check(head, &check)?;
+            repo.github.write_check(head, &check)?;
         }
         Ok(reviewer.failure.map_or(Reviewed::Done, Reviewed::Partly))
     })
@@ -121,7 +121,7 @@ pub fn review(
 
 /// Why this check may not ask AWS, if it may not. The text completes "Not checked: ".
 fn why_offline(
-    context: &RepoContext,
+    repo: &RepoContext,
     pull: Option<&Review>,
     public_checks: PublicChecks,
 ) -> anyhow::Result<Option<&'static str>> {
@@ -131,7 +131,7 @@ fn why_offline(
         }
         _ if public_checks == PublicChecks::MayAskAws => true,
         Some(pull) => pull.private,
-        None => context.github.is_private()?,
+        None => repo.github.is_private()?,
     };
     Ok((!may_ask).then_some(
         "what needs AWS, because the repository is public and its grant does not say \
@@ -165,7 +165,7 @@ fn owner(
 
 /// Gathers the results of one check.
 struct Reviewer<'a> {
-    context: &'a RepoContext<'a>,
+    repo: &'a RepoContext<'a>,
     cache: &'a Cache<'a>,
     /// What its worktrees' names start with.
     scratch: &'a str,
@@ -240,7 +240,7 @@ impl<'a> Reviewer<'a> {
             false => "The files were checked as they will be after the merge.".to_owned(),
         };
         let statement = Statement::new(conclusion, findings.summary(), sentence)
-            .findings(&findings, self.context.public_url);
+            .findings(&findings, self.repo.public_url);
         Ok(statement
             .section(
                 "After the merge, arnsync will propose",
@@ -319,7 +319,7 @@ impl<'a> Reviewer<'a> {
         if let Some(reason) = self.offline {
             return AwsAccess::Offline(reason.to_owned());
         }
-        match self.context.aws.open(environment) {
+        match self.repo.aws.open(environment) {
             Ok(source) => AwsAccess::WithoutParameters(source),
             Err(error) => AwsAccess::Offline(format!("what needs AWS: {error:#}")),
         }

@@ -109,7 +109,8 @@ impl Setup {
                 let message =
                     format!("this template reads the variable `{name}`, whose value is not known");
                 let fix = "unless the template has a default, add it to `vars`";
-                self.warnings.push(Diagnostic::new(template, message).fix(fix));
+                self.warnings
+                    .push(Diagnostic::new(template, message).fix(fix));
             }
         }
     }

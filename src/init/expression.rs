@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::workspace::layout::ENVIRONMENT;
 use crate::base::text;
+use crate::workspace::layout::ENVIRONMENT;
 
 /// Variables that refer to each other further than this are taken for a cycle.
 const MAX_DEPTH: usize = 4;

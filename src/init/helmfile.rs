@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::repository::Repository;
-use crate::workspace::layout::ENVIRONMENT;
 use crate::base::repo_path::RepoPath;
+use crate::workspace::layout::ENVIRONMENT;
 
 /// An action, or one that is quoted to be run in helmfile's second pass.
 static ACTION: LazyLock<Regex> = LazyLock::new(|| {

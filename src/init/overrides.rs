@@ -53,7 +53,11 @@ impl Overrides<'_> {
         let with_region = self.regions.iter().flat_map(|scoped| &scoped.environment);
         let mut named = with_account.chain(with_region);
         if let Some(name) = named.find(|name| !setup.environments.contains_key(name)) {
-            let names: Vec<&str> = setup.environments.keys().map(EnvironmentName::as_str).collect();
+            let names: Vec<&str> = setup
+                .environments
+                .keys()
+                .map(EnvironmentName::as_str)
+                .collect();
             let suggestion = text::suggest(name.as_str(), &names);
             let error = Diagnostic::new(CONFIG_FILE, format!("no environment `{name}` was found"));
             return Err(error.fix(format!("{suggestion} (-e names the environments outright)")));

@@ -21,4 +21,3 @@ impl Repository<'_> {
         Some(text::normalize(&text::read(&file, path.as_str()).ok()?).into_owned())
     }
 }
-

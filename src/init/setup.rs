@@ -47,4 +47,3 @@ pub struct Location {
     pub account: Option<AccountId>,
     pub region: Option<Region>,
 }
-

@@ -5,14 +5,14 @@ use std::fs;
 
 use serde_json::json;
 
-use super::expression::{Variables, flag, names_environment};
 use super::accounts;
+use super::expression::{Variables, flag, names_environment};
 use super::repository::Repository;
 use super::setup::Setup;
-use crate::workspace::layout::ENVIRONMENT;
 use crate::base::arn::{AccountId, Region};
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::{self, Node};
+use crate::workspace::layout::ENVIRONMENT;
 
 const FOLDER: &str = ".github/workflows";
 const USUAL_ACCOUNTS: &str = ".github/helpers/envs.yaml";
@@ -242,7 +242,7 @@ impl<'a> Reader<'a> {
                 .collect()
         };
         self.setup.include = globs("include");
-self.setup.exclude = globs("exclude");
+        self.setup.exclude = globs("exclude");
     }
 
     /// Reads the role, account and region from the step that signs in to AWS.

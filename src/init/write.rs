@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::setup::{Role, Setup};
-use crate::workspace::layout::{DEFAULT_PATH, ENVIRONMENT};
 use crate::base::diagnostic::Diagnostic;
 use crate::config::{CONFIG_FILE, Config};
+use crate::workspace::layout::{DEFAULT_PATH, ENVIRONMENT};
 
 impl Setup {
     /// The text, if it is a whole and valid configuration.

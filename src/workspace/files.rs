@@ -10,10 +10,10 @@ use super::inputs::Inputs;
 use super::outputs::{self, Outputs};
 use super::walk::{self, Disk, Entry, WholeFolders};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::names::EnvironmentName;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::FileSettings;
-use crate::base::names::EnvironmentName;
 
 /// The files that markers count in, besides those that `path` names outright.
 pub const MARKED_EXTENSIONS: [&str; 3] = ["yaml", "yml", "tfvars"];
@@ -132,5 +132,4 @@ impl<'a> Files<'a> {
     pub fn takes_markers(&self, path: &RepoPath) -> bool {
         MARKED_EXTENSIONS.contains(&path.extension()) || self.settings.path.names(path.as_str())
     }
-
 }

@@ -2,11 +2,11 @@
 
 use super::gomplate::Gomplate;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::names::EnvironmentName;
 use crate::base::patterns::{Patterns, Reach};
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{CONFIG_FILE, Environment, FileSettings};
-use crate::base::names::EnvironmentName;
 
 /// The paths that can affect one environment's plan.
 pub struct Inputs<'a> {

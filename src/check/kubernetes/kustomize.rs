@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::value::dig;
-use crate::check::document::Document;
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::{self, Node};
+use crate::check::document::Document;
 use crate::workspace::Workspace;
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -55,7 +55,10 @@ impl Overlays {
         };
         overlays.unlisted = files
             .keys()
-            .filter(|path| beside(path).is_some_and(|kustomization| !kustomization.text.contains(path.file_name())))
+            .filter(|path| {
+                beside(path)
+                    .is_some_and(|kustomization| !kustomization.text.contains(path.file_name()))
+            })
             .cloned()
             .collect();
         let folders: HashSet<&str> = files.keys().flat_map(RepoPath::folders).collect();

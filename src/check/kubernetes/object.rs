@@ -183,4 +183,3 @@ impl fmt::Display for Object<'_> {
         }
     }
 }
-

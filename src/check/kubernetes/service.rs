@@ -68,7 +68,8 @@ impl<'a> Service<'a> {
 
     /// An annotation, by what follows `aws-load-balancer-` in its key.
     pub fn annotation(&self, name: &str) -> Option<Field<'a>> {
-        self.object.annotation(&format!("{ANNOTATION_PREFIX}{name}"))
+        self.object
+            .annotation(&format!("{ANNOTATION_PREFIX}{name}"))
     }
 
     pub fn text(&self, annotation: &str) -> Option<&'a str> {
@@ -100,4 +101,3 @@ impl<'a> Service<'a> {
         }
     }
 }
-

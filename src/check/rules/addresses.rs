@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::pass::Pass;
 use crate::base::arn::Arn;
-use crate::check::live::{Seen, is_id};
 use crate::check::kubernetes::{Field, Object, Service};
+use crate::check::live::{Seen, is_id};
 use crate::config::Rule;
 use crate::lookup::{Kind, Resource};
 

@@ -21,7 +21,11 @@ pub(super) fn unknown_version<'a>(pass: &mut Pass<'a>, object: &Object<'a>) {
     if let Some(version) = object.field(&["apiVersion"]) {
         let message = format!("the controller serves no version `{}`", object.api_version);
         let fix = "write `apiVersion: elbv2.k8s.aws/v1beta1`";
-        pass.add(object.error(Rule::TgbSchema, version.place(), message, fix).warning());
+        pass.add(
+            object
+                .error(Rule::TgbSchema, version.place(), message, fix)
+                .warning(),
+        );
     }
 }
 
@@ -41,7 +45,11 @@ pub(super) fn reserved_labels(pass: &mut Pass, binding: &Binding) {
                 "the controller deletes bindings with the label `{name}` that it did not create"
             );
             let fix = "remove the label";
-            pass.add(object.error(Rule::TgbReservedLabel, label.key, message, fix).warning());
+            pass.add(
+                object
+                    .error(Rule::TgbReservedLabel, label.key, message, fix)
+                    .warning(),
+            );
         }
     }
 }

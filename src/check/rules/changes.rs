@@ -64,13 +64,16 @@ pub(super) fn updated_bindings(pass: &mut Pass) {
             // Another folder may also mean another namespace.
             let has_moved = earlier.object.identity() != binding.object.identity();
             let finding = immutable(pass, earlier, binding);
-            pass.findings.extend(finding.map(|finding| finding.warning_if(has_moved)));
+            pass.findings
+                .extend(finding.map(|finding| finding.warning_if(has_moved)));
         }
     }
 }
 
 fn hashes_in(documents: &Documents) -> HashSet<&str> {
-    let tokens = documents.owned().flat_map(|document| lookup::tokens(&document.text));
+    let tokens = documents
+        .owned()
+        .flat_map(|document| lookup::tokens(&document.text));
     tokens
         .filter(|token| token.shape.is_hash())
         .map(|token| token.text)
@@ -81,7 +84,11 @@ fn hashes_in(documents: &Documents) -> HashSet<&str> {
 pub(super) fn removed_bindings(pass: &mut Pass) {
     let Some(before) = pass.deployed else { return };
     let after = pass.cluster;
-    let names: HashSet<&str> = after.bindings.iter().map(|binding| binding.object.name).collect();
+    let names: HashSet<&str> = after
+        .bindings
+        .iter()
+        .map(|binding| binding.object.name)
+        .collect();
     for binding in before.bindings_missing_from(after) {
         let object = &binding.object;
         let document = after.documents.get(object.document.path.as_str());

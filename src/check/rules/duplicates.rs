@@ -25,7 +25,12 @@ pub(super) fn across_environments(pass: &mut Pass, binding: &Binding) {
             other.environment, group.name
         );
         let rule = Rule::TgbDuplicateTargetGroup;
-        pass.add(binding.object.error(rule, field.place(), message, FIX).warning());
+        pass.add(
+            binding
+                .object
+                .error(rule, field.place(), message, FIX)
+                .warning(),
+        );
     }
 }
 

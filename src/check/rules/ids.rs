@@ -8,10 +8,10 @@ use regex::Regex;
 use super::pass::Pass;
 use crate::base::arn::Arn;
 use crate::base::diagnostic::Diagnostic;
-use crate::check::live::Seen;
 use crate::check::comments;
 use crate::check::document::Document;
 use crate::check::finding::Finding;
+use crate::check::live::Seen;
 use crate::config::{Config, Rule};
 use crate::lookup::{self, Kind, Shape, Token};
 

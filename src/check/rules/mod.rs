@@ -69,11 +69,20 @@ enum Check {
 impl Check {
     fn run(&self, pass: &mut Pass) {
         let cluster = pass.cluster;
-        let bindings = cluster.bindings.iter().filter(|binding| binding.object.whole);
-        let services = cluster.services.iter().filter(|service| service.object.whole);
+        let bindings = cluster
+            .bindings
+            .iter()
+            .filter(|binding| binding.object.whole);
+        let services = cluster
+            .services
+            .iter()
+            .filter(|service| service.object.whole);
         match self {
             Self::Environment(check) => check(pass),
-            Self::Object(check) => cluster.objects.iter().for_each(|object| check(pass, object)),
+            Self::Object(check) => cluster
+                .objects
+                .iter()
+                .for_each(|object| check(pass, object)),
             Self::Ingress(check) => cluster.ingresses().for_each(|ingress| check(pass, ingress)),
             Self::Binding(check) => bindings.for_each(|binding| check(pass, binding)),
             Self::ControllerBinding(check) => bindings

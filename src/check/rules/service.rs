@@ -57,7 +57,8 @@ pub(super) fn target_type(pass: &mut Pass, service: &Service) {
         .annotation("type")
         .filter(|field| field.text() == "nlb-instance")
     {
-        let fix = format!("write `external`, and add `{ANNOTATION_PREFIX}nlb-target-type: instance`");
+        let fix =
+            format!("write `external`, and add `{ANNOTATION_PREFIX}nlb-target-type: instance`");
         report(
             field,
             "no controller knows the type `nlb-instance`".to_owned(),
@@ -117,7 +118,10 @@ pub(super) fn values(pass: &mut Pass, service: &Service) {
         return;
     }
     let mut report = |field: Field, problem: String, fix: String| {
-        let message = format!("`{}` {problem}", field.name().trim_start_matches(ANNOTATION_PREFIX));
+        let message = format!(
+            "`{}` {problem}",
+            field.name().trim_start_matches(ANNOTATION_PREFIX)
+        );
         pass.add(
             service
                 .object

@@ -2,8 +2,8 @@
 
 use super::pass::Pass;
 use crate::base::arn::Arn;
-use crate::check::live::{Seen, is_id};
 use crate::check::kubernetes::{Binding, Field, Type};
+use crate::check::live::{Seen, is_id};
 use crate::config::{Environment, Rule};
 use crate::lookup::{Kind, Resource};
 

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use super::Exit;
 use super::answers::AnswerArgs;
+use super::exit::Exit;
 use super::output;
 use super::project::ProjectArgs;
 use crate::base::text;
@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     match args.format {
         Format::Text => output::print(formats::text(&findings))?,
         Format::Json => output::json(&findings)?,
-        Format::Github => output::print(formats::github(&findings))?,
+        Format::Github => output::print_verbatim(&formats::github(&findings))?,
         Format::Sarif => output::json(&sarif::log(&findings, &failures))?,
     }
     let mut messages: Vec<String> = failures.iter().map(output::describe).collect();
@@ -84,7 +84,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
 fn explain(id: &str) -> anyhow::Result<Exit> {
     let rule = Rule::named(id).with_context(|| {
         let suggestion = text::suggest(id, Rule::IDS);
-        format!("there is no rule `{}`; {suggestion}", text::truncate(id, 80))
+        format!(
+            "there is no rule `{}`; {suggestion}",
+            text::truncate(id, 80)
+        )
     })?;
     output::print(format!("{rule}\n\n{}\n", manual::section(rule)))?;
     Ok(Exit::Success)

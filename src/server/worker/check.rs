@@ -3,7 +3,7 @@
 use super::result::{RunResult, Workable};
 use crate::base::check_target::CheckTarget;
 use crate::base::names::EnvironmentName;
-use crate::flow::{self, Reviewed, Rewrite};
+use crate::flow::{self, PublicChecks, Reviewed, Rewrite};
 use crate::server::engine::Engine;
 use crate::store::{Batch, Claim, Job, NextRun, Reason};
 
@@ -31,14 +31,17 @@ pub fn run(
         }
         _ => Rewrite::IfChanged,
     };
-    let public_checks = engine
+    let mut grants = engine
         .settings
         .grants
-        .of(&repository.name, repository.owner)
-        .any(|grant| grant.public_checks);
-    let review_target: flow::Target = target.to_string().parse().map_err(anyhow::Error::msg)?;
+        .of(&repository.name, repository.owner);
+    let public_checks = if grants.any(|grant| grant.public_checks) {
+        PublicChecks::MayAskAws
+    } else {
+        PublicChecks::Offline
+    };
     let reviewed = engine.with_context(claim, &repository, |context| {
-        flow::review(context, &review_target, rewrite, public_checks)
+        flow::review(context, target, rewrite, public_checks)
     })?;
     let syncs = match reviewed {
         Reviewed::Partly(error) => return Ok(RunResult::failed(error)),
