@@ -24,6 +24,8 @@ pub enum Fault {
     Drop,
     /// No reply ever comes.
     Hang,
+    /// The call takes effect, and its reply comes one byte at a time, ten a second.
+    Trickle,
     /// The call takes effect, and then the connection closes.
     LostReply,
     /// GitHub's primary limit: 403, none remaining, and a reset this many seconds ahead.

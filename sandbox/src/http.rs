@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::net::TcpListener;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Response};
 use axum::serve::ListenerExt;
+use futures::StreamExt;
 use serde_json::Value;
 use tokio::runtime::Handle;
 
@@ -55,6 +57,8 @@ pub struct Reply {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: Vec<u8>,
+    /// The pause before each byte of the body.
+    pause: Option<Duration>,
 }
 
 /// A refusal is a reply too; it is the `Err` so that handlers can use `?`.
@@ -66,6 +70,7 @@ impl Reply {
             status,
             headers: vec![("content-type", content_type.into())],
             body: body.into(),
+            pause: None,
         }
     }
 
@@ -147,7 +152,18 @@ async fn handle(
     for (name, value) in reply.headers {
         response = response.header(name, value);
     }
-    response.body(reply.body.into()).expect("valid headers")
+    let body = match reply.pause {
+        Some(pause) => trickle(reply.body, pause),
+        None => reply.body.into(),
+    };
+    response.body(body).expect("valid headers")
+}
+
+fn trickle(bytes: Vec<u8>, pause: Duration) -> Body {
+    Body::from_stream(futures::stream::iter(bytes).then(move |byte| async move {
+        tokio::time::sleep(pause).await;
+        Ok::<_, std::convert::Infallible>(vec![byte])
+    }))
 }
 
 /// The reply, or the fault that leaves the client without one.
@@ -160,7 +176,7 @@ fn exchange(
     traffic.begin(&mut call);
     call.fault = traffic.consult(&call, Phase::Before);
     let mut answer = None;
-    if matches!(call.fault, None | Some(Fault::LostReply)) {
+    if matches!(call.fault, None | Some(Fault::LostReply | Fault::Trickle)) {
         let reply = endpoint.answer(request).unwrap_or_else(|refusal| refusal);
         call.took(&reply);
         traffic.update(&call);
@@ -171,6 +187,12 @@ fn exchange(
     match call.fault {
         None => answer.ok_or(Fault::Drop),
         Some(fault @ (Fault::Drop | Fault::Hang | Fault::LostReply)) => Err(fault),
+        Some(Fault::Trickle) => {
+            let pause = Some(Duration::from_millis(100));
+            answer
+                .map(|reply| Reply { pause, ..reply })
+                .ok_or(Fault::Drop)
+        }
         Some(fault) => Ok(endpoint.refuse(request, fault)),
     }
 }

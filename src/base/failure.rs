@@ -33,6 +33,11 @@ pub struct RateLimited {
 #[error("{0} changed during the run")]
 pub struct Raced(pub String);
 
+/// A failure that usually passes at once, so the run starts again without waiting.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TryAgain(pub String);
+
 /// The repository is not where it was: renamed, transferred, deleted or taken out of the installation.
 /// A token that is only seconds old can look the same.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -8,6 +8,7 @@ pub mod diagnostic;
 pub mod env;
 pub mod failure;
 pub mod files;
+pub mod http;
 pub mod interval;
 pub mod names;
 pub mod pace;

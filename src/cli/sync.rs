@@ -12,6 +12,7 @@ use super::project::ProjectArgs;
 use super::{Exit, plan};
 use crate::base::env;
 use crate::base::failure::NeedsPerson;
+use crate::base::http::Http;
 use crate::base::interval::Interval;
 use crate::base::names::{RepoId, RepoName};
 use crate::base::web_url::WebUrl;
@@ -63,7 +64,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Runtime::new()?;
     let answers = args.identity.open()?;
     let folder = tempfile::TempDir::with_prefix("arnsync-")?;
-    let client = Client::new(urls, runtime.handle().clone())?;
+    let timeout = variable::<Interval>("ARNSYNC_GITHUB_TIMEOUT")?
+        .map_or(Http::DEFAULT_TIMEOUT, |timeout| timeout.0);
+    let client = Client::new(urls, Http::new(runtime.handle().clone(), timeout)?)?;
     let repo = RepoContext {
         id: RepoId(0),
         github: Repository::new(
@@ -86,7 +89,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let progress = output::progress("Syncing environments", environments.len());
     for environment in environments {
         let force = if args.force { Force::Asked } else { Force::No };
-        let synced = pass.sync(environment, force)?;
+        let synced = pass.sync(environment, force);
         progress.inc(1);
         exit = exit.max(exit_for(&synced.outcome));
         match args.format {
@@ -95,17 +98,26 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         }
     }
     drop(progress);
-    for (branch, action) in pass.tidy() {
-        let action = action?;
-        if action.changed_github() {
-            output::note(format!(
-                "{branch}, which no environment uses: {}",
-                action.sentence()
-            ));
+    let mut leftovers = Vec::new();
+    for (branch, tidied) in pass.tidy() {
+        match tidied {
+            Ok(action) if action.changed_github() => {
+                output::note(format!(
+                    "{branch}, which no environment uses: {}",
+                    action.sentence()
+                ));
+                leftovers.push(json!({"branch": branch, "action": action}));
+            }
+            Ok(_) => {}
+            Err(error) => {
+                exit = Exit::Failed;
+                output::error(&error);
+                leftovers.push(json!({"branch": branch, "error": format!("{error:#}")}));
+            }
         }
     }
     if args.format == Format::Json {
-        output::json(&json!({"environments": results}))?;
+        output::json(&json!({"environments": results, "leftovers": leftovers}))?;
     }
     Ok(exit)
 }

@@ -3,11 +3,23 @@
 use super::desired::DesiredBranch;
 use super::writer::{FollowUp, PullRequestWriter};
 use crate::config::MergeMethod;
-use crate::github::AutoMergeResult;
+use crate::github::{AutoMergeResult, PullPatch};
 use crate::proposal::outcome::ActionTaken;
-use crate::proposal::{self, EnabledBy};
+use crate::proposal::{self, Actor, EnabledBy, MergeEventKind, Pull, Veto};
 
 impl PullRequestWriter<'_> {
+    /// Keeps the pull request from merging by itself: switches auto-merge off, or takes it out of the queue.
+    pub(super) fn stop_merging(&mut self) -> anyhow::Result<()> {
+        self.disable_auto_merge()?;
+        if let Some(open) = &self.observed.open
+            && self.repo.github.is_queued(open)?
+        {
+            self.repo.github.dequeue(open)?;
+            self.record_own_event(&[MergeEventKind::Dequeued])?;
+        }
+        Ok(())
+    }
+
     /// Switches auto-merge off, whoever switched it on.
     pub(super) fn disable_auto_merge(&mut self) -> anyhow::Result<()> {
         if let Some(open) = &mut self.observed.open
@@ -15,8 +27,51 @@ impl PullRequestWriter<'_> {
         {
             self.repo.github.disable_auto_merge(open)?;
             open.auto_merge = None;
+            self.record_own_event(&[MergeEventKind::Disabled])?;
         }
         Ok(())
+    }
+
+    /// Notes in the hidden comment that the newest event, which must be of one of these kinds, is ours.
+    ///
+    /// Under a personal token nothing else tells it from the same person's own click.
+    fn record_own_event(&mut self, kinds: &[MergeEventKind]) -> anyhow::Result<()> {
+        let github = &self.repo.github;
+        let Some(open) = self
+            .observed
+            .open
+            .as_mut()
+            .filter(|_| github.may_act_as_person())
+        else {
+            return Ok(());
+        };
+        let events = github.merge_events(open.number)?;
+        if let Some(event) = proposal::last_switch(&events)
+            && event.actor == Actor::Person
+            && kinds.contains(&event.kind)
+            && let Some(record) = &mut open.record
+        {
+            record.own_event = Some(event.id);
+            open.body = record.stamp(&open.body);
+            let patch = PullPatch {
+                body: &open.body,
+                ..PullPatch::default()
+            };
+            github.update_pull(open.number, &patch)?;
+        }
+        Ok(())
+    }
+
+    /// Whether it was arnsync that switched auto-merge on.
+    fn enabled_by_us(&self, open: &Pull) -> anyhow::Result<bool> {
+        match (open.auto_merge, open.own_event()) {
+            (Some(EnabledBy::Bot), _) => Ok(true),
+            (Some(EnabledBy::Person), Some(own_event)) => {
+                let events = self.repo.github.merge_events(open.number)?;
+                Ok(proposal::last_switch(&events).is_some_and(|event| event.id == own_event))
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Tells why the change needs a person, in an environment that asks for auto-merge.
@@ -54,28 +109,46 @@ impl PullRequestWriter<'_> {
         let settings = desired.environment.pull_request.auto_merge.as_ref();
         let wanted = settings.filter(|_| blocker.is_none() && !open.draft);
         match (open.auto_merge, wanted) {
-            (Some(_), _) if desired.fails_check() => self.disable_auto_merge()?,
-            (Some(EnabledBy::Bot), None) => self.disable_auto_merge()?,
+            _ if desired.fails_check() => self.stop_merging()?,
+            (Some(_), None) if self.enabled_by_us(open)? => self.disable_auto_merge()?,
             (None, Some(settings)) => return self.enable_auto_merge(settings.method),
             _ => {}
         }
         Ok(FollowUp::None)
     }
 
-    /// Asks for auto-merge, unless a person has switched it off or GitHub has refused it for this head.
+    /// Asks for auto-merge, unless it is queued, was vetoed, or GitHub has refused it for this head.
     fn enable_auto_merge(&mut self, method: MergeMethod) -> anyhow::Result<FollowUp> {
         let Some(open) = &self.observed.open else {
             return Ok(FollowUp::None);
         };
         let github = &self.repo.github;
-        let result = match self.memory.refused_merge.take() {
-            Some((head, reason)) if head == open.head => AutoMergeResult::Refused(reason),
-            _ if github.person_disabled_auto_merge(open.number)? => return Ok(FollowUp::None),
-            _ => github.enable_auto_merge(open, method)?,
+        let remembered = self.memory.refused_merge.take();
+        let remembered = remembered.filter(|(head, _)| *head == open.head);
+        let result = match remembered.map(|(_, reason)| AutoMergeResult::of_refusal(&reason)) {
+            Some(refused @ AutoMergeResult::Refused(_)) => refused,
+            _ if github.is_queued(open)? => return Ok(FollowUp::None),
+            _ => match proposal::veto(&github.merge_events(open.number)?, open.own_event()) {
+                None => github.enable_auto_merge(open, method)?,
+                Some(Veto::ByPerson) => return Ok(FollowUp::None),
+                Some(Veto::ByMergeQueue) => {
+                    let note = "the merge queue dropped this commit; queue it again by hand";
+                    self.outcome.notes.push(note.to_owned());
+                    return Ok(FollowUp::None);
+                }
+            },
         };
         Ok(match result {
-            AutoMergeResult::Enabled => FollowUp::None,
-            AutoMergeResult::NotYet => FollowUp::RetrySoon,
+            AutoMergeResult::Enabled => {
+                self.record_own_event(&[MergeEventKind::Enabled, MergeEventKind::Queued])?;
+                FollowUp::None
+            }
+            AutoMergeResult::NotYet(reason) => {
+                self.outcome.notes.push(format!(
+                    "auto-merge is not on yet, and will be tried again: {reason}"
+                ));
+                FollowUp::RetrySoon
+            }
             AutoMergeResult::Merged => {
                 self.outcome.action = ActionTaken::Merged;
                 FollowUp::RunAgain

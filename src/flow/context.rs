@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::base::diagnostic::Diagnostic;
-use crate::base::failure::{Raced, Unreachable};
+use crate::base::failure::{Raced, TryAgain, Unreachable};
 use crate::base::names::RepoId;
 use crate::config::{Config, Environment};
 use crate::git::{Cache, Caches, Remote};
@@ -36,19 +36,22 @@ pub struct RepoContext<'a> {
 }
 
 impl RepoContext<'_> {
-    /// Runs `work` on the git cache, and again if it lost a race.
+    /// Runs `work` on the git cache, and again if it lost a race or met a passing failure.
     pub(super) fn with_cache<T>(
         &self,
         mut work: impl FnMut(&Cache) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         let remote = Remote {
             url: self.github.git_url(),
+            http: self.github.http(),
             token: &|| self.github.token(),
         };
         let mut rounds = 1;
         loop {
             match self.caches.with(self.id, &remote, &mut work) {
-                Err(error) if error.is::<Raced>() && rounds < MAX_ROUNDS => {
+                Err(error)
+                    if (error.is::<Raced>() || error.is::<TryAgain>()) && rounds < MAX_ROUNDS =>
+                {
                     tracing::debug!(reason = format!("{error:#}"), "starting again");
                     rounds += 1;
                 }

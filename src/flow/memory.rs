@@ -29,7 +29,7 @@ pub struct Memory {
 }
 
 /// A person's wish to have the branch built afresh. It covers only the head that was there when it was made.
-#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Force {
     #[default]

@@ -38,6 +38,7 @@ impl PullRequestWriter<'_> {
         let head = self.observed.head.clone();
         let head = head.context("the branch has no head")?;
         record.unverified = record.unverified.filter(|commit| *commit == head);
+        record.own_event = self.observed.open.as_ref().and_then(Pull::own_event);
         let blocker = self.auto_merge_blocker(desired)?;
 
         let mut remarks = record.remarks.clone();
@@ -50,6 +51,12 @@ impl PullRequestWriter<'_> {
                  block the merge."
                     .to_owned(),
             );
+        }
+        if let Some(number) = record.reverted {
+            remarks.push(format!(
+                "**This brings back a change from #{number}, which was reverted.** Close this to \
+                 keep it out."
+            ));
         }
         if let Some(reason) = &blocker {
             remarks.push(format!(
@@ -85,6 +92,20 @@ impl PullRequestWriter<'_> {
             Some(record) => record.remarks.clone(),
             None => Vec::from_iter(self.observed.closed.first().map(link_to_predecessor)),
         };
+        let parts = match earlier {
+            // One that arnsync 0.1 wrote is not rewritten just to gain this list.
+            Some(record) if record.change == *change && record.parts.is_empty() => {
+                record.parts.clone()
+            }
+            _ => proposal::part_keys(desired.plan),
+        };
+        let reverted = match earlier {
+            Some(record) if record.change == *change => record.reverted,
+            Some(_) => {
+                proposal::reverted_pull(desired.plan, &self.repo.github.closed_pulls(self.branch)?)
+            }
+            None => proposal::reverted_pull(desired.plan, &self.observed.closed),
+        };
         Ok(Record {
             environment: desired.environment.name.clone(),
             change: change.clone(),
@@ -93,8 +114,13 @@ impl PullRequestWriter<'_> {
             closed_by: None,
             pending: open.is_none() || earlier.is_some_and(|record| record.pending),
             values: proposal::fingerprints(desired.plan),
+            parts,
+            declined: desired.declined.declines.to_carry_on(),
+            reverted,
             remarks,
             unverified: earlier.and_then(|record| record.unverified.clone()),
+            own_event: None,
+            emptied: earlier.and_then(|record| record.emptied.clone()),
         })
     }
 
@@ -105,7 +131,7 @@ impl PullRequestWriter<'_> {
         message: &str,
         record: &mut Record,
     ) -> anyhow::Result<()> {
-        self.disable_auto_merge()?;
+        self.stop_merging()?;
         // Remove the label first. Left on, it would also discard whatever a person pushes next.
         if let Some(open) = &self.observed.open
             && open.has_label(REBUILD_LABEL)
@@ -119,6 +145,15 @@ impl PullRequestWriter<'_> {
             // Without a pull request there is no comment, so the commit says it too.
             message = format!("{message}\n\n{remark}");
             record.remarks.push(remark);
+        }
+        if self.observed.is_emptied()
+            && self.observed.open.is_some()
+            && let Some(head) = &self.observed.head
+        {
+            record.emptied = Some(record.change.clone());
+            record.remarks.push(format!(
+                "This branch held no change at {head}, so it was built afresh."
+            ));
         }
         let surplus = record.remarks.len().saturating_sub(MAX_REMARKS);
         record.remarks.drain(..surplus);
@@ -217,7 +252,7 @@ impl PullRequestWriter<'_> {
             self.note_refusal("assignees", added)?;
         }
         if !settings.reviewers.is_empty() {
-            let requested = github.request_reviews(pull.number, &settings.reviewers);
+            let requested = github.request_reviews(pull, &settings.reviewers);
             self.note_refusal("reviewers", requested)?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::base::names::CommitId;
 use crate::config::SignCommits;
 use crate::git::{Author, Cache};
 use crate::github::{FileEdit, Signing};
-use crate::proposal;
+use crate::proposal::{Content, Trailers};
 
 /// Commits the desired files on top of the base, and moves the branch there if it is still at `old_head`.
 pub(super) fn publish(
@@ -25,7 +25,14 @@ pub(super) fn publish(
     let settings = &desired.environment.pull_request;
     let (base_name, base) = desired.base;
     let github = &repo.github;
-    let message = proposal::commit_message(message, &changes.digest);
+    let trailers = Trailers {
+        change: changes.digest.clone(),
+        content: Some(Content {
+            parent: base.clone(),
+            tree: tree.to_string(),
+        }),
+    };
+    let message = trailers.append_to(message);
     let must_sign = match settings.sign_commits {
         SignCommits::Auto => github.rules(base_name)?.signatures,
         chosen => chosen == SignCommits::True,
@@ -37,7 +44,7 @@ pub(super) fn publish(
             name,
         };
         let commit = cache.commit(base, *tree, &message, &author)?;
-        github.may_write()?;
+        github.wait_for_push()?;
         cache.push(&settings.branch, old_head, Some(&commit))?;
         return Ok((commit, Signing::NotAsked));
     }
@@ -53,6 +60,7 @@ pub(super) fn publish(
         "GitHub built the tree {made} from files that make {tree}"
     );
     let (commit, signing) = github.create_commit(base, &made, &message)?;
+    github.wait_for_push()?;
     github.move_branch(&settings.branch, old_head, &commit)?;
     Ok((commit, signing))
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::checks;
 use super::context::{MAX_ROUNDS, RepoContext};
-use super::desired::DesiredBranch;
+use super::desired::{Declined, DesiredBranch};
 use super::memory::{Force, Memory};
 use super::observe::Observed;
 use super::snapshot::{Snapshot, Tip, fingerprint};
@@ -40,6 +40,22 @@ pub struct Synced {
     pub regions: BTreeSet<Region>,
     /// Something may change by itself, so the next run should come soon.
     pub unsettled: bool,
+}
+
+impl Synced {
+    /// The result of a run that could not start.
+    pub(super) fn failed(error: anyhow::Error) -> Self {
+        let mut outcome = Outcome {
+            error: Some(format!("{error:#}")),
+            ..Outcome::default()
+        };
+        outcome.conclude(None);
+        Self {
+            outcome,
+            error: Some(error),
+            ..Self::default()
+        }
+    }
 }
 
 /// Whether a transient error is shown in the check on the base commit.
@@ -93,7 +109,7 @@ pub fn rehearse(
         let base = snapshot.base(cache, environment)?;
         let mut memory = Memory::default();
         let mut run = Run::new(repo, &mut memory);
-        run.plan(cache, config, environment, base)?;
+        run.plan(cache, config, environment, base, |_| Ok(()))?;
         Ok(run.synced.report.unwrap_or_default())
     })
 }
@@ -130,19 +146,40 @@ impl<'a> Run<'a> {
         let base = snapshot.base(cache, environment)?;
         self.end_stage("Fetch");
 
+        let repo = self.repo;
+        let force = self.memory.force.clone();
+        let mut observed = Observed::default();
+        let mut declined = Declined::default();
+        let leave_out_declined = |plan: &mut Plan| {
+            // With nothing to propose and no branch, no pull request can be open, so GitHub's API is not asked.
+            if plan.proposed().next().is_some() || snapshot.head(branch).is_some() {
+                observed = Observed::read(repo, cache, &snapshot, branch, base)?;
+            }
+            if !observed.is_covered_by(&force) {
+                declined = Declined::leave_out(cache, base.1, &observed, plan)?;
+            }
+            Ok(())
+        };
         let (plan, findings) = self
-            .plan(cache, config, environment, base)
+            .plan(cache, config, environment, base, leave_out_declined)
             .inspect_err(|_| self.honour_without_plan(cache, &snapshot, branch, base))?;
         self.synced.unsettled = plan.files.iter().any(|file| file.may_pass());
+        self.synced.outcome.declined_files = declined.file_count();
 
-        // With nothing to propose and no branch, no pull request can be open, so GitHub's API is not asked.
-        let mut observed = match (plan.proposed().next(), snapshot.head(branch)) {
-            (None, None) => Observed::default(),
-            _ => Observed::read(self.repo, cache, &snapshot, branch, base)?,
-        };
         self.writer(cache, branch, &mut observed)
             .expire_rebuild_label()?;
-        let desired = DesiredBranch::make(cache, environment, base, &plan, &findings, &observed)?;
+        let desired = DesiredBranch::make(
+            cache,
+            environment,
+            base,
+            &plan,
+            &findings,
+            &declined,
+            &observed,
+        )?;
+        if let Some(changes) = desired.changes() {
+            observed.yield_if_emptied_again(&changes.digest);
+        }
         let action = self.decide(cache, &desired, &observed)?;
         tracing::debug!(?action, "decided");
 
@@ -165,17 +202,14 @@ impl<'a> Run<'a> {
         observed: &Observed,
     ) -> anyhow::Result<Action> {
         let stale = desired.needs_rebuild(self.repo, cache, observed)?;
-        let force = match &self.memory.force {
-            Force::Seen(head) => *head == observed.head || observed.ours.is_some(),
-            Force::No | Force::Asked => false,
-        };
         Ok(proposal::decide(&Situation {
             base: Some(desired.base.0),
             wanted: desired.changes().map(|changes| &changes.digest),
             carries_files: !desired.carried.is_empty(),
             branch: observed.branch().map(|branch| Branch { stale, ..branch }),
+            omits_declined: desired.declined.file_count() > 0,
             pull: observed.pull(),
-            force,
+            force: observed.is_covered_by(&self.memory.force),
         }))
     }
 
@@ -236,12 +270,15 @@ impl<'a> Run<'a> {
     }
 
     /// Checks the base out, reads AWS, plans the files, and runs the rules on the result.
+    ///
+    /// `narrow` may take changes out of the plan. The report still has them, and the rules do not see them.
     fn plan(
         &mut self,
         cache: &Cache,
         config: &Config,
         environment: &Environment,
         base: Tip,
+        narrow: impl FnOnce(&mut Plan) -> anyhow::Result<()>,
     ) -> anyhow::Result<(Plan, Findings)> {
         let mut source = self.repo.aws.open(environment)?;
         let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
@@ -257,7 +294,7 @@ impl<'a> Run<'a> {
         let (read, workspace) = side_by_side(|| source.read(&likely, &mut inventory), check_out);
         let workspace = workspace.and_then(|workspace| read.map(|()| workspace))?;
 
-        let plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
+        let mut plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
         let needs = plan
             .files
             .iter()
@@ -272,6 +309,7 @@ impl<'a> Run<'a> {
             .map(|(region, ..)| region.clone())
             .collect();
         self.end_stage("Read AWS and render");
+        narrow(&mut plan)?;
 
         // Clashes with other environments are for the check on the pull request that brings them.
         let subject = Subject {

@@ -1,6 +1,6 @@
 //! One pass over a whole repository without a server: scan, sync each environment, tidy up.
 
-use anyhow::Context;
+use anyhow::anyhow;
 
 use super::context::RepoContext;
 use super::memory::{Force, Memory};
@@ -38,7 +38,7 @@ impl<'a> SinglePass<'a> {
     }
 
     /// Syncs one environment, with nothing remembered from earlier runs.
-    pub fn sync(&self, environment: &Environment, force: Force) -> anyhow::Result<Synced> {
+    pub fn sync(&self, environment: &Environment, force: Force) -> Synced {
         let mut memory = Memory {
             force,
             ..Memory::default()
@@ -49,7 +49,7 @@ impl<'a> SinglePass<'a> {
             TransientErrors::Show,
             &mut memory,
         )
-        .context("the environment was removed during the run")
+        .unwrap_or_else(|| Synced::failed(anyhow!("the environment was removed during the run")))
     }
 
     /// Tidies each branch of ours that no environment uses, and tells how that went.

@@ -47,6 +47,7 @@ pub fn tidy(
             base: None,
             wanted: None,
             carries_files: false,
+            omits_declined: false,
             branch: observed.branch(),
             pull: observed.pull(),
             force: false,
@@ -62,7 +63,7 @@ pub fn tidy(
         match config {
             Some(_) => writer.carry_out(action, None).map(drop)?,
             // Without a configuration the change may still be wanted, but nothing will keep it true.
-            None => writer.disable_auto_merge()?,
+            None => writer.stop_merging()?,
         }
         Ok(observed.head)
     })?;

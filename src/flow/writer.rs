@@ -47,8 +47,17 @@ impl PullRequestWriter<'_> {
         action: Action,
         desired: Option<&DesiredBranch>,
     ) -> anyhow::Result<FollowUp> {
+        let declined_in = desired.and_then(|desired| desired.declined.last_pull());
+        let has_changes = desired.is_some_and(|desired| desired.changes().is_some());
         let subject = match action {
-            Action::StayQuiet => self.observed.pull(),
+            Action::StayQuiet if has_changes => self.observed.pull(),
+            // An earlier round of this run has the news, such as a merge.
+            Action::StayQuiet if self.outcome.action.changed_github() => return Ok(FollowUp::None),
+            Action::StayQuiet => self
+                .observed
+                .closed
+                .iter()
+                .find(|pull| Some(pull.number) == declined_in),
             _ => self.observed.open.as_ref(),
         };
         if let Some(pull) = subject {
@@ -59,7 +68,7 @@ impl PullRequestWriter<'_> {
             Action::StayQuiet => self.outcome.action = ActionTaken::StayedQuiet,
             Action::Pause => {
                 self.outcome.action = ActionTaken::Paused;
-                self.disable_auto_merge()?;
+                self.stop_merging()?;
             }
             Action::StandBack(takeover) => self.stand_back(takeover, desired)?,
             Action::DeleteMerged | Action::DeleteLeftover => {
@@ -113,7 +122,9 @@ impl PullRequestWriter<'_> {
         self.expire_rebuild_label()?;
         let open = self.observed.open.as_ref();
         let is_paused = open.is_some_and(|open| open.has_label(PAUSE_LABEL));
-        if is_paused || self.observed.foreign_head().is_some() {
+        if is_paused {
+            self.stop_merging()?;
+        } else if self.observed.foreign_head().is_some() {
             self.disable_auto_merge()?;
         }
         Ok(())
@@ -183,7 +194,7 @@ impl PullRequestWriter<'_> {
     }
 
     fn delete_branch(&mut self) -> anyhow::Result<()> {
-        self.repo.github.may_write()?;
+        self.repo.github.wait_for_push()?;
         self.cache
             .push(self.branch, self.observed.head.as_ref(), None)
             .with_context(|| format!("cannot delete the branch `{}`", self.branch))?;

@@ -12,6 +12,7 @@ use git2::{Repository, RepositoryInitOptions, RepositoryOpenFlags};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::refs::{Refs, Remote};
+use crate::base::failure::NeedsPerson;
 use crate::base::names::RepoId;
 
 /// libgit2 never repacks, so a cache starts afresh when it has this many packs…
@@ -48,7 +49,6 @@ pub struct Cache<'a> {
 
 impl Caches {
     pub fn new(root: PathBuf) -> Self {
-        super::remote::set_timeouts();
         Self {
             root,
             slots: Mutex::default(),
@@ -69,6 +69,7 @@ impl Caches {
         let mut attempt = || {
             let generation = slot.generation.read();
             let result = slot.open(&folder).and_then(|repository| {
+                slot.allow_windows_names(&repository)?;
                 work(&Cache {
                     repository,
                     folder: &folder,
@@ -76,7 +77,7 @@ impl Caches {
                     slot: &slot,
                 })
             });
-            (*generation, result)
+            (*generation, result.map_err(explain_forbidden_name))
         };
         let (mut generation, mut result) = attempt();
         // Whatever the network causes has been given another type by now.
@@ -138,6 +139,16 @@ impl Slot {
         )?)
     }
 
+    /// Lets libgit2 handle names such as `git~1`, which only Windows takes for `.git`.
+    fn allow_windows_names(&self, repository: &Repository) -> Result<(), git2::Error> {
+        let mut config = repository.config()?;
+        if config.get_bool("core.protectNTFS") == Ok(false) {
+            return Ok(());
+        }
+        let _alone = self.alone();
+        config.set_bool("core.protectNTFS", false)
+    }
+
     /// Deletes the cache, once the runs that use it have ended. One that was rebuilt since `seen` is kept.
     fn discard(&self, folder: &Path, seen: Option<u64>) -> anyhow::Result<()> {
         let mut generation = self.generation.write();
@@ -167,6 +178,27 @@ impl Cache<'_> {
         let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE;
         Repository::open_ext(self.repository.path(), flags, [""; 0])
     }
+}
+
+/// A name that git refuses, such as `.git`, is the repository's fault. A fresh cache would not help.
+fn explain_forbidden_name(error: anyhow::Error) -> anyhow::Error {
+    let Some(message) = error
+        .downcast_ref::<git2::Error>()
+        .map(git2::Error::message)
+    else {
+        return error;
+    };
+    if !["invalid name", "invalid path"]
+        .iter()
+        .any(|words| message.contains(words))
+    {
+        return error;
+    }
+    NeedsPerson::new(
+        format!("git refuses a name in the repository: {message}"),
+        "rename that file or folder",
+    )
+    .into()
 }
 
 pub(super) fn remove(folder: &Path) -> anyhow::Result<()> {

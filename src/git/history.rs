@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use git2::Oid;
 
 use super::cache::Cache;
+use super::changes::MergeSides;
 use super::ids::{commit_id, oid};
 use crate::base::names::{BranchName, CommitId};
-use crate::proposal::{self, Digest};
+use crate::proposal::{Content, Digest, Trailers};
 
 /// What is tried, in turn, when a question needs commits that are not held.
 pub(super) const DEPTHS: [i32; 3] = [16, 256, 4096];
@@ -15,17 +16,28 @@ pub(super) const DEPTHS: [i32; 3] = [16, 256, 4096];
 const MAX_ON_TOP: usize = 200;
 pub(super) const MAX_WALK: usize = 100_000;
 
-/// A branch whose difference from its merge base is exactly what its trailer names.
+/// A branch that holds exactly the change that we committed, on some commit of the base.
 pub struct Ours {
     pub change: Digest,
     pub merge_base: CommitId,
 }
 
-enum Owner {
-    Ours(Ours),
-    Theirs,
-    /// More history has to be fetched.
-    Unknown,
+/// Whose work a branch holds.
+pub enum Owner {
+    Arnsync(Ours),
+    /// It does not differ from this commit of the base.
+    Nobody {
+        merge_base: CommitId,
+    },
+    /// A person's, or not proven to be anything else.
+    Person,
+}
+
+/// Our own commit on a branch, and what it says about itself.
+struct OwnCommit {
+    id: Oid,
+    parent: Oid,
+    trailers: Trailers,
 }
 
 enum Ancestry {
@@ -36,92 +48,166 @@ enum Ancestry {
 }
 
 impl Cache<'_> {
-    /// Proves that a branch holds nothing but our change, fetching history as needed.
-    ///
-    /// Returns `None` if it cannot be proven. Both heads must be held.
+    /// Works out whose work a branch holds, fetching history as needed. Both heads must be held.
+    pub fn owner(
+        &self,
+        branch: (&BranchName, &CommitId),
+        base: (&BranchName, &CommitId),
+    ) -> anyhow::Result<Owner> {
+        let mut depths = DEPTHS.into_iter();
+        loop {
+            if let Some(owner) = self.owner_from_held_commits(oid(branch.1)?, oid(base.1)?)? {
+                return Ok(owner);
+            }
+            let Some(depth) = depths.next() else {
+                return Ok(Owner::Person);
+            };
+            self.deepen(
+                &[branch, base].map(|(name, head)| (name.reference(), head)),
+                depth,
+            )?;
+        }
+    }
+
+    /// Returns the branch's change if it is proven ours.
     pub fn ours(
         &self,
         branch: (&BranchName, &CommitId),
         base: (&BranchName, &CommitId),
     ) -> anyhow::Result<Option<Ours>> {
-        let mut depths = DEPTHS.into_iter();
-        loop {
-            match (self.owner(oid(branch.1)?, oid(base.1)?)?, depths.next()) {
-                (Owner::Ours(ours), _) => return Ok(Some(ours)),
-                (Owner::Theirs, _) | (Owner::Unknown, None) => return Ok(None),
-                (Owner::Unknown, Some(depth)) => {
-                    self.deepen(
-                        &[branch, base].map(|(name, head)| (name.reference(), head)),
-                        depth,
-                    )?;
-                }
-            }
-        }
+        Ok(match self.owner(branch, base)? {
+            Owner::Arnsync(ours) => Some(ours),
+            Owner::Nobody { .. } | Owner::Person => None,
+        })
     }
 
-    /// Walks down from `head` to our commit, and checks the branch against its trailer.
-    fn owner(&self, head: Oid, base: Oid) -> anyhow::Result<Owner> {
+    /// Walks down from `head` to our commit. Returns `None` if more history has to be fetched.
+    fn owner_from_held_commits(&self, head: Oid, base: Oid) -> anyhow::Result<Option<Owner>> {
         let trunk: HashSet<Oid> = self.first_parents(base, MAX_WALK)?.into_iter().collect();
         let mut at = head;
+        // The commit of the base that the branch merged last.
         let mut merged = None;
         for _ in 0..MAX_ON_TOP {
             let Some(parents) = self.parents(at)? else {
-                return Ok(Owner::Unknown);
+                return Ok(None);
             };
             if at != head && trunk.contains(&at) {
                 break;
             }
             merged = merged.or(parents.get(1).copied());
-            let trailer = proposal::trailer(self.repository.find_commit(at)?.message_bytes());
-            match (trailer, parents.first()) {
-                (Some(named), Some(parent)) => {
-                    return self.confirm(head, named, merged.unwrap_or(*parent), base, &trunk);
+            let trailers = Trailers::find(self.repository.find_commit(at)?.message_bytes());
+            match (trailers, parents.first().copied()) {
+                (Some(trailers), Some(parent)) => {
+                    let own = OwnCommit {
+                        id: at,
+                        parent,
+                        trailers,
+                    };
+                    return self.owner_above(own, head, merged.unwrap_or(parent), base, &trunk);
                 }
-                (None, Some(parent)) if !trunk.contains(&at) => at = *parent,
-                _ => break,
+                _ if trunk.contains(&at) => {
+                    return Ok(Some(Owner::Nobody {
+                        merge_base: commit_id(head)?,
+                    }));
+                }
+                (None, Some(parent)) => at = parent,
+                (_, None) => break,
             }
         }
-        Ok(Owner::Theirs)
+        Ok(Some(Owner::Person))
     }
 
-    /// Checks that the branch differs from `fork` by the `named` change set, and that the base holds
-    /// `fork`.
-    fn confirm(
+    /// Judges a branch that has our commit in it, and that last took the base's history at `fork`.
+    ///
+    /// Returns `None` if more history has to be fetched.
+    fn owner_above(
         &self,
+        own: OwnCommit,
         head: Oid,
-        named: Digest,
         fork: Oid,
         base: Oid,
         trunk: &HashSet<Oid>,
-    ) -> anyhow::Result<Owner> {
+    ) -> anyhow::Result<Option<Owner>> {
         if !self.holds(fork)? {
-            return Ok(Owner::Unknown);
+            return Ok(None);
         }
         let merge_base = commit_id(fork)?;
         let head = commit_id(head)?;
-        if self
-            .change_set(&merge_base, self.tree(&head)?)?
-            .is_none_or(|changes| changes.digest != named)
+        let changes = self.change_set(&merge_base, self.tree(&head)?)?;
+        if changes
+            .as_ref()
+            .is_some_and(|changes| changes.digest != own.trailers.change)
         {
-            return Ok(Owner::Theirs);
+            return Ok(Some(Owner::Person));
         }
-        let ancestry = if trunk.contains(&fork) {
-            Ancestry::Ancestor
-        } else {
-            self.ancestry(base, fork)?
+        match self.base_ancestry(base, fork, trunk)? {
+            Ancestry::Ancestor => {}
+            Ancestry::Unrelated => return Ok(Some(Owner::Person)),
+            Ancestry::Unknown => return Ok(None),
+        }
+        if changes.is_none() {
+            return Ok(Some(Owner::Nobody { merge_base }));
+        }
+
+        // The same lines may stand in other places. So take the branch's change back to the commit that
+        // we built on, where it must give exactly the tree that we made.
+        let Some(content) = self.original_content(&own)? else {
+            return Ok(Some(Owner::Person));
         };
+        if !self.holds(oid(&content.parent)?)? {
+            return Ok(None);
+        }
+        let sides = MergeSides {
+            fork: &merge_base,
+            head: &head,
+            base: &content.parent,
+        };
+        let original = self.transplant(sides)?;
+        if original.is_none_or(|tree| tree.to_string() != content.tree) {
+            return Ok(Some(Owner::Person));
+        }
+        Ok(Some(Owner::Arnsync(Ours {
+            change: own.trailers.change,
+            merge_base,
+        })))
+    }
+
+    /// Tells what our commit was when we made it.
+    ///
+    /// A commit of arnsync 0.1 does not say, so it stands for itself, unless a person has rewritten it.
+    fn original_content(&self, own: &OwnCommit) -> anyhow::Result<Option<Content>> {
+        if let Some(content) = &own.trailers.content {
+            return Ok(Some(content.clone()));
+        }
+        let commit = self.repository.find_commit(own.id)?;
+        let author = commit.author();
+        let is_untouched = [author.name_bytes(), b"GitHub", b"GitHub Enterprise"]
+            .contains(&commit.committer().name_bytes());
+        let content = Content {
+            parent: commit_id(own.parent)?,
+            tree: commit.tree_id().to_string(),
+        };
+        Ok(is_untouched.then_some(content))
+    }
+
+    /// Finds out whether the base's history has `fork`. `trunk` is the base's line of first parents.
+    fn base_ancestry(
+        &self,
+        base: Oid,
+        fork: Oid,
+        trunk: &HashSet<Oid>,
+    ) -> anyhow::Result<Ancestry> {
+        if trunk.contains(&fork) {
+            return Ok(Ancestry::Ancestor);
+        }
+        let ancestry = self.ancestry(base, fork)?;
         // The base's own line has come down to an older commit without meeting the fork.
-        let base_passed_it = || {
-            let older = self.first_parents(fork, MAX_ON_TOP)?;
-            anyhow::Ok(older.iter().any(|commit| trunk.contains(commit)))
-        };
+        let older = self.first_parents(fork, MAX_ON_TOP)?;
         Ok(match ancestry {
-            Ancestry::Ancestor => Owner::Ours(Ours {
-                change: named,
-                merge_base,
-            }),
-            Ancestry::Unknown if !base_passed_it()? => Owner::Unknown,
-            Ancestry::Unknown | Ancestry::Unrelated => Owner::Theirs,
+            Ancestry::Unknown if older.iter().any(|commit| trunk.contains(commit)) => {
+                Ancestry::Unrelated
+            }
+            ancestry => ancestry,
         })
     }
 
@@ -143,7 +229,7 @@ impl Cache<'_> {
     }
 
     /// Follows first parents from `from`, which comes first. The last commit may not be held.
-    fn first_parents(&self, from: Oid, most: usize) -> anyhow::Result<Vec<Oid>> {
+    pub(super) fn first_parents(&self, from: Oid, most: usize) -> anyhow::Result<Vec<Oid>> {
         let mut line = Vec::new();
         let mut next = Some(from);
         while let Some(at) = next.filter(|_| line.len() < most) {

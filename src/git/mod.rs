@@ -1,8 +1,10 @@
 //! Git through libgit2: a shallow cache of each repository, worktrees, commits and leased pushes.
 //! Everything here blocks.
 
+mod attributes;
 mod cache;
 mod changes;
+mod connection;
 mod history;
 mod ids;
 mod merge;
@@ -10,11 +12,12 @@ mod origin;
 mod refs;
 mod remote;
 mod revision;
+mod transport;
 mod worktree;
 
 pub use cache::{Cache, Caches};
 pub use changes::{Author, Edit, MergeSides, Tree};
-pub use history::Ours;
+pub use history::{Ours, Owner};
 pub use origin::Location;
 pub use refs::{Refs, Remote};
 pub use revision::BaseRevision;

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use secrecy::SecretString;
 
+use crate::base::http::Http;
 use crate::base::names::{BranchName, CommitId};
 
 /// Where to fetch from and push to.
 pub struct Remote<'a> {
     pub url: String,
+    pub http: &'a Http,
     pub token: &'a dyn Fn() -> anyhow::Result<SecretString>,
 }
 

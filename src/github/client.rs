@@ -10,14 +10,11 @@ use octocrab::Octocrab;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::runtime::Handle;
 
 use super::urls::GitHubUrls;
+use crate::base::http::Http;
 use crate::base::text;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// GitHub itself gives up after ten seconds.
-const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_ANSWER_BYTES: usize = 32 << 20;
 const READ_ATTEMPTS: u32 = 3;
 const MAX_PAGES: usize = 1000;
@@ -25,7 +22,7 @@ const MAX_PAGES: usize = 1000;
 #[derive(Clone)]
 pub struct Client {
     octocrab: Octocrab,
-    runtime: Handle,
+    pub(super) http: Http,
     pub urls: GitHubUrls,
 }
 
@@ -53,20 +50,14 @@ impl Refusal {
 }
 
 impl Client {
-    pub fn new(urls: GitHubUrls, runtime: Handle) -> anyhow::Result<Self> {
-        let _inside = runtime.enter();
-        // A redirect means that the repository has moved, and its grant must be judged afresh.
-        let http = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(TIMEOUT)
-            .build()?;
+    pub fn new(urls: GitHubUrls, http: Http) -> anyhow::Result<Self> {
+        let _inside = http.runtime.enter();
         let octocrab = Octocrab::builder()
-            .build_with_reqwest(http)
+            .build_with_reqwest(http.client.clone())
             .map_err(|error| anyhow!(cause(&error)))?;
         Ok(Self {
             octocrab,
-            runtime,
+            http: http.clone(),
             urls,
         })
     }
@@ -91,10 +82,10 @@ impl Client {
         };
         loop {
             attempts -= 1;
-            match self
-                .runtime
-                .block_on(self.exchange(method, &url, token, body))
-            {
+            let exchange = self.exchange(method, &url, token, body);
+            let timed = async { tokio::time::timeout(self.http.timeout, exchange).await };
+            let result = self.http.runtime.block_on(timed);
+            match result.unwrap_or_else(|_| Err(anyhow!("the request timed out"))) {
                 Ok(answer) if answer.status < 500 => return Ok(answer),
                 result if attempts == 0 => return result.context("GitHub did not answer"),
                 _ => std::thread::sleep(Duration::from_millis(200) / attempts),

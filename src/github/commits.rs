@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::repository::escape;
 use super::{Refusal, Repository};
-use crate::base::failure::{NeedsPerson, Raced, Retry};
+use crate::base::failure::{NeedsPerson, Raced, Retry, TryAgain};
 use crate::base::names::{BranchName, CommitId};
 
 /// A tree is built in steps, each of which GitHub can finish within its ten seconds.
@@ -126,8 +126,14 @@ impl Repository<'_> {
             "force": true,
         });
         let input = json!({"repositoryId": repository["node_id"], "refUpdates": [update]});
-        self.mutate("updateRefs", "UpdateRefsInput", &input)
+        self.mutate("updateRefs", &input)
             .map_err(|error| match Refusal::of(&error, 200) {
+                Some(Refusal { message, .. })
+                    if message.contains("due to timeout")
+                        || message.contains("added to a merge queue") =>
+                {
+                    TryAgain(format!("the update of `{branch}` was rejected: {message}")).into()
+                }
                 Some(Refusal { message, .. })
                     if ["rule", "protect", "workflow", "not accessible"]
                         .iter()

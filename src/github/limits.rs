@@ -1,12 +1,13 @@
 //! Keeps one installation within GitHub's rate limits, and obeys them when they strike anyway.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::client::Answer;
 use crate::base::failure::RateLimited;
+use crate::base::names::RepoName;
 use crate::base::pace::Bucket;
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -14,6 +15,9 @@ const HOUR: Duration = Duration::from_secs(3600);
 const WRITES_AN_HOUR: usize = 480;
 /// GitHub allows 900 points a minute, of which paced writes take up to 300.
 const READS: (u32, Duration) = (100, Duration::from_millis(120));
+/// GitHub advises at most six pushes a minute to one repository. The minute is counted in write intervals.
+const PUSHES_IN_WINDOW: usize = 6;
+const PUSH_WINDOW_INTERVALS: u32 = 60;
 /// How long to wait for a secondary limit that names no time. It doubles while the limit lasts.
 const UNNAMED_WAIT: Duration = Duration::from_secs(60);
 
@@ -23,6 +27,8 @@ pub struct Limits {
     state: Mutex<State>,
     /// Held through each write, so that they go one at a time. It holds when the recent ones ended.
     writes: Mutex<VecDeque<Instant>>,
+    /// The turns of each repository's last pushes. Some may still lie ahead.
+    pushes: Mutex<HashMap<RepoName, VecDeque<Instant>>>,
 }
 
 struct State {
@@ -53,6 +59,7 @@ impl Limits {
                 remaining: None,
             }),
             writes: Mutex::default(),
+            pushes: Mutex::default(),
         }
     }
 
@@ -105,6 +112,20 @@ impl Limits {
         Ok(self.note(answer?)?)
     }
 
+    /// Books a turn to push to a repository, and tells how long it is until then.
+    pub(super) fn take_push_turn(&self, repository: &RepoName, now: Instant) -> Duration {
+        let mut pushes = self.pushes.lock();
+        let turns = pushes.entry(repository.clone()).or_default();
+        let mut turn = now;
+        if turns.len() == PUSHES_IN_WINDOW
+            && let Some(oldest) = turns.pop_front()
+        {
+            turn = now.max(oldest + self.write_interval * PUSH_WINDOW_INTERVALS);
+        }
+        turns.push_back(turn);
+        turn - now
+    }
+
     /// Passes an answer on, unless it says that a rate limit is reached.
     fn note(&self, answer: Answer) -> Result<Answer, RateLimited> {
         let number = |name: &str| answer.header(name)?.parse::<i64>().ok();
@@ -125,9 +146,12 @@ impl Limits {
             // GraphQL says so in the body.
             200 => {
                 answer.body.len() < 2000
-                    && answer
-                        .json::<serde_json::Value>()
-                        .is_ok_and(|body| body["errors"][0]["type"] == "RATE_LIMITED")
+                    && answer.json::<serde_json::Value>().is_ok_and(|body| {
+                        matches!(
+                            body["errors"][0]["type"].as_str(),
+                            Some("RATE_LIMITED" | "RATE_LIMIT")
+                        )
+                    })
             }
             _ => false,
         };
@@ -153,6 +177,16 @@ impl Limits {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_repository_gets_six_pushes_a_minute() {
+        let limits = Limits::new(Duration::from_secs(1));
+        let now = Instant::now();
+        let wait = |name: &str| limits.take_push_turn(&name.parse().unwrap(), now).as_secs();
+        let waits: Vec<u64> = (0..13).map(|_| wait("acme/one")).collect();
+        assert_eq!(waits, [0, 0, 0, 0, 0, 0, 60, 60, 60, 60, 60, 60, 120]);
+        assert_eq!(wait("acme/two"), 0);
+    }
 
     #[test]
     fn a_limit_that_names_no_time_waits_a_minute_and_then_longer() {

@@ -9,7 +9,8 @@ use super::repository::escape;
 use super::{Refusal, Repository};
 use crate::base::failure::{NeedsPerson, Raced};
 use crate::base::names::{BranchName, CommitId, PullNumber, RepoId};
-use crate::config::MergeMethod;
+
+use crate::base::text;
 use crate::proposal::{EnabledBy, Pull, PullState, Record};
 
 /// How many of a branch's closed pull requests are remembered.
@@ -101,16 +102,6 @@ pub struct PullPatch<'a> {
     pub state: Option<&'static str>,
 }
 
-/// How a request for auto-merge went.
-pub enum AutoMergeResult {
-    Enabled,
-    /// Nothing was left to wait for, so it was merged.
-    Merged,
-    /// It may work once the checks have ended.
-    NotYet,
-    Refused(String),
-}
-
 impl Repository<'_> {
     pub fn open_pulls(&self, branch: &BranchName) -> anyhow::Result<Vec<Pull>> {
         let pages: Vec<Vec<PullJson>> = self.pages(&self.pulls_path(branch, "open", 100))?;
@@ -190,28 +181,49 @@ impl Repository<'_> {
     }
 
     /// Asks users, and teams written as `organisation/team`, for a review.
-    pub fn request_reviews(&self, number: PullNumber, reviewers: &[String]) -> anyhow::Result<()> {
-        let users: Vec<&String> = reviewers
+    ///
+    /// Each gets a request of their own, so that a team that the token cannot see costs no user theirs.
+    pub fn request_reviews(&self, pull: &Pull, reviewers: &[String]) -> anyhow::Result<()> {
+        let users = reviewers.iter().filter(|name| !name.contains('/'));
+        let users: Vec<&str> = users.map(String::as_str).collect();
+        let teams = reviewers
             .iter()
-            .filter(|name| !name.contains('/'))
-            .collect();
-        let teams: Vec<&str> = reviewers
-            .iter()
-            .filter_map(|name| Some(name.split_once('/')?.1))
-            .collect();
-        match self.post(
-            &format!("/pulls/{number}/requested_reviewers"),
-            &json!({"reviewers": users, "team_reviewers": teams}),
-        ) {
-            Err(error)
-                if Refusal::of(&error, 422).is_some_and(|refusal| {
-                    refusal.message.contains("Could not resolve to a node")
-                }) =>
-            {
-                Err(Raced(format!("the new pull request #{number}")).into())
-            }
-            result => result,
+            .filter_map(|name| Some(name.split_once('/')?.1));
+        let teams: Vec<&str> = teams.collect();
+        let asked_users = self.request_reviews_from(pull, "reviewers", &users);
+        if asked_users
+            .as_ref()
+            .is_err_and(|error| Refusal::of(error, 422).is_none())
+        {
+            return asked_users;
         }
+        self.request_reviews_from(pull, "team_reviewers", &teams)
+            .and(asked_users)
+    }
+
+    fn request_reviews_from(&self, pull: &Pull, field: &str, names: &[&str]) -> anyhow::Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let path = format!("/pulls/{}/requested_reviewers", pull.number);
+        let Err(error) = self.post(&path, &json!({field: names})) else {
+            return Ok(());
+        };
+        let unresolved = Refusal::of(&error, 422)
+            .filter(|refusal| refusal.message.contains("Could not resolve to a node"));
+        Err(match unresolved {
+            // Just after its creation, parts of GitHub may not know the pull request.
+            Some(refusal) if refusal.message.contains(&pull.node_id) => {
+                Raced(format!("the new pull request #{}", pull.number)).into()
+            }
+            Some(_) if field == "team_reviewers" => NeedsPerson::new(
+                format!("the token cannot see the team {}", text::quoted_list(names)),
+                "give the App or token the organisation permission `members: read`, which a \
+                 workflow's own GITHUB_TOKEN can never have",
+            )
+            .into(),
+            _ => error,
+        })
     }
 
     /// Comments, unless an earlier comment has the same `key`.
@@ -227,85 +239,6 @@ impl Repository<'_> {
             return Ok(());
         }
         self.post(&path, &json!({"body": format!("{tag}\n{text}")}))
-    }
-
-    /// Whether the last word on auto-merge was a person's, switching it off.
-    pub fn person_disabled_auto_merge(&self, number: PullNumber) -> anyhow::Result<bool> {
-        let pages: Vec<Vec<Value>> =
-            self.pages(&format!("/issues/{number}/events?per_page=100"))?;
-        let last = pages.iter().flatten().rfind(|event| {
-            event["event"]
-                .as_str()
-                .is_some_and(|name| name.starts_with("auto_"))
-        });
-        Ok(last.is_some_and(|event| {
-            event["event"] == "auto_merge_disabled" && event["actor"]["type"] != "Bot"
-        }))
-    }
-
-    /// Switches auto-merge on if the pull request is still at `pull.head`, or merges if nothing is left to
-    /// wait for.
-    pub fn enable_auto_merge(
-        &self,
-        pull: &Pull,
-        method: MergeMethod,
-    ) -> anyhow::Result<AutoMergeResult> {
-        let method = match method {
-            MergeMethod::Merge => "merge",
-            MergeMethod::Squash => "squash",
-            MergeMethod::Rebase => "rebase",
-        };
-        let input = json!({
-            "pullRequestId": pull.node_id,
-            "mergeMethod": method.to_uppercase(),
-            "expectedHeadOid": pull.head,
-        });
-        let Err(error) = self.mutate(
-            "enablePullRequestAutoMerge",
-            "EnablePullRequestAutoMergeInput",
-            &input,
-        ) else {
-            return Ok(AutoMergeResult::Enabled);
-        };
-        let Some(Refusal { message, .. }) = Refusal::of(&error, 200) else {
-            return Err(error);
-        };
-        if message.contains("unstable status")
-            || message.to_lowercase().contains("head branch was modified")
-        {
-            return Ok(AutoMergeResult::NotYet);
-        } else if !message.contains("clean status") {
-            return Ok(AutoMergeResult::Refused(message.clone()));
-        }
-        let merge = json!({"sha": pull.head, "merge_method": method});
-        match self.write::<IgnoredAny>(
-            Method::PUT,
-            &format!("/pulls/{}/merge", pull.number),
-            Some(&merge),
-        ) {
-            Ok(_) => Ok(AutoMergeResult::Merged),
-            Err(error) => match error.downcast_ref::<Refusal>() {
-                Some(Refusal { status: 409, .. }) => Ok(AutoMergeResult::NotYet),
-                Some(Refusal {
-                    status: 405 | 422,
-                    message,
-                }) => Ok(AutoMergeResult::Refused(message.clone())),
-                _ => Err(error),
-            },
-        }
-    }
-
-    pub fn disable_auto_merge(&self, pull: &Pull) -> anyhow::Result<()> {
-        match self.mutate(
-            "disablePullRequestAutoMerge",
-            "DisablePullRequestAutoMergeInput",
-            &json!({"pullRequestId": pull.node_id}),
-        ) {
-            Err(error) if Refusal::of(&error, 200).is_some() => {
-                Err(error.context(Raced(format!("the pull request #{}", pull.number))))
-            }
-            result => result,
-        }
     }
 
     fn post(&self, path: &str, body: &Value) -> anyhow::Result<()> {

@@ -1,7 +1,7 @@
 //! Calls about one repository, with its token, its installation's limits, and errors that say what to do.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 use http::Method;
@@ -14,6 +14,7 @@ use super::client::Answer;
 use super::limits::Limits;
 use super::{App, Client, Refusal, TokenUse};
 use crate::base::failure::{NeedsPerson, Unreachable};
+use crate::base::http::Http;
 use crate::base::names::{InstallationId, RepoId, RepoName};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -37,6 +38,13 @@ pub struct Repository<'a> {
     limits: Arc<Limits>,
     /// Asked last thing before each write; an error stops it.
     may_write: &'a dyn Fn() -> anyhow::Result<()>,
+}
+
+/// Which of GitHub's limits a call counts against.
+#[derive(Clone, Copy)]
+enum Access {
+    Read,
+    Write,
 }
 
 impl<'a> Repository<'a> {
@@ -63,6 +71,10 @@ impl<'a> Repository<'a> {
 
     pub fn git_url(&self) -> String {
         format!("{}/{}.git", self.client.urls.web, self.name)
+    }
+
+    pub fn http(&self) -> &Http {
+        &self.client.http
     }
 
     pub fn token(&self) -> anyhow::Result<SecretString> {
@@ -108,19 +120,32 @@ impl<'a> Repository<'a> {
         })
     }
 
+    /// Whether its writes may appear under a person's login, as those of a personal token do.
+    pub fn may_act_as_person(&self) -> bool {
+        matches!(self.credential, Credential::Token(..))
+    }
+
+    /// Waits until a ref may be moved without passing GitHub's advised rate of pushes.
+    pub fn wait_for_push(&self) -> anyhow::Result<()> {
+        std::thread::sleep(self.limits.take_push_turn(&self.name, Instant::now()));
+        self.may_write()
+    }
+
     /// Fails if this process has lost the right to write, as when its lease on the job has ended.
-    pub fn may_write(&self) -> anyhow::Result<()> {
+    fn may_write(&self) -> anyhow::Result<()> {
         (self.may_write)()
     }
 
     /// Reads one resource. `path` follows `/repos/OWNER/NAME`, here and below.
     pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
-        self.call(&Method::GET, &self.path(path), None)?.json()
+        self.call(Access::Read, &Method::GET, &self.path(path), None)?
+            .json()
     }
 
     pub(super) fn pages<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<Vec<T>> {
-        self.client
-            .pages(&self.path(path), |path| self.call(&Method::GET, path, None))
+        self.client.pages(&self.path(path), |path| {
+            self.call(Access::Read, &Method::GET, path, None)
+        })
     }
 
     pub(super) fn write<T: DeserializeOwned>(
@@ -129,26 +154,43 @@ impl<'a> Repository<'a> {
         path: &str,
         body: Option<&Value>,
     ) -> anyhow::Result<T> {
-        self.call(&method, &self.path(path), body)?.json()
+        self.call(Access::Write, &method, &self.path(path), body)?
+            .json()
     }
 
     /// Runs a GraphQL mutation. Its errors come back as a [`Refusal`] with status 200.
-    pub(super) fn mutate(&self, name: &str, input_type: &str, input: &Value) -> anyhow::Result<()> {
-        let query = format!(
+    pub(super) fn mutate(&self, name: &str, input: &Value) -> anyhow::Result<()> {
+        // A mutation's input type is its name with a capital letter.
+        let (first, rest) = name.split_at(1);
+        let input_type = format!("{}{rest}Input", first.to_uppercase());
+        let mutation = format!(
             "mutation($input: {input_type}!) {{ {name}(input: $input) {{ clientMutationId }} }}"
         );
+        self.graphql(Access::Write, &mutation, &json!({"input": input}))
+            .map(drop)
+    }
+
+    /// Runs a GraphQL query, and returns its `data`.
+    pub(super) fn query(&self, query: &str, variables: &Value) -> anyhow::Result<Value> {
+        self.graphql(Access::Read, query, variables)
+    }
+
+    fn graphql(&self, access: Access, query: &str, variables: &Value) -> anyhow::Result<Value> {
+        let request = json!({"query": query, "variables": variables});
         let answer = self.call(
+            access,
             &Method::POST,
             &self.client.urls.graphql,
-            Some(&json!({"query": query, "variables": {"input": input}})),
+            Some(&request),
         )?;
-        if answer.json::<Value>()?["errors"]
+        let mut body: Value = answer.json()?;
+        if body["errors"]
             .as_array()
             .is_some_and(|errors| !errors.is_empty())
         {
             return Err(answer.refusal().into());
         }
-        Ok(())
+        Ok(body.get_mut("data").map(Value::take).unwrap_or_default())
     }
 
     fn path(&self, path: &str) -> String {
@@ -156,11 +198,17 @@ impl<'a> Repository<'a> {
     }
 
     /// Sends one request within the rate limits, and turns a refusal into an error that says what to do.
-    fn call(&self, method: &Method, target: &str, body: Option<&Value>) -> anyhow::Result<Answer> {
+    fn call(
+        &self,
+        access: Access,
+        method: &Method,
+        target: &str,
+        body: Option<&Value>,
+    ) -> anyhow::Result<Answer> {
         let send = || self.client.send(method, target, Some(&self.token()?), body);
-        let answer = match *method {
-            Method::GET => self.limits.read(send)?,
-            _ => self
+        let answer = match access {
+            Access::Read => self.limits.read(send)?,
+            Access::Write => self
                 .limits
                 .write(|| self.may_write().and_then(|()| send()))?,
         };

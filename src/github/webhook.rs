@@ -229,6 +229,7 @@ impl Payload {
                             | "ready_for_review"
                             | "converted_to_draft"
                             | "auto_merge_enabled"
+                            | "enqueued"
                     )
                     || self
                         .label

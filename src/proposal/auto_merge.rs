@@ -3,27 +3,22 @@
 use std::collections::BTreeSet;
 
 use super::change_set::ChangeSet;
+use super::parts::{Key, Keys};
 use super::pull::{Pull, PullState};
-use crate::base::text;
+
 use crate::config::AutoMerge;
 use crate::plan::Plan;
 
 /// How many values a pull request's hidden comment has room for.
 const MAX_FINGERPRINTS: usize = 500;
 
-/// Short digests of the values that a plan brings in, with spaces between.
-pub fn fingerprints(plan: &Plan) -> String {
+/// Lists the keys of the ids that a plan brings in.
+pub fn fingerprints(plan: &Plan) -> Keys {
     let values = plan.proposed().flat_map(|(_, change)| &change.replacements);
     // A port or a scheme comes up again and again; an id does not.
-    let ids = values.filter(|value| crate::lookup::Shape::of(&value.new).is_some());
-    let digests: BTreeSet<String> = ids
-        .map(|value| text::sha256_hex(&value.new)[..8].to_owned())
-        .collect();
-    digests
-        .into_iter()
-        .take(MAX_FINGERPRINTS)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let ids = values.filter(|value| crate::catalog::Shape::of(&value.new).is_some());
+    let keys: BTreeSet<Key> = ids.map(|value| Key::of(&value.new)).collect();
+    keys.into_iter().take(MAX_FINGERPRINTS).collect()
 }
 
 /// Tells why a change may not merge by itself, if there is a reason.
@@ -51,15 +46,11 @@ pub fn auto_merge_blocker(
             settings.max_files
         ));
     }
-    let values = fingerprints(plan);
-    let values: BTreeSet<&str> = values.split_whitespace().collect();
+    let values: BTreeSet<Key> = fingerprints(plan).iter().collect();
     earlier.iter().find_map(|pull| {
         let record = pull.record.as_ref()?;
         let again = record.change == changes.digest
-            || record
-                .values
-                .split_whitespace()
-                .any(|value| values.contains(value));
+            || record.values.iter().any(|value| values.contains(&value));
         match pull.state {
             PullState::Merged if again => Some(format!(
                 "#{} brought the same change, which was then undone",

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
+use super::declines::{DeclinedPart, Omissions};
 use crate::base::text;
 use crate::check::Finding;
 use crate::check::Findings;
@@ -13,8 +14,8 @@ use crate::lookup::{Kind, Shape};
 use crate::plan::{Change, FilePlan, Plan};
 use crate::proposal::markdown;
 
-/// GitHub takes 65,536 characters, and the hidden comment needs some.
-const MAX_BODY_BYTES: usize = 56_000;
+/// GitHub takes 65,536 characters, and the hidden comment may need a third of them.
+const MAX_BODY_BYTES: usize = 38_000;
 const FILES_IN_A_ROW: usize = 5;
 
 /// What a body says beyond the plan.
@@ -22,6 +23,7 @@ pub struct Description<'a> {
     pub findings: &'a Findings,
     /// Files that keep their proposed text because they are now in trouble.
     pub carried: &'a [String],
+    pub omissions: &'a Omissions,
     /// Markdown.
     pub remarks: &'a [String],
 }
@@ -68,6 +70,12 @@ fn rows(plan: &Plan) -> Vec<Row<'_>> {
             }
         })
         .collect()
+}
+
+fn declined_rows(parts: &[DeclinedPart]) -> Vec<serde_json::Value> {
+    let row =
+        |part: &DeclinedPart| json!({"pull": part.pull, "path": part.path, "value": part.value});
+    parts.iter().map(row).collect()
 }
 
 /// A file's change as plain text.
@@ -143,21 +151,30 @@ pub fn describe(
                     .is_some_and(|shape| !shape.is_hash())
         })
         .count();
+    let only_carried = description
+        .carried
+        .iter()
+        .filter(|path| plan.file(path).is_none_or(|file| file.proposed().is_none()));
+    let changed_files = plan.proposed().count() + only_carried.count();
+    let left_out = declined_rows(&description.omissions.left_out);
+    let inseparable = declined_rows(&description.omissions.inseparable);
     markdown::fitted("pull_request.md", MAX_BODY_BYTES, |most| {
         json!({
-            "environment": environment.name,
-            "account": environment.account,
-            "region": environment.region,
-            "changed": text::count(plan.proposed().count(), "file"),
-            "dead": (dead > 0).then(|| text::count(dead, "id")),
-            "rows": markdown::first(&rows, most),
-            "others": markdown::first(&others, most),
-            "problems": markdown::first(&problems, most),
-            "carried": markdown::first(description.carried, most),
-            "rebinds": rebinds,
-            "immutable": markdown::first(&immutable, most),
-            "findings": markdown::first(&findings, most),
-            "remarks": description.remarks,
-        })
+                   "environment": environment.name,
+                   "account": environment.account,
+                   "region": environment.region,
+                   "changed": text::count(changed_files, "file"),
+                   "dead": (dead > 0).then(|| text::count(dead, "id")),
+                   "rows": markdown::first(&rows, most),
+                   "others": markdown::first(&others, most),
+                   "problems": markdown::first(&problems, most),
+                   "carried": markdown::first(description.carried, most),
+                   "left_out": markdown::first(&left_out, most),
+        "inseparable": markdown::first(&inseparable, most),
+        "rebinds": rebinds,
+                   "immutable": markdown::first(&immutable, most),
+                   "findings": markdown::first(&findings, most),
+                   "remarks": description.remarks,
+               })
     })
 }

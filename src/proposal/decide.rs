@@ -13,6 +13,8 @@ pub struct Situation<'a> {
     pub wanted: Option<&'a Digest>,
     /// One of the open pull request's files is now waiting or failed, and keeps its proposed text.
     pub carries_files: bool,
+    /// Something that the base needs was left out of `wanted`, because a person declined it.
+    pub omits_declined: bool,
     pub branch: Option<Branch<'a>>,
     /// The open pull request, else the one that was closed last.
     pub pull: Option<&'a Pull>,
@@ -26,7 +28,7 @@ pub struct Branch<'a> {
     pub head: &'a CommitId,
     /// Its change set, if it is ours.
     pub ours: Option<&'a Digest>,
-    /// It conflicts with the base, or lags behind one that requires current branches.
+    /// Its merge would conflict or give other files than are wanted, or it lags behind one that requires current branches.
     pub stale: bool,
 }
 
@@ -110,6 +112,7 @@ pub fn decide(situation: &Situation) -> Action {
         base,
         wanted,
         carries_files,
+        omits_declined,
         ref branch,
         pull,
         force,
@@ -148,6 +151,13 @@ pub fn decide(situation: &Situation) -> Action {
             Action::Propose(Commit::Existing)
         }
         (Some(_), _) => Action::Propose(Commit::New),
+        (None, Some(last))
+            if wanted.is_none()
+                && omits_declined
+                && (branch.is_none() || last.closed_by_person()) =>
+        {
+            Action::StayQuiet
+        }
         _ if wanted.is_none() && branch.is_some_and(|branch| branch.ours.is_some()) => {
             Action::DeleteLeftover
         }
@@ -210,9 +220,14 @@ mod tests {
                     text: Digest::of(""),
                     closed_by: has("by-us").then(|| "arnsync".into()),
                     pending: false,
-                    values: String::new(),
+                    values: Default::default(),
+                    parts: Default::default(),
+                    declined: Default::default(),
+                    reverted: None,
                     remarks: Vec::new(),
                     unverified: None,
+                    own_event: None,
+                    emptied: None,
                 }),
             });
         let wanted = if has("wants-b") { &b } else { &a };
@@ -220,6 +235,7 @@ mod tests {
             base: (!has("removed")).then_some(&main),
             wanted: (!has("no-changes") && !has("removed")).then_some(wanted),
             carries_files: has("trouble"),
+            omits_declined: has("omits"),
             branch: (has("ours") || has("theirs")).then(|| Branch {
                 head: &head,
                 ours: has("ours").then_some(&a),
@@ -270,6 +286,10 @@ mod tests {
             ("ours no-changes", DeleteLeftover),
             ("closed ours removed", DeleteLeftover),
             ("closed", StayQuiet),
+            ("closed ours no-changes omits", StayQuiet),
+            ("merged no-changes omits", StayQuiet),
+            ("closed by-us ours no-changes omits", DeleteLeftover),
+            ("closed ours wants-b omits", Propose(Commit::New)),
             ("closed ours pause", StayQuiet),
             ("closed ours recorded-b", StayQuiet),
             ("closed ours unrecorded", StayQuiet),

@@ -126,6 +126,8 @@ pub struct Outcome {
     pub dead_ids: usize,
     pub waiting_files: usize,
     pub failed_files: usize,
+    /// Files with a change that is not proposed, or not all of it, because a person declined it.
+    pub declined_files: usize,
     /// What stopped the run.
     pub error: Option<String>,
     /// What went wrong without stopping it.
@@ -173,6 +175,7 @@ impl Outcome {
             ActionTaken::StayedQuiet => Status::Declined,
             ActionTaken::Paused => Status::Paused,
             ActionTaken::Opened | ActionTaken::Updated | ActionTaken::Kept => Status::Proposed,
+            _ if self.declined_files > 0 => Status::Declined,
             _ if count(State::Held) > 0 => Status::Held,
             _ => Status::InSync,
         };

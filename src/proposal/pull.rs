@@ -45,6 +45,11 @@ impl Pull {
             .any(|label| label.eq_ignore_ascii_case(name))
     }
 
+    /// The last auto-merge or queue event that arnsync caused under a person's login.
+    pub fn own_event(&self) -> Option<i64> {
+        self.record.as_ref()?.own_event
+    }
+
     /// Returns the body with which we close it. `reason` is Markdown.
     pub fn body_for_closing(&self, reason: &str) -> String {
         let body = format!("{reason}\n\n{}", text::truncate(&self.body, 64_000));

@@ -1,14 +1,17 @@
-//! What arnsync leaves in git and GitHub, so that it needs no database to know its own work.
-//! Both formats are released: a later one needs a new version, and these must still be read.
+//! The hidden comment in a pull request's body, by which arnsync knows its own work without a database.
+//!
+//! The format is released. Fields may be added; any other change needs a new version, and this one must
+//! still be read.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::names::{BranchName, CommitId, EnvironmentName};
+use super::parts::Keys;
+use crate::base::names::{BranchName, CommitId, EnvironmentName, PullNumber};
 use crate::base::text;
 
-const TRAILER: &str = "Arnsync-Change: v1 ";
 const OPENING: &str = "<!-- arnsync:v1 ";
 const CLOSING: &str = " -->";
 /// Opens the body of a pull request that we closed after its hidden comment was deleted.
@@ -16,7 +19,7 @@ pub(super) const CLOSED_UNRECORDED: &str = "<!-- arnsync:closed:v1 -->";
 
 /// A hash in hexadecimal, which tells whether two things are equal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Digest(String);
+pub struct Digest(pub(super) String);
 
 impl Digest {
     pub fn from_hash(hash: &[u8]) -> Self {
@@ -33,21 +36,6 @@ impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
     }
-}
-
-/// Ends a commit message with the trailer that names its change set.
-pub fn commit_message(text: &str, change: &Digest) -> String {
-    format!("{}\n\n{TRAILER}{change}\n", text.replace('\0', "").trim())
-}
-
-/// Finds the change set that a commit message names.
-pub fn trailer(message: &[u8]) -> Option<Digest> {
-    let message = String::from_utf8_lossy(message);
-    let digest = message
-        .lines()
-        .rev()
-        .find_map(|line| line.strip_prefix(TRAILER))?;
-    Some(Digest(digest.trim().to_owned()))
 }
 
 /// The hidden comment in a pull request's body.
@@ -67,14 +55,29 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub pending: bool,
     /// Short digests of the new values, to recognise them if they come up again.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub values: String,
+    #[serde(default, skip_serializing_if = "Keys::is_empty")]
+    pub values: Keys,
+    /// The parts of the change, which closing the pull request declines.
+    #[serde(default, skip_serializing_if = "Keys::is_empty")]
+    pub parts: Keys,
+    /// The parts that people declined earlier, by the pull request that they closed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub declined: BTreeMap<PullNumber, Keys>,
+    /// A merged pull request that brought a part of this change before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverted: Option<PullNumber>,
     /// What happened on the way to the present commit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
     /// The commit that GitHub would not sign.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unverified: Option<CommitId>,
+    /// The last auto-merge or queue event that arnsync caused under a person's login.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_event: Option<i64>,
+    /// The change set that was pushed again after someone had undone it on the branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub emptied: Option<Digest>,
 }
 
 impl Record {
@@ -102,6 +105,7 @@ impl Record {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::proposal::trailers::{Content, Trailers};
 
     #[test]
     fn version_1_of_both_formats_is_read() {
@@ -112,11 +116,12 @@ mod tests {
             (record.change.0.as_str(), record.closed_by.as_deref()),
             ("ab", Some("arnsync"))
         );
+        let change = |message: &[u8]| Trailers::find(message).map(|found| found.change);
         assert_eq!(
-            trailer(b"Title\r\n\r\nArnsync-Change: v1 ab\r\nSigned-off-by: x\r\n"),
+            change(b"Title\r\n\r\nArnsync-Change: v1 ab\r\nSigned-off-by: x\r\n"),
             Some(record.change)
         );
-        assert_eq!(trailer(b"Title\n\nArnsync-Change: v2 ab\n"), None);
+        assert_eq!(change(b"Title\n\nArnsync-Change: v2 ab\n"), None);
     }
 
     #[test]
@@ -128,7 +133,20 @@ mod tests {
             (body.matches("-->").count(), Record::find(&body)),
             (1, Some(record.clone()))
         );
-        let message = commit_message("Title\n\nArnsync-Change: v1 forged", &record.change);
-        assert_eq!(trailer(message.as_bytes()), Some(record.change));
+        let trailers = Trailers {
+            change: record.change,
+            content: Some(Content {
+                parent: "1".repeat(40).parse().unwrap(),
+                tree: "2".repeat(40),
+            }),
+        };
+        let forged = format!(
+            "Title\n\nArnsync-Change: v1 forged\nArnsync-Content: v1 {0} {0}",
+            "3".repeat(40)
+        );
+        assert_eq!(
+            Trailers::find(trailers.append_to(&forged).as_bytes()),
+            Some(trailers)
+        );
     }
 }

@@ -12,7 +12,7 @@ use crate::aws::Aws;
 use crate::base::names::BranchName;
 use crate::flow::{Configs, RepoContext};
 use crate::git::Caches;
-use crate::github::{App, Client, Credential, Installed, Repository};
+use crate::github::{App, Credential, Installed, Repository};
 use crate::store::{Claim, Lease, Store, StoredRepository};
 
 /// The server's settings, clients and caches. There is one in a process.
@@ -101,7 +101,7 @@ pub fn github_app(
     runtime: &Handle,
 ) -> anyhow::Result<App> {
     let github = &settings.github;
-    let client = Client::new(github.urls(), runtime.clone())?;
+    let client = github.client(runtime.clone())?;
     let (id, key) = github
         .app_id
         .zip(secrets.private_key.as_ref())

@@ -1,26 +1,19 @@
 //! `arnsync sync`, as a CI job runs it.
 
-use crate::harness::*;
+use arnsync_sandbox::Rules;
 
-fn sync(stage: &Stage, arguments: &[&str]) -> Outcome {
-    Outcome::of(
-        stage
-            .job()
-            .env("GITHUB_REPOSITORY", REPOSITORY)
-            .arg("sync")
-            .args(arguments),
-    )
-}
+use crate::harness::*;
 
 #[test]
 fn it_opens_keeps_updates_and_closes_with_no_server() {
     let stage = Stage::new("");
-    sync(&stage, &[]).exits(0).says(&[
+    stage.sync(&[]).exits(0).says(&[
         &format!("+arn: {}", stage.web.id()),
         "Opened a pull request: http",
     ]);
     stage.sandbox.reset_calls();
-    sync(&stage, &[])
+    stage
+        .sync(&[])
         .exits(0)
         .says(&["The pull request is current"]);
     assert!(stage.sandbox.calls().writes().is_empty());
@@ -29,7 +22,7 @@ fn it_opens_keeps_updates_and_closes_with_no_server() {
     stage
         .repo
         .commit("main", "Add api", [(API_TEMPLATE, template("absent"))]);
-    let result = sync(&stage, &["--format", "json"]).exits(3).json()["environments"][0].take();
+    let result = stage.sync(&["--format", "json"]).exits(3).json()["environments"][0].take();
     assert_eq!(
         (
             &result["name"],
@@ -44,20 +37,19 @@ fn it_opens_keeps_updates_and_closes_with_no_server() {
         "Rename",
         [(".arnsync.yaml", CONFIG.replace("staging", "other"))],
     );
-    sync(&stage, &[])
-        .exits(0)
-        .says(&["Closed the pull request"]);
+    stage.sync(&[]).exits(0).says(&["Closed the pull request"]);
     assert_eq!(stage.repo.branches(), ["main"]);
 }
 
 #[test]
 fn it_and_a_server_know_each_others_work() {
     let stage = Stage::new("");
-    sync(&stage, &[]).exits(0);
+    stage.sync(&[]).exits(0);
     stage.repo.close(1);
     let world = stage.serve();
     assert_eq!(world.state()["status"], "declined");
-    sync(&world, &["--force"])
+    world
+        .sync(&["--force"])
         .exits(0)
         .says(&["Opened a pull request"]);
     assert_eq!(world.refresh()["action"], "kept");
@@ -97,11 +89,47 @@ fn what_it_lacks_is_named() {
             .text()
             .contains("hunter2")
     );
-    sync(&stage, &["-e", "stagign"])
+    stage
+        .sync(&["-e", "stagign"])
         .exits(1)
         .says(&["did you mean `staging`?"]);
     stage.repo.delete_files("main", &[".arnsync.yaml"]);
-    sync(&stage, &[])
+    stage
+        .sync(&[])
         .exits(1)
         .says(&["has no .arnsync.yaml", "arnsync init"]);
+}
+
+#[test]
+fn json_is_printed_even_when_tidying_fails() {
+    let stage = Stage::new("");
+    stage.sync(&[]).exits(0);
+    let renamed = [(".arnsync.yaml", CONFIG.replace("staging", "other"))];
+    stage.repo.commit("main", "Rename", renamed);
+    let undeletable = Rules {
+        block_deletion: true,
+        ..Rules::default()
+    };
+    stage.repo.protect(BRANCH, undeletable);
+
+    let result = stage.sync(&["--format", "json"]).exits(1).json();
+    assert_eq!(result["environments"][0]["name"], "other");
+    assert_eq!(result["leftovers"][0]["branch"], BRANCH);
+    assert_has(
+        result["leftovers"][0]["error"].as_str().unwrap(),
+        &["cannot delete the branch"],
+    );
+}
+
+#[test]
+fn a_team_that_the_token_cannot_see_is_a_note() {
+    let stage = Stage::new("pullRequest: {reviewers: [reviewer, acme/platform]}\n");
+    stage
+        .sync(&[])
+        .exits(0)
+        .says(&["Opened", "platform", "`members: read`"]);
+    assert_eq!(stage.pull().reviewers, ["reviewer"]);
+    stage.sandbox.reset_calls();
+    stage.sync(&[]).exits(0);
+    assert!(stage.sandbox.calls().writes().is_empty());
 }

@@ -24,17 +24,22 @@ pub struct Token {
     pub permissions: BTreeMap<String, String>,
     pub expires: Timestamp,
     pub lag: u32,
+    /// The person whose personal token it is.
+    pub owner: Option<&'static str>,
 }
 
 impl Token {
     pub fn plain() -> Self {
-        let permissions = GitHubSettings::default().permissions;
+        let mut permissions = GitHubSettings::default().permissions;
+        // A workflow's token can never have this one.
+        permissions.remove("members");
         Self {
             installation: None,
             repositories: None,
             permissions,
             expires: Timestamp::MAX,
             lag: 0,
+            owner: None,
         }
     }
 
@@ -42,7 +47,7 @@ impl Token {
         if self.installation.is_some() {
             GitHub::BOT
         } else {
-            GitHub::ACTIONS_BOT
+            self.owner.unwrap_or(GitHub::ACTIONS_BOT)
         }
     }
 

@@ -16,7 +16,10 @@ const GRAPHQL: &str = "/api/graphql";
 
 pub(crate) fn actions() -> impl Iterator<Item = &'static str> {
     let routes = ROUTES.iter().map(|(action, _)| *action);
-    routes.chain(graphql::MUTATIONS).chain(smart_http::ACTIONS)
+    routes
+        .chain(graphql::MUTATIONS)
+        .chain([graphql::QUEUE_QUERY])
+        .chain(smart_http::ACTIONS)
 }
 
 struct Route {
@@ -90,10 +93,15 @@ impl Endpoint for GitHub {
             return target.describe(self, request);
         }
         if request.path == GRAPHQL {
-            let action = graphql::mutation(request).unwrap_or("POST /graphql");
+            let is_query = graphql::is_queue_query(request);
+            let action = match graphql::mutation(request) {
+                Some(mutation) => mutation,
+                None if is_query => graphql::QUEUE_QUERY,
+                None => "POST /graphql",
+            };
             let call = Call::new(Service::GitHub, action, request);
             return Call {
-                write: true,
+                write: !is_query,
                 rate_limited: true,
                 ..call
             };
@@ -130,7 +138,12 @@ impl Endpoint for GitHub {
         if request.path == GRAPHQL && request.method == "POST" {
             let token = state.authenticate(request)?;
             let api = Api::new(request, HashMap::new(), &state, Some(token.clone()))?;
-            return Ok(state.metered(&token, Access::Write, |state| graphql::answer(state, &api)));
+            let access = if graphql::is_queue_query(request) {
+                Access::Read
+            } else {
+                Access::Write
+            };
+            return Ok(state.metered(&token, access, |state| graphql::answer(state, &api)));
         }
         let Route {
             handler,

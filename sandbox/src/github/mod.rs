@@ -4,6 +4,7 @@ mod api;
 mod auth;
 mod endpoint;
 mod keys;
+mod merge_queue;
 mod objects;
 mod oidc;
 mod pages;
@@ -66,6 +67,7 @@ impl Default for GitHubSettings {
         let permissions = [
             ("checks", "write"),
             ("contents", "write"),
+            ("members", "read"),
             ("merge_queues", "read"),
             ("metadata", "read"),
             ("pull_requests", "write"),
@@ -270,6 +272,17 @@ impl GitHub {
             .tokens
             .insert(token.clone(), auth::Token::plain());
         token
+    }
+
+    /// A personal access token of [`PERSON`], so that arnsync acts under a person's login.
+    pub fn personal_token(&self) -> String {
+        let secret = format!("ghp_{}", random_hex(36));
+        let token = auth::Token {
+            owner: Some(PERSON),
+            ..auth::Token::plain()
+        };
+        self.state.lock().tokens.insert(secret.clone(), token);
+        secret
     }
 
     /// Every token handed out so far, for checking that none has leaked.

@@ -246,6 +246,24 @@ impl Objects {
         index.write_tree_to(&self.git).ok()
     }
 
+    /// Writes a commit as `git commit --amend` does: the person becomes its committer.
+    pub fn rewrite_commit(
+        &self,
+        author: &Signature,
+        message: &str,
+        tree: Oid,
+        parents: &[Oid],
+    ) -> Oid {
+        let parents: Vec<_> = parents.iter().map(|id| self.commit(*id)).collect();
+        let parents: Vec<_> = parents.iter().collect();
+        let tree = self.git.find_tree(tree).expect("a tree");
+        let committer = signature(super::PERSON);
+        let written = self
+            .git
+            .commit(None, author, &committer, message, &tree, &parents);
+        written.expect("a commit")
+    }
+
     pub fn write_commit(
         &self,
         author: &Signature,

@@ -40,8 +40,7 @@ impl Repo {
             let last = objects.describe(old);
             let parents: Vec<_> = last.parents.iter().map(|sha| oid(sha)).collect();
             let author = objects.commit(old).author().to_owned();
-            let new =
-                objects.write_commit(&author, &last.message, tree, &parents, Signing::Unsigned);
+            let new = objects.rewrite_commit(&author, &last.message, tree, &parents);
             repository.move_branch(branch, Some(new), PERSON);
             new.to_string()
         })
@@ -166,6 +165,27 @@ impl Repo {
         })
     }
 
+    /// The "Update with rebase" button. `None` on a conflict.
+    pub fn rebase_branch(&self, number: u64) -> Option<String> {
+        self.with(|repository| {
+            let pull = repository.pull(number).clone();
+            let new = repository.replay(&pull, repository.revision(&pull.base))?;
+            repository.move_branch(&pull.head, Some(new), PERSON);
+            Some(new.to_string())
+        })
+    }
+
+    /// Adds a tag, whose name need not be UTF-8, at the default branch's head.
+    pub fn tag(&self, name: &[u8]) {
+        self.read(|repository| {
+            let head = repository.revision(&repository.default_branch);
+            let path = repository.objects.folder.join("packed-refs");
+            let mut refs = std::fs::read(&path).unwrap_or_default();
+            refs.extend([format!("{head} refs/tags/").as_bytes(), name, b"\n"].concat());
+            std::fs::write(path, refs).expect("a writable repository");
+        });
+    }
+
     /// Merges with a merge commit, whatever the rules say.
     #[track_caller]
     pub fn merge(&self, number: u64) -> String {
@@ -274,6 +294,7 @@ impl Repo {
                 parents[0]
             );
             repository.move_ref(&name, Some(commit), PERSON);
+            repository.add_to_queue(number, PERSON);
             let sha = commit.to_string();
             let person = json!({"name": PERSON, "email": null});
             let group = json!({

@@ -30,6 +30,8 @@ pub struct PullRequest {
     pub closed_by: Option<String>,
     pub approved: bool,
     pub auto_merge: Option<AutoMerge>,
+    /// Whether it is in its base's merge queue.
+    pub queued: bool,
     pub labels: Vec<String>,
     pub reviewers: Vec<String>,
     /// The slugs of the teams asked for a review.
@@ -200,6 +202,7 @@ impl Repository {
 
     pub fn follow_head(&mut self, number: u64, tip: Oid, actor: &str) {
         let before = self.pull(number).head_sha.clone();
+        self.remove_from_queue(number, actor);
         self.set_head(number, tip);
         self.pull_mut(number).approved = false;
         if !self.objects.contains(tip, oid(&before)) {
@@ -222,6 +225,7 @@ impl Repository {
             pull.closed_at = Some(now());
             pull.closed_by = Some(actor.into());
             pull.auto_merge = None;
+            pull.queued = false;
             self.happen(number, "closed", actor, json!({}));
         }
     }
@@ -406,7 +410,7 @@ impl Repository {
         Some(commit)
     }
 
-    fn replay(&self, pull: &PullRequest, base: Oid) -> Option<Oid> {
+    pub fn replay(&self, pull: &PullRequest, base: Oid) -> Option<Oid> {
         let objects = &self.objects;
         let commits = self
             .pull_commits(pull)
@@ -449,7 +453,11 @@ impl Repository {
         for number in 1..=self.pulls.len() as u64 {
             let pull = self.pull(number);
             if let Some(auto) = pull.auto_merge.clone().filter(|_| self.may_merge(pull)) {
-                self.merge_pull(number, auto.method, &auto.enabled_by);
+                if self.has_merge_queue(&pull.base) {
+                    self.add_to_queue(number, &auto.enabled_by);
+                } else {
+                    self.merge_pull(number, auto.method, &auto.enabled_by);
+                }
             }
         }
     }

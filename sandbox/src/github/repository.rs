@@ -23,6 +23,10 @@ pub struct RepoSettings {
     pub delete_branch_on_merge: bool,
     /// While false, `mergeable` is null, as it is while GitHub works it out.
     pub knows_mergeability: bool,
+    /// How many of the next ref updates fail because GitHub's workflow check times out.
+    pub workflow_check_timeouts: u32,
+    /// Errors that the next requests for auto-merge get, the last one first.
+    pub auto_merge_errors: Vec<&'static str>,
     /// The labels that exist. With a list, making another needs the Issues permission.
     pub labels: Option<Vec<String>>,
     /// The logins and team slugs that can review and be assigned. Without a list, anyone can.
@@ -37,6 +41,8 @@ impl Default for RepoSettings {
             allow_drafts: true,
             delete_branch_on_merge: false,
             knows_mergeability: true,
+            workflow_check_timeouts: 0,
+            auto_merge_errors: Vec::new(),
             labels: None,
             collaborators: None,
         }

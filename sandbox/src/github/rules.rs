@@ -18,6 +18,8 @@ pub struct Rules {
     pub strict: bool,
     /// Whether a merge needs an approval. A push dismisses it.
     pub required_approval: bool,
+    /// Whether merges go through a merge queue.
+    pub merge_queue: bool,
     pub block_pushes: bool,
     pub block_force_pushes: bool,
     pub block_deletion: bool,
@@ -52,6 +54,7 @@ impl Rules {
                 self.required_approval,
                 json!({"type": "pull_request", "parameters": reviews}),
             ),
+            (self.merge_queue, json!({"type": "merge_queue"})),
             (self.block_pushes, json!({"type": "update"})),
             (self.block_force_pushes, json!({"type": "non_fast_forward"})),
             (self.block_deletion, json!({"type": "deletion"})),
@@ -93,7 +96,7 @@ impl Repository {
             .map(|(_, rules)| rules)
     }
 
-    pub fn check_update(&self, update: &Update, token: &Token) -> Result<(), Rejection> {
+    pub fn check_update(&mut self, update: &Update, token: &Token) -> Result<(), Rejection> {
         let Update { name, old, new } = update;
         if !name.starts_with("refs/") || !git2::Reference::is_valid_name(name) {
             return Err(Rejection::new("funny refname"));
@@ -128,6 +131,27 @@ impl Repository {
             return Err(Rejection::new(format!(
                 "refusing to delete the current branch: {name}"
             )));
+        }
+        if let Some(left) = self.settings.workflow_check_timeouts.checked_sub(1) {
+            self.settings.workflow_check_timeouts = left;
+            return Err(Rejection::new(
+                "Unable to determine if workflow can be created or updated due to timeout; \
+                 `workflows` scope may be required.",
+            ));
+        }
+        if self
+            .pulls
+            .iter()
+            .any(|pull| pull.queued && pull.head == branch)
+        {
+            return Err(Rejection {
+                status: "protected branch hook declined".into(),
+                detail: format!(
+                    "error: GH006: Protected branch update failed for {name}.\n\n- A pull request \
+                     for this branch has been added to a merge queue. Branches that are queued \
+                     for merging cannot be updated.\n"
+                ),
+            });
         }
         let tips: Vec<_> = branches.iter().map(|(_, tip)| *tip).collect();
         if !token.may(("workflows", "write"))

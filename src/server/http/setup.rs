@@ -78,7 +78,7 @@ pub async fn set_up(
         own_api_token: secrets.api_token.is_some(),
         public_url: settings.public_url.clone(),
         file: SetupFile::path(&settings.data_dir),
-        client: Client::new(settings.github.urls(), Handle::current())?,
+        client: settings.github.client(Handle::current())?,
         pending: Mutex::default(),
         done: stop.child_token(),
     };

@@ -11,14 +11,15 @@ use serde::Deserialize;
 use super::grant::Grants;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::env::variable_or_file;
+use crate::base::http::Http;
 use crate::base::interval::Interval;
 use crate::base::text;
 use crate::base::web_url::WebUrl;
 use crate::base::yaml::{self, Node, ScalarStyle, Value};
-use crate::github::GitHubUrls;
+use crate::github::{Client, GitHubUrls};
 
 /// Each variable and the key that it sets. A later one wins.
-const VARIABLES: [(&str, &[&str]); 17] = [
+const VARIABLES: [(&str, &[&str]); 18] = [
     ("ARNSYNC_LISTEN", &["listen"]),
     ("ARNSYNC_PUBLIC_URL", &["publicUrl"]),
     ("ARNSYNC_DATA_DIR", &["dataDir"]),
@@ -40,6 +41,7 @@ const VARIABLES: [(&str, &[&str]); 17] = [
         "ARNSYNC_GITHUB_WRITE_INTERVAL",
         &["github", "writeInterval"],
     ),
+    ("ARNSYNC_GITHUB_TIMEOUT", &["github", "timeout"]),
     ("ARNSYNC_GITHUB_OIDC_ISSUER", &["github", "oidcIssuer"]),
     ("ARNSYNC_GRANTS", &["grants"]),
 ];
@@ -92,6 +94,9 @@ pub struct GitHubSettings {
     /// The least time between two API writes for one installation. Default: `1s`, as GitHub asks.
     #[schemars(with = "Option<String>")]
     pub write_interval: Option<Interval>,
+    /// The longest wait for one API call. Git's deadlines are multiples of it. Default: `30s`.
+    #[schemars(with = "Option<String>")]
+    pub timeout: Option<Interval>,
     /// Who issues GitHub Actions' OIDC tokens. Default: the one that goes with `webUrl`.
     #[schemars(with = "Option<String>")]
     pub oidc_issuer: Option<WebUrl>,
@@ -202,6 +207,14 @@ fn quote(error: Diagnostic, text: &str) -> Diagnostic {
 impl GitHubSettings {
     pub fn urls(&self) -> GitHubUrls {
         GitHubUrls::new(self.api_url.as_ref(), self.web_url.as_ref())
+    }
+
+    /// Makes the client for this GitHub. Its calls run on `runtime`.
+    pub fn client(&self, runtime: tokio::runtime::Handle) -> anyhow::Result<Client> {
+        let timeout = self
+            .timeout
+            .map_or(Http::DEFAULT_TIMEOUT, |timeout| timeout.0);
+        Client::new(self.urls(), Http::new(runtime, timeout)?)
     }
 
     pub fn write_interval(&self) -> Duration {

@@ -110,6 +110,16 @@ impl Stage {
         command
     }
 
+    /// Runs `arnsync sync` on the repository, as a job does.
+    pub fn sync(&self, arguments: &[&str]) -> Outcome {
+        let mut job = self.job();
+        Outcome::of(
+            job.env("GITHUB_REPOSITORY", REPOSITORY)
+                .arg("sync")
+                .args(arguments),
+        )
+    }
+
     pub fn run(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(self.command().args(arguments))
     }

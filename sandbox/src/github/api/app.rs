@@ -116,6 +116,7 @@ pub fn mint(state: &mut State, api: &Api) -> Answer {
             permissions,
             expires,
             lag,
+            owner: None,
         },
     );
     created(body)

@@ -1,5 +1,5 @@
-//! The three GraphQL mutations that have no REST equivalent. Each takes its argument from the
-//! variable `input`, and a failure is an HTTP 200 with `errors`.
+//! The GraphQL operations that have no REST equivalent. A mutation takes its argument from the variable
+//! `input`, the one query from `id`. A failure is an HTTP 200 with `errors`.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -15,7 +15,10 @@ use crate::http::{Reply, Request};
 const UPDATE_REFS: &str = "updateRefs";
 const ENABLE: &str = "enablePullRequestAutoMerge";
 const DISABLE: &str = "disablePullRequestAutoMerge";
-pub const MUTATIONS: [&str; 3] = [UPDATE_REFS, ENABLE, DISABLE];
+const ENQUEUE: &str = "enqueuePullRequest";
+const DEQUEUE: &str = "dequeuePullRequest";
+pub const MUTATIONS: [&str; 5] = [UPDATE_REFS, ENABLE, DISABLE, ENQUEUE, DEQUEUE];
+pub const QUEUE_QUERY: &str = "isInMergeQueue";
 
 /// An error's type and message.
 struct Failure(&'static str, String);
@@ -35,16 +38,42 @@ pub fn mutation(request: &Request) -> Option<&'static str> {
     })
 }
 
+/// Whether the request is the query for a pull request's place in the merge queue.
+pub fn is_queue_query(request: &Request) -> bool {
+    let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+    let query: String = body["query"]
+        .as_str()
+        .unwrap_or_default()
+        .split_whitespace()
+        .collect();
+    query == "query($id:ID!){node(id:$id){...onPullRequest{isInMergeQueue}}}"
+}
+
+fn answer_queue_query(state: &State, api: &Api) -> Reply {
+    let node = api.body["variables"]["id"].as_str().unwrap_or_default();
+    let body = match find_pull(state, api, node, ("pull_requests", "read")) {
+        Ok((id, number)) => {
+            json!({"data": {"node": {QUEUE_QUERY: state.repositories[&id].pull(number).queued}}})
+        }
+        Err(Failure(kind, message)) => {
+            json!({"data": {"node": null}, "errors": [{"type": kind, "message": message}]})
+        }
+    };
+    Reply::json(200, &body)
+}
+
 pub fn answer(state: &mut State, api: &Api) -> Reply {
+    if is_queue_query(api.request) {
+        return answer_queue_query(state, api);
+    }
     let Some(name) = mutation(api.request) else {
         let message = format!("The sandbox serves only {MUTATIONS:?}, with the variable $input.");
         return Reply::json(200, &json!({"errors": [{"message": message}]}));
     };
     let input = &api.body["variables"]["input"];
-    let outcome = if name == UPDATE_REFS {
-        update_refs(state, api, input)
-    } else {
-        auto_merge(state, api, input, name)
+    let outcome = match name {
+        UPDATE_REFS => update_refs(state, api, input),
+        _ => change_pull(state, api, input, name),
     };
     let body = match outcome {
         Ok(()) => json!({"data": {name: {"clientMutationId": input["clientMutationId"]}}}),
@@ -65,7 +94,7 @@ fn unresolved(node: &str) -> Failure {
     )
 }
 
-fn writable(
+fn permitted(
     state: &State,
     api: &Api,
     id: Option<&str>,
@@ -82,7 +111,7 @@ fn writable(
             "Resource not accessible by integration".into(),
         ));
     }
-    if repository.archived {
+    if repository.archived && need.1 == "write" {
         return Err(Failure(
             "FORBIDDEN",
             "Repository was archived so is read-only".into(),
@@ -102,7 +131,7 @@ struct RefUpdate {
 }
 
 impl RefUpdate {
-    fn check(self, repository: &Repository, api: &Api) -> Result<Update, Failure> {
+    fn check(self, repository: &mut Repository, api: &Api) -> Result<Update, Failure> {
         let id = |sha: &str| {
             let id = parse_oid(sha)
                 .ok_or_else(|| unprocessable(format!("{sha} is not a GitObjectID")))?;
@@ -132,7 +161,7 @@ impl RefUpdate {
 /// All of the updates happen, or none.
 fn update_refs(state: &mut State, api: &Api, input: &Value) -> Result<(), Failure> {
     let node = input["repositoryId"].as_str().unwrap_or_default();
-    let id = writable(state, api, node.strip_prefix("R_"), node, CONTENTS)?;
+    let id = permitted(state, api, node.strip_prefix("R_"), node, CONTENTS)?;
     let wanted = Vec::<RefUpdate>::deserialize(&input["refUpdates"]).map_err(unprocessable)?;
     state.change(id, |repository| {
         let updates: Result<Vec<_>, _> = wanted
@@ -146,25 +175,51 @@ fn update_refs(state: &mut State, api: &Api, input: &Value) -> Result<(), Failur
     })
 }
 
-fn auto_merge(state: &mut State, api: &Api, input: &Value, name: &str) -> Result<(), Failure> {
-    let node = input["pullRequestId"].as_str().unwrap_or_default();
+/// The repository's id and the number of the pull request that has this node id.
+fn find_pull(state: &State, api: &Api, node: &str, need: Need) -> Result<(u64, u64), Failure> {
     let (id, number) = node
         .strip_prefix("PR_")
         .and_then(|rest| rest.split_once('_'))
         .unzip();
-    let id = writable(state, api, id, node, PULLS)?;
+    let id = permitted(state, api, id, node, need)?;
+    let mut pulls = state.repositories[&id].pulls.iter();
+    let pull = pulls.find(|pull| number == Some(&pull.number.to_string()));
+    Ok((id, pull.ok_or_else(|| unresolved(node))?.number))
+}
+
+fn change_pull(state: &mut State, api: &Api, input: &Value, name: &str) -> Result<(), Failure> {
+    let key = if name == DEQUEUE {
+        "id"
+    } else {
+        "pullRequestId"
+    };
+    let (id, number) = find_pull(state, api, input[key].as_str().unwrap_or_default(), PULLS)?;
     state.change(id, |repository| {
-        let pull = repository
-            .pulls
-            .iter()
-            .find(|pull| number == Some(&pull.number.to_string()));
-        let number = pull.ok_or_else(|| unresolved(node))?.number;
-        let method = if name == ENABLE {
-            Some(judge(repository, number, input)?)
-        } else {
-            None
-        };
-        repository.set_auto_merge(number, method, api.actor());
+        let pull = repository.pull(number);
+        match name {
+            ENABLE => {
+                if let Some(message) = repository.settings.auto_merge_errors.pop() {
+                    return Err(unprocessable(message));
+                }
+                let method = judge(repository, number, input)?;
+                repository.set_auto_merge(number, Some(method), api.actor());
+            }
+            DISABLE => repository.set_auto_merge(number, None, api.actor()),
+            ENQUEUE
+                if pull.queued
+                    || !repository.may_merge(pull)
+                    || input["expectedHeadOid"] != *pull.head_sha =>
+            {
+                return Err(unprocessable(
+                    "Pull request cannot be added to the merge queue",
+                ));
+            }
+            ENQUEUE => repository.add_to_queue(number, api.actor()),
+            _ if !pull.queued => {
+                return Err(unprocessable("Pull request is not in the merge queue"));
+            }
+            _ => repository.remove_from_queue(number, api.actor()),
+        }
         Ok(())
     })
 }
@@ -187,9 +242,10 @@ fn judge(repository: &Repository, number: u64, input: &Value) -> Result<MergeMet
             .as_str()
             .is_some_and(|sha| sha != pull.head_sha) =>
         {
-            "Head sha didn't match expected head"
+            "expected head oid does not match the current head oid"
         }
         "draft" => "Pull request is a draft",
+        _ if pull.queued => "Pull request is already in the merge queue",
         "clean" => "Pull request is in clean status",
         "unstable" => "Pull request is in unstable status",
         _ if repository.rules_for(&pull.base).next().is_none() => {

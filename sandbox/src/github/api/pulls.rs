@@ -150,6 +150,9 @@ pub fn merge(repository: &mut Repository, api: &Api) -> Answer {
             "Head branch was modified. Review and try the merge again.",
         ));
     }
+    if repository.has_merge_queue(&pull.base) {
+        return Err(error(405, "Changes must be made through the merge queue"));
+    }
     let merged = repository
         .may_merge(pull)
         .then(|| repository.merge_pull(number, method, api.actor()));
@@ -199,6 +202,14 @@ pub fn request_reviews(repository: &mut Repository, api: &Api) -> Answer {
             422,
             "Reviews may only be requested from collaborators.",
         ));
+    }
+    if let Some(team) = teams
+        .first()
+        .filter(|_| !api.token().may(("members", "read")))
+    {
+        return Err(custom(&format!(
+            "Could not resolve to a node with the global id of 'T_{team}'."
+        )));
     }
     for login in &people {
         let who = json!({

@@ -1,6 +1,12 @@
 //! What an environment's branch should hold, and the text that goes with it.
 
+mod declines;
+mod edits;
+
+pub(super) use self::declines::Declined;
+use self::edits::edits;
 use super::context::RepoContext;
+
 use super::observe::Observed;
 use super::snapshot::Tip;
 use crate::base::text;
@@ -21,6 +27,7 @@ pub(super) struct DesiredBranch<'a> {
     pub base: Tip<'a>,
     pub plan: &'a Plan,
     pub findings: &'a Findings,
+    pub declined: &'a Declined,
     pub edits: Vec<Edit>,
     /// The tree to commit, and its change set. `None` if the base needs no change.
     pub wanted: Option<(Tree, ChangeSet)>,
@@ -44,22 +51,20 @@ impl<'a> DesiredBranch<'a> {
         base: Tip<'a>,
         plan: &'a Plan,
         findings: &'a Findings,
+        declined: &'a Declined,
         observed: &Observed,
     ) -> anyhow::Result<Self> {
-        let edits = plan.proposed().map(|(file, change)| Edit {
-            path: file.path.clone(),
-            text: change.text.clone(),
-            executable: change.executable,
-        });
         let mut desired = Self {
             environment,
             base,
             plan,
             findings,
-            edits: edits.collect(),
+            declined,
+            edits: edits(cache, base.1, plan)?,
             wanted: None,
             carried: Vec::new(),
         };
+
         desired.carry(cache, observed)?;
         if !desired.edits.is_empty() {
             let tree = cache.apply(base.1, &desired.edits)?;
@@ -115,35 +120,44 @@ impl<'a> DesiredBranch<'a> {
         !self.carried.is_empty() || self.findings.fail()
     }
 
-    /// Whether a branch that holds the wanted change set needs a new commit all the same.
+    /// Whether a branch with the wanted change set needs a new commit all the same.
+    ///
+    /// It does if merging it would not give exactly the wanted files, or if the base wants it up to date.
     pub fn needs_rebuild(
         &self,
         repo: &RepoContext,
         cache: &Cache,
         observed: &Observed,
     ) -> anyhow::Result<bool> {
-        let (Some(ours), Some(changes)) = (&observed.ours, self.changes()) else {
+        let (Some(ours), Some(head), Some((tree, changes))) =
+            (&observed.ours, &observed.head, &self.wanted)
+        else {
             return Ok(false);
         };
-        if ours.change != changes.digest || ours.merge_base == *self.base.1 {
+        if ours.change != changes.digest {
+            return Ok(false);
+        }
+        let sides = MergeSides {
+            fork: &ours.merge_base,
+            head,
+            base: self.base.1,
+        };
+        if cache.transplant(sides)? != Some(*tree) {
+            return Ok(true);
+        }
+        if ours.merge_base == *self.base.1 {
             return Ok(false);
         }
         // Without a pull request there are no approvals to keep.
         let Some(open) = &observed.open else {
             return Ok(true);
         };
-        let sides = MergeSides {
-            fork: &ours.merge_base,
-            head: &open.head,
-            base: self.base.1,
+        let is_behind = match repo.github.is_behind(open.number)? {
+            Some(is_behind) => is_behind,
+            None => repo.github.rules(self.base.0)?.current_branches,
         };
-        if cache.conflicts(&changes.paths, sides)? {
-            return Ok(true);
-        }
-        match repo.github.is_behind(open.number)? {
-            Some(behind) => Ok(behind),
-            None => Ok(repo.github.rules(self.base.0)?.current_branches),
-        }
+        // A merge queue tests it against the newest base anyway.
+        Ok(is_behind && !repo.github.is_queued(open)?)
     }
 
     /// Renders the title and commit message.
@@ -198,6 +212,7 @@ impl<'a> DesiredBranch<'a> {
             &Description {
                 carried: &self.carried,
                 findings: self.findings,
+                omissions: &self.declined.omissions,
                 remarks: &remarks,
             },
         )
