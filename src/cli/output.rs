@@ -28,7 +28,7 @@ pub enum Format {
 
 /// Prints text. Colours are dropped unless a terminal takes them.
 pub fn print(text: impl Display) -> anyhow::Result<()> {
-    print_verbatim(&text.to_string())
+    print_verbatim(&workflow_commands::defuse(&text.to_string()))
 }
 
 /// Prints text that is ours or is escaped already, such as real workflow commands. A reader that has

@@ -3,6 +3,7 @@
 use arnsync_sandbox::API_TOKEN;
 use insta::assert_snapshot;
 use regex::Regex;
+use serde_json::json;
 
 use crate::harness::*;
 
@@ -95,4 +96,80 @@ fn dispatch() {
         .env("ARNSYNC_SERVER", &world.server.url);
     command.args(["dispatch", "--repository", REPOSITORY, "--wait"]);
     assert_snapshot!("dispatch", steady(&Outcome::of(&mut command).exits(0)));
+}
+
+/// Both forms that the runner obeys, at the start of a line and behind characters that it passes over.
+const COMMANDS: &str = "a\n::add-mask::one\n \u{a0}::stop-commands::two\nb ##[error]three";
+
+#[track_caller]
+fn assert_only_text(text: &str) {
+    assert_has(text, &["three"]);
+    for line in text.split(['\n', '\r']) {
+        assert!(
+            !line.trim_start().starts_with("::") && !line.contains("##["),
+            "{line}\nin:\n{text}"
+        );
+    }
+}
+
+#[test]
+fn under_github_actions_no_command_prints_a_workflow_command() {
+    let project = Project::new();
+    let arn = project.staging.target_group("web").id();
+    project.write(
+        "environments/staging/notes.txt",
+        format!("{COMMANDS}\nold\n"),
+    );
+    project.write(
+        "environments/staging/notes.txt.gotmpl",
+        format!("{COMMANDS}\nnew\n"),
+    );
+    project.write(
+        "environments/staging/fails.txt.gotmpl",
+        format!("{{{{ fail {} }}}}", json!(COMMANDS)),
+    );
+    project.write(
+        "environments/staging/##[error]three.yaml",
+        format!("arn: {arn}\n"),
+    );
+    let in_actions =
+        |arguments: &[&str]| Outcome::of(project.command(arguments).env("GITHUB_ACTIONS", "true"));
+    for arguments in [
+        &["plan"][..],
+        &["plan", "--format", "json"],
+        &["check"],
+        &["check", "--format", "sarif"],
+        &["adopt"],
+        &["doctor"],
+        &["render"],
+        &["plan", "-e", COMMANDS],
+        &["plan", "--format", COMMANDS],
+    ] {
+        println!("{arguments:?}");
+        assert_only_text(&in_actions(arguments).text());
+    }
+
+    let as_json = ["plan", "--format", "json"];
+    assert_eq!(in_actions(&as_json).json(), project.run(&as_json).json());
+    project.run(&["plan"]).says(&["##[error]three"]);
+    in_actions(&["check", "--format", "github"]).says(&["::error file="]);
+}
+
+#[test]
+fn under_github_actions_a_servers_words_are_no_workflow_commands() {
+    let stage = Stage::new("").set("GITHUB_ACTIONS", "true");
+    let broken = format!("{}: 1\n", json!(COMMANDS));
+    stage.repo.commit("main", "Break", [config(&broken)]);
+    let world = stage.serve();
+    let server = &world.server.url;
+    let dispatched = world.run(&[
+        "dispatch",
+        "--server",
+        server,
+        "--repository",
+        REPOSITORY,
+        "--wait",
+    ]);
+    assert_only_text(&dispatched.exits(1).text());
+    assert_only_text(&world.server.log());
 }

@@ -11,6 +11,7 @@ mod gomplate;
 mod kinds;
 mod kubernetes;
 mod moto;
+mod private_ca;
 mod programs;
 mod replicas;
 mod silent_database;
