@@ -191,10 +191,9 @@ impl Trial<'_> {
             .iter()
             .filter(|used| used.outcome.is_err())
             .map(|used| used.line);
-        let surprises = update
-            .swaps
-            .iter()
-            .filter(|swap| !repairs.contains(&(swap.old.as_deref(), swap.new.as_str())));
+        let surprises = update.swaps.iter().filter(|swap| {
+            !repairs.contains(&(swap.old.as_deref(), swap.new.as_deref().unwrap_or_default()))
+        });
         let errors = update.errors.iter().filter_map(|error| error.line);
         let bad: HashSet<usize> = errors
             .chain(missed)

@@ -21,13 +21,26 @@ pub fn read(path: &Path, name: &str) -> Result<String, Diagnostic> {
     decode(bytes, name)
 }
 
-/// What can be made out of a file that [`read`] refuses: its start, and the ASCII of Latin-1 or UTF-16.
-pub fn glimpse(path: &Path) -> String {
-    let bytes = read_bytes(path).unwrap_or_default().into_iter();
-    bytes
-        .filter(|byte| (1..128).contains(byte))
-        .map(char::from)
-        .collect()
+/// What can be made out of a file that [`read`] refuses.
+pub struct Glimpse {
+    /// The ASCII characters of its start, be it Latin-1 or UTF-16.
+    pub ascii: String,
+    /// False if there is more to the file: it is too large or unreadable, or an LFS pointer.
+    pub is_whole: bool,
+}
+
+/// Reads as much of a file as can be searched for ASCII words.
+pub fn glimpse(path: &Path) -> Glimpse {
+    let bytes = read_bytes(path).ok();
+    let ascii = bytes
+        .iter()
+        .flatten()
+        .filter(|byte| (1..128).contains(*byte));
+    Glimpse {
+        ascii: ascii.copied().map(char::from).collect(),
+        is_whole: bytes
+            .is_some_and(|bytes| bytes.len() <= MAX_FILE_BYTES && !is_lfs_pointer(&bytes)),
+    }
 }
 
 fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
@@ -40,9 +53,17 @@ fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Turns the bytes of a file into text. It refuses what is too large, not UTF-8, or an LFS pointer.
 pub fn decode(bytes: Vec<u8>, name: &str) -> Result<String, Diagnostic> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(too_large(name));
+    }
+    if is_lfs_pointer(&bytes) {
+        let error = Diagnostic::new(
+            name,
+            "this file is a Git LFS pointer, not the text that it stands for",
+        );
+        return Err(error.fix("take it out of LFS: remove its `filter=lfs` from .gitattributes, and run `git add --renormalize` on it"));
     }
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
@@ -52,6 +73,12 @@ pub fn decode(bytes: Vec<u8>, name: &str) -> Result<String, Diagnostic> {
     })
 }
 
+/// Whether these bytes are what git holds in place of a file that Git LFS stores.
+pub fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    bytes.len() < 1024 && bytes.starts_with(b"version https://git-lfs.github.com/spec/")
+}
+
+/// The error for a file that is past [`MAX_FILE_BYTES`].
 pub fn too_large(name: &str) -> Diagnostic {
     Diagnostic::new(
         name,
@@ -60,7 +87,7 @@ pub fn too_large(name: &str) -> Diagnostic {
     .fix("split it into smaller files")
 }
 
-/// Without a BOM, and with LF line ends. A second pass changes nothing, even where a careless
+/// The text without a BOM, and with LF line ends. A second pass changes nothing, even where a careless
 /// conversion has doubled the BOM or the CR.
 pub fn normalize(text: &str) -> Cow<'_, str> {
     let text = text.trim_start_matches(BOM);
@@ -80,7 +107,7 @@ pub fn without_bom(text: &str) -> &str {
     text.strip_prefix(BOM).unwrap_or(text)
 }
 
-/// What [`normalize`] takes away.
+/// How a file was saved: what [`normalize`] takes away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Style {
     bom: bool,
@@ -88,7 +115,7 @@ pub struct Style {
 }
 
 impl Style {
-    /// The first line end decides for a file that mixes them.
+    /// The style of a text. The first line end decides for a file that mixes them.
     pub fn of(text: &str) -> Self {
         let crlf = text
             .split_once('\n')
@@ -114,7 +141,7 @@ impl Style {
     }
 }
 
-/// Up to three candidates that `word` may be a slip for, closest first.
+/// Up to three candidates that `word` may be a typo for, closest first.
 pub fn near<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     // Edit distance is quadratic, and no name is this long.
     if word.len() > 256 {
@@ -151,7 +178,7 @@ pub fn suggest(word: &str, valid: &[&str]) -> String {
     }
 }
 
-/// `` `a`, `b`, `c` ``, cut short after thirty.
+/// Lists words in backticks with commas between them, cut short after thirty.
 pub fn quoted_list(words: &[impl AsRef<str>]) -> String {
     const MOST: usize = 30;
     let shown: Vec<String> = words
@@ -165,12 +192,12 @@ pub fn quoted_list(words: &[impl AsRef<str>]) -> String {
     }
 }
 
-/// `1 file`, `2 files`.
+/// A number with its noun: `1 file`, `2 files`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
-/// At most `max` bytes, with `…` where it was cut.
+/// Shortens a text to at most `max` bytes, with `…` where it was cut.
 pub fn truncate(text: &str, max: usize) -> Cow<'_, str> {
     if text.len() <= max {
         return text.into();

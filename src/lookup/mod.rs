@@ -1,11 +1,13 @@
 //! The lookup vocabulary, and matching lookups against what AWS answered. No network here.
 
+mod fetch;
 mod inventory;
 mod listing;
 mod liveness;
 mod query;
 mod resolve;
 
+pub use fetch::{Gaps, fetch_and_evaluate};
 pub use inventory::{Inventory, Need, Source};
 pub use listing::{Listing, Part, Read};
 pub use liveness::Liveness;

@@ -7,10 +7,11 @@ use super::document::{Document, Edit, Format, Scalar};
 use super::error::MarkerError;
 use super::list::{self, Brackets, Layout, Slot};
 use super::marked::{MAX_LOOKUPS, Marker};
+use super::pairing::{self, Resolved};
 use super::quoting::{Context, Quoting, is_placeholder};
-use crate::base::arn::Arn;
 use crate::base::text;
-use crate::lookup::{Inventory, Kind, Query, Shape, Token, Use};
+use crate::catalog::{Kind, Shape, Token};
+use crate::lookup::{Inventory, Query, Use};
 
 /// A value that was written, and the one that it took the place of.
 #[derive(Debug)]
@@ -19,20 +20,8 @@ pub struct Swap {
     pub line: usize,
     pub query: Query,
     pub old: Option<String>,
-    pub new: String,
-}
-
-/// A value that a lookup gave.
-#[derive(Clone, Copy)]
-struct Resolved<'a> {
-    used: &'a Use,
-    value: &'a str,
-}
-
-impl Resolved<'_> {
-    fn is_plural(&self) -> bool {
-        self.used.query.function.plural
-    }
+    /// `None` if the old value left a list and nothing took its place.
+    pub new: Option<String>,
 }
 
 /// Collects the edits that bring one marker up to date.
@@ -279,6 +268,10 @@ impl<'a> Editor<'a> {
         let present: HashSet<String> = slots.iter().map(|slot| key(slot.value)).collect();
         let wanted: HashSet<String> = resolved.iter().map(|answer| key(answer.value)).collect();
         let count = held.len();
+        let committed: Vec<String> = held
+            .iter()
+            .map(|places| key(slots[places[0]].value))
+            .collect();
         held.retain(|places| !wanted.contains(&key(slots[places[0]].value)));
         let mut fresh: Vec<Resolved> = resolved
             .iter()
@@ -286,7 +279,15 @@ impl<'a> Editor<'a> {
             .copied()
             .collect();
         let stale: Vec<&str> = held.iter().map(|places| slots[places[0]].value).collect();
-        follow_names(&stale, &mut fresh);
+        pairing::follow_names(&stale, &mut fresh);
+        if !resolved.iter().any(Resolved::is_plural) && !self.is_a_set(slots, resolved) {
+            let mut successors = fresh.iter();
+            let placed = committed.iter().filter_map(|id| {
+                let kept = resolved.iter().find(|answer| key(answer.value) == *id);
+                kept.or_else(|| successors.next()).copied()
+            });
+            pairing::check_order(resolved, &placed.collect::<Vec<_>>())?;
+        }
 
         for (places, resolved) in held.iter().zip(&fresh) {
             for slot in places.iter().map(|at| &slots[*at]) {
@@ -310,7 +311,36 @@ impl<'a> Editor<'a> {
         let edits = list::resize(self.document, slots, layout, &removed, &values)?;
         self.edits.extend(edits);
         self.record(None, added);
+        if let Some(list) = resolved.iter().find(|answer| answer.is_plural()) {
+            self.swaps.extend(
+                stale
+                    .iter()
+                    .skip(fresh.len())
+                    .filter(|old| !is_placeholder(old))
+                    .map(|old| Swap {
+                        line: list.used.line,
+                        query: list.used.query.clone(),
+                        old: Some((*old).to_owned()),
+                        new: None,
+                    }),
+            );
+        }
         Ok(())
+    }
+
+    /// Whether the order of these slots means nothing: they are subnets or security groups, with only
+    /// separators between them.
+    fn is_a_set(&self, slots: &[Slot], resolved: &[Resolved]) -> bool {
+        let unordered = |answer: &Resolved| {
+            matches!(answer.used.query.kind(), Kind::Subnet | Kind::SecurityGroup)
+        };
+        resolved.iter().all(unordered)
+            && slots.windows(2).all(|pair| {
+                let between = &self.document.text[pair[0].range.end..pair[1].range.start];
+                between
+                    .chars()
+                    .all(|c| c.is_whitespace() || ",-\"'\\".contains(c))
+            })
     }
 
     fn write(&mut self, edit: Edit, old: Option<&str>, resolved: &[Resolved]) {
@@ -323,33 +353,9 @@ impl<'a> Editor<'a> {
             line: resolved.used.line,
             query: resolved.used.query.clone(),
             old: old.map(str::to_owned),
-            new: resolved.value.to_owned(),
+            new: Some(resolved.value.to_owned()),
         }));
     }
-}
-
-/// Moves each ARN to the place of the stale one with its name, so that two recreations cannot trade places.
-fn follow_names(stale: &[&str], fresh: &mut Vec<Resolved>) {
-    fn name(value: &str) -> Option<&str> {
-        Arn::parse(value)?.name()
-    }
-    if stale.len() != fresh.len() {
-        return;
-    }
-    let mut successor = |old: &&str| {
-        let name_of_old = name(old)?;
-        let row = fresh
-            .iter()
-            .position(|resolved| name(resolved.value) == Some(name_of_old))?;
-        Some(fresh.remove(row))
-    };
-    let successors: Vec<Option<Resolved>> = stale.iter().map(&mut successor).collect();
-    let mut others = std::mem::take(fresh).into_iter();
-    fresh.extend(
-        successors
-            .into_iter()
-            .filter_map(|successor| successor.or_else(|| others.next())),
-    );
 }
 
 /// Whether the whole of this value can give way to the answer without losing anything else.

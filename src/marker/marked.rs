@@ -6,7 +6,8 @@ use super::document::{Cover, Document, Extent};
 use super::error::MarkerError;
 use super::syntax::{self, Position};
 use crate::base::diagnostic::Diagnostic;
-use crate::lookup::{Query, Token};
+use crate::catalog::Token;
+use crate::lookup::Query;
 
 /// Bounds the work that one line can ask for.
 pub(super) const MAX_LOOKUPS: usize = 500;
@@ -49,6 +50,7 @@ impl Marked {
         };
         let mut by_line = marked.read_comments(expand);
         marked.reject_markers_in_values();
+        marked.reject_lookalikes();
         marked.reject_crowded_lines(&by_line);
         by_line.retain(|line, _| !marked.errors.contains_key(line));
         marked.add_markers(by_line);
@@ -106,6 +108,22 @@ impl Marked {
             self.errors
                 .entry(document.line_of(offset))
                 .or_insert_with(|| vec![document.error(offset, error)]);
+        }
+    }
+
+    /// The odd character is the cause of any other error on its line, so only it is reported.
+    fn reject_lookalikes(&mut self) {
+        let document = &self.document;
+        for (offset, error) in syntax::lookalikes(&document.text) {
+            let line = document.line_of(offset);
+            let alone = document.text[document.line(line).start..offset]
+                .trim_start()
+                .chars()
+                .next()
+                .is_none_or(|first| "#/".contains(first));
+            let target = if alone { line + 1 } else { line };
+            self.errors
+                .insert(target, vec![document.error(offset, error)]);
         }
     }
 

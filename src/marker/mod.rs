@@ -11,6 +11,7 @@ mod hcl;
 mod lines;
 mod list;
 mod marked;
+mod pairing;
 mod parse;
 mod quoting;
 mod syntax;

@@ -2,7 +2,7 @@
 
 use super::document::{Document, Format};
 use super::error::MarkerError;
-use super::{hcl, lines, yaml};
+use super::{hcl, lines, syntax, yaml};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 
@@ -20,11 +20,25 @@ impl Document {
             );
             return Err(document.error(at, error).quoting(None));
         }
-        match document.format {
-            Format::Yaml => yaml::scan(&mut document)?,
-            Format::Hcl => hcl::scan(&mut document)?,
-            Format::Lines => lines::scan(&mut document),
+        let scanned = match document.format {
+            Format::Yaml => yaml::scan(&mut document),
+            Format::Hcl => hcl::scan(&mut document),
+            Format::Lines => {
+                lines::scan(&mut document);
+                Ok(())
+            }
+        };
+        match scanned {
+            Ok(()) => Ok(document),
+            Err(error) => Err(document.lookalike_on(error.line).unwrap_or(error)),
         }
-        Ok(document)
+    }
+
+    /// A marker with an odd character on this line. After a no-break space a `#` starts no comment, so
+    /// that is what a syntax error there comes from.
+    fn lookalike_on(&self, line: Option<usize>) -> Option<Diagnostic> {
+        let (offset, error) = syntax::lookalikes(&self.text)
+            .find(|(offset, _)| Some(self.line_of(*offset)) == line)?;
+        Some(self.error(offset, error))
     }
 }

@@ -1,8 +1,7 @@
 //! Quotes a value so that its file reads it back as the same text.
 
-use std::fmt::Write;
-
 use super::error::MarkerError;
+use crate::base::yaml;
 
 /// How a value is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +37,9 @@ impl Quoting {
         Ok(match self {
             Self::Absent => format!(" {}", Self::Plain(Context::Block).quote(value)?),
             Self::Plain(context) if one_line && is_plain(value, context) => value.to_owned(),
-            Self::Single if one_line => format!("'{}'", value.replace('\'', "''")),
+            Self::Single if one_line && !holds_marker(value) => {
+                format!("'{}'", value.replace('\'', "''"))
+            }
             Self::Plain(_) | Self::Single | Self::Double => escape(value),
             Self::HclBare if is_number(value) || matches!(value, "true" | "false") => {
                 value.to_owned()
@@ -63,6 +64,11 @@ impl Quoting {
     }
 }
 
+/// Whether a value holds text that would be taken for a misplaced marker, unless its `#` is escaped.
+fn holds_marker(value: &str) -> bool {
+    value.contains('#') && value.contains("arnsync:")
+}
+
 fn needs_escape(c: char) -> bool {
     c.is_control()
         || matches!(
@@ -79,30 +85,27 @@ fn is_number(value: &str) -> bool {
 }
 
 /// Whether YAML can hold this value without quotes. Whole numbers, `true` and `false` stay bare, as a port
-/// must; `1.10` and `no` do not. In doubt it says no.
+/// must; `1.10`, `True` and `no` do not. In doubt it says no.
 fn is_plain(value: &str, context: Context) -> bool {
-    const RETYPED: [&str; 7] = ["null", "yes", "no", "on", "off", "y", "n"];
-    let numeric = value.starts_with(|c: char| c.is_ascii_digit())
-        && value
-            .chars()
-            .all(|c| c.is_ascii_hexdigit() || "xoTZ_.:+-".contains(c));
     value.starts_with(|c: char| c.is_alphanumeric() || c == '/')
         && value.chars().all(|c| {
             c.is_alphanumeric() || "_-./:@+=".contains(c) || c == ',' && context == Context::Block
         })
         && !value.ends_with(':')
-        && !RETYPED.contains(&value.to_ascii_lowercase().as_str())
-        && (!numeric || is_number(value))
+        && (yaml::is_always_text(value) || is_number(value) || matches!(value, "true" | "false"))
 }
 
 /// The value in double quotes, with the escapes that YAML and HCL share.
 fn escape(value: &str) -> String {
+    let hide_comment_sign = holds_marker(value);
     let mut text = String::from('"');
     for c in value.chars() {
         match c {
             '"' | '\\' => text.extend(['\\', c]),
             '\n' => text += "\\n",
-            _ if needs_escape(c) => drop(write!(text, "\\u{:04x}", u32::from(c))),
+            _ if needs_escape(c) || c == '#' && hide_comment_sign => {
+                text += &format!("\\u{:04x}", u32::from(c))
+            }
             _ => text.push(c),
         }
     }

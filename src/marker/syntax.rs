@@ -6,7 +6,8 @@ use regex::Regex;
 
 use super::error::MarkerError;
 use crate::base::text;
-use crate::lookup::{Function, Query};
+use crate::catalog::Function;
+use crate::lookup::Query;
 
 const WORD: &str = "arnsync";
 
@@ -19,12 +20,17 @@ struct Patterns {
     certain: Regex,
     /// A word of about the right length before a function.
     misspelled: Regex,
+    /// A marker in which any space, and the colon or sign, may be a character that only looks like one.
+    lookalike: Regex,
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let functions = function_names().join("|");
     let compile = |pattern: &str| Regex::new(pattern).expect("the pattern is valid");
     Patterns {
+        lookalike: compile(&format!(
+            r"\s?(?:[#＃]|//)[\s\p{{Cf}}]*arnsync[\s\p{{Cf}}]*[:：﹕꞉∶][\s\p{{Cf}}]*(?:{functions})[\s\p{{Cf}}]"
+        )),
         sign: compile(r"(?:#|(?:^|[^:])//)[ \t]*arnsync:"),
         start: compile(r"(?:^|[ \t])((?:#+|//+)[ \t]*arnsync:)"),
         certain: compile(&format!(r"#[ \t]*arnsync:[ \t]*(?:{functions})[ \t]")),
@@ -40,12 +46,33 @@ fn function_names() -> Vec<&'static str> {
 
 /// Whether a text may hold a marker, or a misspelled one. Only such a file is parsed.
 pub fn mentioned(text: &str) -> bool {
-    PATTERNS.sign.is_match(text) || misspelled(text).is_some()
+    PATTERNS.sign.is_match(text) || lookalikes(text).next().is_some() || misspelled(text).is_some()
 }
 
 /// Where something stands that can only be meant as a marker.
 pub(super) fn starts(text: &str) -> impl Iterator<Item = usize> {
     PATTERNS.certain.find_iter(text).map(|found| found.start())
+}
+
+/// Each marker that holds a character which only looks like a space, a colon or `#`, as text that was pasted
+/// from a web page may. Gives where that character stands, and the error.
+pub(super) fn lookalikes(text: &str) -> impl Iterator<Item = (usize, MarkerError)> {
+    PATTERNS.lookalike.find_iter(text).filter_map(|found| {
+        let (at, odd) = found.as_str().char_indices().find(|(_, c)| !c.is_ascii())?;
+        Some((found.start() + at, lookalike_error(odd)))
+    })
+}
+
+fn lookalike_error(odd: char) -> MarkerError {
+    let what = match odd {
+        '\u{a0}' | '\u{202f}' => "a no-break space",
+        '：' => "a full-width colon",
+        _ => "an unusual character",
+    };
+    MarkerError::new(
+        format!("this marker holds {what} (U+{:04X})", u32::from(odd)),
+        "type it again as `# arnsync: `, with plain spaces",
+    )
 }
 
 /// The comment that holds these lookups.

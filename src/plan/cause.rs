@@ -2,15 +2,26 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::Replacement;
-use super::format::filled_lines;
-use crate::base::arn::Arn;
+use super::draft::Edits;
+use super::model::{Dropped, Replacement};
+use super::words::{self, Swap};
+use crate::catalog::{self, Shape};
 use crate::config::Cause;
-use crate::lookup::{self, Shape, Use};
+use crate::lookup::{Query, Use};
 
-/// A value that a lookup gave, and the resource that it is of.
-struct Given<'a> {
-    used: &'a Use,
+/// Why a file changes, and what that does to its lookups' values.
+pub(super) struct Explanation {
+    pub cause: Cause,
+    pub edits: Edits,
+    /// For a recreation, the lookups of plain fields, such as a port, whose value seems to have changed with
+    /// it, each with the value that it seems to have had. The text alone cannot prove this: an edit of the
+    /// template may have brought in the same number.
+    pub assumed: Vec<(Query, String)>,
+}
+
+/// A value that a lookup gave, and the resource that it belongs to.
+struct Resolved<'a> {
+    query: &'a Query,
     value: &'a str,
     id: &'a str,
 }
@@ -21,124 +32,115 @@ pub(super) fn explain(
     new: &str,
     uses: &[Use],
     dead: &BTreeSet<String>,
-) -> (Cause, Vec<Replacement>) {
-    // A file may repeat one lookup thousands of times, and each swap is compared with all that gave its value.
-    let mut seen = HashSet::new();
-    let given: Vec<Given> = uses
-        .iter()
-        .filter_map(|used| Some((used, used.outcome.as_ref().ok()?)))
-        .flat_map(|(used, answer)| {
-            answer
-                .values
-                .iter()
-                .zip(&answer.ids)
-                .map(move |(value, id)| Given { used, value, id })
-        })
-        .filter(|given| seen.insert((&given.used.query, given.id)))
-        .collect();
-    let swaps = old.and_then(|old| swaps(old, new));
-    let cause = match (old, &swaps) {
-        (None, _) => Cause::New,
-        (_, Some(swaps)) if only_recreation(swaps, &given, dead) => Cause::Recreated,
-        _ => Cause::Edited,
-    };
-    (
-        cause,
-        replacements(
+) -> Explanation {
+    let resolved = resolved(uses);
+    let swaps = old.and_then(|old| words::swaps(old, new));
+    let assumed = swaps
+        .as_ref()
+        .and_then(|swaps| as_recreation(swaps, &resolved, dead));
+    Explanation {
+        cause: match (old, &assumed) {
+            (None, _) => Cause::New,
+            (_, Some(_)) => Cause::Recreated,
+            _ => Cause::Edited,
+        },
+        edits: edits(
             old.unwrap_or_default(),
             new,
             &swaps.unwrap_or_default(),
-            &given,
+            &resolved,
         ),
-    )
+        assumed: assumed.unwrap_or_default(),
+    }
 }
 
-/// Each old word with the new one in its place, if nothing else differs.
-fn swaps<'a>(old: &'a str, new: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
-    if filled_lines(old).count() != filled_lines(new).count() {
-        return None;
-    }
-    let mut swaps = Vec::new();
-    for (old, new) in filled_lines(old)
-        .zip(filled_lines(new))
-        .filter(|(old, new)| old != new)
-    {
-        let (old, new) = (words(old), words(new));
-        if old.len() != new.len() {
-            return None;
-        }
-        swaps.extend(old.into_iter().zip(new).filter(|(old, new)| old != new));
-    }
+/// Every different value that the lookups gave. A file may repeat one lookup thousands of times.
+fn resolved(uses: &[Use]) -> Vec<Resolved<'_>> {
     let mut seen = HashSet::new();
-    swaps.retain(|swap| seen.insert(*swap));
-    Some(swaps)
-}
-
-/// The whole line in pieces: ids, words, and the single characters between them.
-fn words(line: &str) -> Vec<&str> {
-    fn split<'a>(mut rest: &'a str, pieces: &mut Vec<&'a str>) {
-        while let Some(first) = rest.chars().next() {
-            let end = rest
-                .find(|c: char| !c.is_alphanumeric() && !"_-./".contains(c))
-                .unwrap_or(rest.len());
-            let (piece, after) = rest.split_at(end.max(first.len_utf8()));
-            pieces.push(piece);
-            rest = after;
+    let mut resolved = Vec::new();
+    for Use { query, outcome, .. } in uses {
+        let Ok(answer) = outcome else { continue };
+        for (value, id) in answer.values.iter().zip(&answer.ids) {
+            if seen.insert((query, id)) {
+                resolved.push(Resolved { query, value, id });
+            }
         }
     }
-    let (mut pieces, mut done) = (Vec::new(), 0);
-    for token in lookup::tokens(line) {
-        split(&line[done..token.range.start], &mut pieces);
-        pieces.push(token.text);
-        done = token.range.end;
-    }
-    split(&line[done..], &mut pieces);
-    pieces
+    resolved
 }
 
-fn only_recreation(swaps: &[(&str, &str)], given: &[Given], dead: &BTreeSet<String>) -> bool {
-    let mut by_value: HashMap<&str, Vec<&Given>> = HashMap::new();
-    given
-        .iter()
-        .for_each(|given| by_value.entry(given.value).or_default().push(given));
-    let givers = |value: &str| by_value.get(value).into_iter().flatten();
-
-    let heirs = swaps
+/// Explains every swap by a recreation, if that can be done, and returns what it had to assume.
+fn as_recreation(
+    swaps: &[Swap],
+    resolved: &[Resolved],
+    dead: &BTreeSet<String>,
+) -> Option<Vec<(Query, String)>> {
+    let mut by_value: HashMap<&str, Vec<&Resolved>> = HashMap::new();
+    for answer in resolved {
+        by_value.entry(answer.value).or_default().push(answer);
+    }
+    let giving = |value: &str| by_value.get(value).into_iter().flatten();
+    let in_a_list = |value: &str| giving(value).any(|answer| answer.query.function.plural);
+    let successors: HashSet<&str> = swaps
         .iter()
         .filter(|(old, _)| dead.contains(*old))
-        .flat_map(|(_, new)| givers(new));
-    let successors: HashSet<&str> = heirs.map(|given| given.id).collect();
-    let in_a_list = |value: &str| givers(value).any(|given| given.used.query.function.plural);
-    let explained = |(old, new): &(&str, &str)| {
+        .flat_map(|(_, new)| giving(new))
+        .map(|answer| answer.id)
+        .collect();
+    if successors.is_empty() {
+        return None;
+    }
+
+    let mut assumed = Vec::new();
+    for (old, new) in swaps {
         if dead.contains(*old) {
-            // A lookup by name that gives another name was edited; one by tag may follow a generated name.
-            let follows =
-                |given: &&Given| given.used.query.name.is_none() || arn_name(old) == arn_name(new);
-            return Shape::of(old) == Shape::of(new) && givers(new).any(follows);
+            if !giving(new).any(|answer| is_successor(answer.query, old, new)) {
+                return None;
+            }
+            continue;
         }
-        let live_id = Shape::of(old).is_some_and(|shape| !shape.is_hash());
-        let derived = givers(new)
-            .any(|given| given.used.query.field.is_some() && successors.contains(given.id));
-        // A successor may sort elsewhere in a list, and so move the ids that stay.
-        derived && !live_id || in_a_list(old) && in_a_list(new)
-    };
-    !successors.is_empty() && swaps.iter().all(explained)
+        // A successor may sort elsewhere in a list, and so move the values that stay.
+        if in_a_list(old) && in_a_list(new) {
+            continue;
+        }
+        let fields: Vec<&Query> = giving(new)
+            .filter(|answer| answer.query.field.is_some() && successors.contains(answer.id))
+            .map(|answer| answer.query)
+            .collect();
+        let is_live_id = Shape::of(old).is_some_and(|shape| !shape.is_hash());
+        if fields.is_empty() || is_live_id {
+            return None;
+        }
+        let plain = fields
+            .into_iter()
+            .filter(|query| query.shape().is_none() && !query.function.plural);
+        assumed.extend(plain.map(|query| (query.clone(), (*old).to_owned())));
+    }
+    Some(assumed)
 }
 
-fn arn_name(text: &str) -> Option<&str> {
-    Arn::parse(text)?.name()
+/// Whether `new`, which `query` gave, can be the resource `old` created again. A lookup by name that gives
+/// another name was edited, while one by tag or prefix may follow a generated name.
+pub(super) fn is_successor(query: &Query, old: &str, new: &str) -> bool {
+    let shape = Shape::of(old);
+    let names = shape.and_then(|shape| shape.name_in(old).zip(shape.name_in(new)));
+    shape == Shape::of(new) && (query.name.is_none() || names.is_none_or(|(old, new)| old == new))
 }
 
-fn replacements(old: &str, new: &str, swaps: &[(&str, &str)], given: &[Given]) -> Vec<Replacement> {
+/// Pairs the values that arrive with those that leave, and names the ids that leave a list for good.
+fn edits(old: &str, new: &str, swaps: &[Swap], resolved: &[Resolved]) -> Edits {
     let ids = |text| {
-        lookup::tokens(text)
+        catalog::tokens(text)
             .map(|token| (token.text, token.shape))
             .collect::<HashMap<&str, Shape>>()
     };
-    let (before, after) = (ids(old), ids(new));
+    let before = ids(old);
+    let after = ids(new);
     let mut gone: HashMap<(Shape, Option<&str>), Vec<&str>> = HashMap::new();
     for (id, shape) in before.iter().filter(|(id, _)| !after.contains_key(*id)) {
-        gone.entry((*shape, arn_name(id))).or_default().push(id);
+        gone.entry((*shape, shape.name_in(id)))
+            .or_default()
+            .push(id);
     }
     let swapped: HashMap<&str, &str> = swaps
         .iter()
@@ -146,21 +148,53 @@ fn replacements(old: &str, new: &str, swaps: &[(&str, &str)], given: &[Given]) -
         .map(|(old, new)| (*new, *old))
         .collect();
 
-    let rows = given.iter().filter_map(|Given { used, value, .. }| {
+    let mut replacements = BTreeSet::new();
+    let mut replaced = HashSet::new();
+    for Resolved { query, value, .. } in resolved {
         let arrived = after.get(value).filter(|_| !before.contains_key(value));
         let only_candidate = arrived
-            .and_then(|shape| gone.get(&(*shape, arn_name(value))))
+            .and_then(|shape| gone.get(&(*shape, shape.name_in(value))))
             .filter(|ids| ids.len() == 1);
         let old = swapped
             .get(value)
             .or(only_candidate.and_then(|ids| ids.first()));
-        (old.is_some() || arrived.is_some()).then(|| Replacement {
-            lookup: used.query.to_string(),
-            old: old.map(|old| (*old).to_owned()),
-            new: (*value).to_owned(),
-        })
-    });
-    rows.collect::<BTreeSet<_>>().into_iter().collect()
+        if old.is_some() || arrived.is_some() {
+            replaced.extend(old.copied());
+            replacements.insert(Replacement {
+                lookup: query.to_string(),
+                old: old.map(|old| (*old).to_owned()),
+                new: (*value).to_owned(),
+            });
+        }
+    }
+
+    let mut lists: HashMap<Shape, &Query> = HashMap::new();
+    for answer in resolved
+        .iter()
+        .filter(|answer| answer.query.function.plural)
+    {
+        if let Some(shape) = answer.query.shape() {
+            lists.entry(shape).or_insert(answer.query);
+        }
+    }
+    let mut dropped = BTreeSet::new();
+    for ((shape, _), ids) in &gone {
+        let Some(query) = lists.get(shape) else {
+            continue;
+        };
+        dropped.extend(
+            ids.iter()
+                .filter(|id| !replaced.contains(*id))
+                .map(|id| Dropped {
+                    lookup: query.to_string(),
+                    id: (*id).to_owned(),
+                }),
+        );
+    }
+    Edits {
+        replacements: replacements.into_iter().collect(),
+        dropped: dropped.into_iter().collect(),
+    }
 }
 
 #[cfg(test)]
@@ -235,7 +269,7 @@ mod tests {
                 Cause::Edited,
             ),
         ] {
-            let (cause, _) = explain(
+            let Explanation { cause, .. } = explain(
                 Some(&old.replace('@', GROUP)),
                 &new.replace('@', GROUP),
                 &uses,

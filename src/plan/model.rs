@@ -10,21 +10,24 @@ use crate::base::repo_path::RepoPath;
 use crate::config::Cause;
 use crate::lookup::Use;
 
+/// What one environment's files should hold.
 #[derive(Debug, Default)]
 pub struct Plan {
-    /// By path.
+    /// Sorted by path.
     pub files: Vec<FilePlan>,
+    /// What was not examined, and why. A warning changes no state and no exit code.
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// An output, or a file with markers.
 #[derive(Debug)]
 pub struct FilePlan {
     pub path: RepoPath,
-    /// `None` for a file with markers.
+    /// Its template, or `None` for a file with markers.
     pub template: Option<RepoPath>,
-    /// As it was saved; `None` if there is no such file yet.
+    /// Its text as it was saved, or `None` if there is no such file yet.
     pub committed: Option<String>,
-    /// A file with markers may have both a change and problems.
+    /// What it should become. A file with markers may have both a change and problems.
     pub change: Option<Change>,
     pub problems: Vec<Problem>,
     /// The hold that keeps it as it is, in words.
@@ -34,13 +37,50 @@ pub struct FilePlan {
     pub uses: Vec<Use>,
 }
 
+/// The new text of a file, and why it differs.
 #[derive(Debug)]
 pub struct Change {
-    /// `None` deletes the file.
+    /// The file's new text. `None` deletes the file.
     pub text: Option<String>,
     pub executable: bool,
     pub cause: Cause,
     pub replacements: Vec<Replacement>,
+    pub dropped: Vec<Dropped>,
+    /// The first lines of an output that change for another reason than a lookup.
+    pub undone: Vec<Undone>,
+}
+
+impl Change {
+    /// A change that no lookup explains.
+    pub fn new(text: Option<String>, cause: Cause) -> Self {
+        Self {
+            text,
+            executable: false,
+            cause,
+            replacements: Vec::new(),
+            dropped: Vec::new(),
+            undone: Vec::new(),
+        }
+    }
+}
+
+/// An id that leaves a list, with no other in its place.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Dropped {
+    pub lookup: String,
+    pub id: String,
+}
+
+/// A committed line of an output that its template does not give. If the template was not changed, then
+/// someone edited the output, and the change takes that edit back.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Undone {
+    pub line: usize,
+    pub old: String,
+    /// The line that takes its place, if one does.
+    pub new: Option<String>,
+    /// The tool whose marker stands on the line, such as `Flux`.
+    pub tool: Option<String>,
 }
 
 /// What a change does to the value of one lookup.
@@ -60,9 +100,20 @@ pub struct Problem {
 }
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
 )]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum State {
     Current,
     Held,
@@ -73,18 +124,12 @@ pub enum State {
 
 impl State {
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Current => "current",
-            Self::Held => "held",
-            Self::Changed => "changed",
-            Self::Waiting => "waiting",
-            Self::Failed => "failed",
-        }
+        self.into()
     }
 }
 
 impl FilePlan {
-    /// For a file with markers, the worst of their states.
+    /// Where the file stands. For a file with markers, that is the worst of their states.
     pub fn state(&self) -> State {
         let without_problems = if self.change.is_some() {
             State::Changed
@@ -104,24 +149,26 @@ impl FilePlan {
         self.change.as_ref().filter(|_| self.hold.is_none())
     }
 
-    /// Its trouble is with what AWS answered, which may change at any moment.
+    /// Whether its trouble is transient: it is with what AWS answered, which may change at any moment.
     pub fn may_pass(&self) -> bool {
         self.in_trouble() && self.uses.iter().any(|used| used.outcome.is_err())
     }
 
+    /// Whether it waits or has failed.
     pub fn in_trouble(&self) -> bool {
         self.state() >= State::Waiting
     }
 }
 
 impl Plan {
+    /// The changes that no hold keeps back.
     pub fn proposed(&self) -> impl Iterator<Item = (&FilePlan, &Change)> {
         self.files
             .iter()
             .filter_map(|file| Some((file, file.proposed()?)))
     }
 
-    /// Of files that are not held.
+    /// The problems of the files that are not held.
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {
         self.files
             .iter()
@@ -129,6 +176,7 @@ impl Plan {
             .flat_map(|file| &file.problems)
     }
 
+    /// The causes of the proposed changes.
     pub fn causes(&self) -> BTreeSet<Cause> {
         self.proposed().map(|(_, change)| change.cause).collect()
     }

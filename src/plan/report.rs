@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
-use super::{FilePlan, Plan, Problem, Replacement, State};
+use super::model::{Dropped, FilePlan, Plan, Problem, Replacement, State, Undone};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::Cause;
 
-/// Past this a diff is still right, only longer than it need be.
+/// How long one diff may take. Past this it is still right, only longer than it need be.
 const DIFF_PATIENCE: Duration = Duration::from_millis(500);
 const MAX_EXCERPT_FILES: usize = 100;
 const MAX_EXCERPT_DIFF_BYTES: usize = 10_000;
@@ -19,6 +20,9 @@ const MAX_EXCERPT_DIFF_BYTES: usize = 10_000;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub files: Vec<FileReport>,
+    /// What was not examined, and why.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +40,10 @@ pub struct FileReport {
     pub diff: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replacements: Vec<Replacement>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<Dropped>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undone: Vec<Undone>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
     /// Why it is held.
@@ -61,6 +69,7 @@ impl Report {
     pub fn of(plan: &Plan) -> Self {
         Self {
             files: plan.files.iter().map(FileReport::of).collect(),
+            warnings: plan.warnings.clone(),
         }
     }
 
@@ -68,7 +77,7 @@ impl Report {
         self.files.iter().filter(|file| file.state == state).count()
     }
 
-    /// Files with a change to propose, whatever else is the matter with them.
+    /// How many files have a change to propose, whatever else is the matter with them.
     pub fn changes(&self) -> usize {
         self.files
             .iter()
@@ -82,7 +91,9 @@ impl Report {
             .retain(|file| file.state != State::Current || !file.dead.is_empty());
         self.files.sort_by_key(|file| std::cmp::Reverse(file.state));
         self.files.truncate(MAX_EXCERPT_FILES);
+        self.warnings.truncate(MAX_EXCERPT_FILES);
         for file in &mut self.files {
+            file.dropped.truncate(MAX_EXCERPT_FILES);
             file.lookups.clear();
             file.replacements.truncate(MAX_EXCERPT_FILES);
             file.problems.truncate(MAX_EXCERPT_FILES);
@@ -98,7 +109,7 @@ impl Report {
         self.files.iter().map(|file| file.dead.len()).sum()
     }
 
-    /// `2 changed, 1 waiting, 40 current, 1 dead id`.
+    /// The counts in one line: `2 changed, 1 waiting, 40 current, 1 dead id`.
     pub fn summary(&self) -> String {
         let others = [State::Failed, State::Waiting, State::Held, State::Current]
             .map(|state| (self.count(state), state));
@@ -145,6 +156,12 @@ impl FileReport {
             }),
             replacements: change
                 .map(|change| change.replacements.clone())
+                .unwrap_or_default(),
+            dropped: change
+                .map(|change| change.dropped.clone())
+                .unwrap_or_default(),
+            undone: change
+                .map(|change| change.undone.clone())
                 .unwrap_or_default(),
             problems: file.problems.clone(),
             hold: file.hold.clone(),

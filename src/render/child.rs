@@ -16,10 +16,12 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Deserialize;
 
 use super::files::Files;
+use super::job::{Rendered, Scope, Task};
 use super::lookups::Lookups;
-use super::{Gomplate, Rendered, Scope, Task, go, limits, tera};
+use super::{go, limits, tera};
 use crate::base::repo_path::RepoPath;
-use crate::lookup::Inventory;
+use crate::lookup::{Inventory, Query};
+use crate::workspace::gomplate::Gomplate;
 
 /// The first argument with which this program becomes the renderer.
 pub const CHILD_ARGUMENT: &str = "__render";
@@ -27,13 +29,14 @@ pub const CHILD_ARGUMENT: &str = "__render";
 /// Address space that is no heap: the program itself, and what the allocator merely reserves.
 const OTHER_ADDRESS_SPACE: u64 = 512 << 20;
 
-/// A [`super::Job`] as it arrives.
+/// A [`super::job::Job`] as it arrives.
 #[derive(Deserialize)]
 pub struct Request {
     pub readable: BTreeSet<RepoPath>,
     pub scope: Scope,
     pub gomplate: Gomplate,
     pub inventory: Inventory,
+    pub assumed: Vec<(Query, String)>,
     pub templates: Vec<RepoPath>,
 }
 
@@ -41,7 +44,7 @@ impl Request {
     /// Renders each template when it is asked for.
     pub fn render(self, root: PathBuf) -> impl Iterator<Item = Rendered> {
         let files = Rc::new(Files::new(root, self.readable));
-        let lookups = Arc::new(Lookups::new(self.inventory));
+        let lookups = Arc::new(Lookups::new(self.inventory, self.assumed));
         let tera = tera::Engine::new(files.clone(), lookups.clone(), &self.scope);
         let mut go = go::Engine::new(files.clone(), lookups.clone(), self.scope, self.gomplate);
         self.templates.into_iter().map(move |path| {
@@ -52,13 +55,14 @@ impl Request {
                     _ => go.render(&source),
                 });
             Rendered {
-                text: text.map_err(|fault| fault.blame(&path)),
+                text: text.map_err(|error| error.into_diagnostic(&path)),
                 lookups: lookups.take(),
             }
         })
     }
 }
 
+/// Runs this process as the renderer, within its limits, until the job on its input is done.
 pub fn serve_child() -> ExitCode {
     let worker = confine().and_then(|()| {
         thread::Builder::new()
@@ -86,7 +90,7 @@ fn serve() -> io::Result<()> {
         match serde_json::from_slice::<Task<Request>>(&buffer)? {
             Task::Job(request) => Box::new(request.render(PathBuf::new())),
             Task::Snippet(snippet) => Box::new(std::iter::once_with(move || Rendered {
-                text: tera::snippet(&snippet).map_err(|fault| fault.blame("")),
+                text: tera::snippet(&snippet).map_err(|error| error.into_diagnostic("")),
                 lookups: Vec::new(),
             })),
         };
@@ -111,6 +115,7 @@ fn serve() -> io::Result<()> {
     }
 }
 
+/// Limits the memory of this process, so that a template cannot take the machine down.
 fn confine() -> io::Result<()> {
     limit(Resource::Core, 0)?;
     // macOS refuses these limits, and does not enforce them.

@@ -6,10 +6,11 @@ use std::ops::Bound;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::fault::{Fault, Source, did_you_mean};
+use super::error::{Source, TemplateError, did_you_mean};
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 
+/// The inputs that templates may read, each read at most once.
 pub struct Files {
     root: PathBuf,
     readable: BTreeSet<RepoPath>,
@@ -28,15 +29,15 @@ impl Files {
         }
     }
 
-    /// A file that the caller of the renderer named. It is not kept.
-    pub fn template(&self, path: &RepoPath) -> Result<Rc<Source>, Fault> {
+    /// Reads a file that the caller of the renderer named. It is not cached.
+    pub fn template(&self, path: &RepoPath) -> Result<Rc<Source>, TemplateError> {
         let saved = text::read(&path.under(&self.root), path.as_str())?;
         Ok(Source::new(Some(path.clone()), &text::normalize(&saved)))
     }
 
-    /// A file that a template named.
-    pub fn read(&self, name: &str) -> Result<Rc<Source>, Fault> {
-        let path = RepoPath::new(name).map_err(Fault::new)?;
+    /// Reads a file that a template named, if it is among the inputs.
+    pub fn read(&self, name: &str) -> Result<Rc<Source>, TemplateError> {
+        let path = RepoPath::new(name).map_err(TemplateError::new)?;
         if let Some(source) = self.read.borrow().get(&path) {
             return Ok(source.clone());
         }
@@ -79,24 +80,24 @@ impl Files {
     }
 
     /// The names directly inside a folder.
-    pub fn list(&self, folder: &str) -> Result<BTreeSet<&str>, Fault> {
+    pub fn list(&self, folder: &str) -> Result<BTreeSet<&str>, TemplateError> {
         let names: BTreeSet<_> = self
             .below(folder)
             .filter_map(|path| path.split('/').next())
             .collect();
         if names.is_empty() {
-            return Err(self.out_of_reach(&RepoPath::new(folder).map_err(Fault::new)?));
+            return Err(self.out_of_reach(&RepoPath::new(folder).map_err(TemplateError::new)?));
         }
         Ok(names)
     }
 
-    fn out_of_reach(&self, path: &RepoPath) -> Fault {
+    fn out_of_reach(&self, path: &RepoPath) -> TemplateError {
         let fix = "write its path from the repository root, and add it to `inputs` in \
                    .arnsync.yaml; generated files and links cannot be read";
         let help = match did_you_mean(path.as_str(), self.readable.iter().map(RepoPath::as_str)) {
             Some(nearest) => format!("{nearest} If not, {fix}"),
             None => fix.to_owned(),
         };
-        Fault::new(format!("`{path}` is not among this environment's inputs")).help(help)
+        TemplateError::new(format!("`{path}` is not among this environment's inputs")).help(help)
     }
 }

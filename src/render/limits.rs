@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::fault::Fault;
+use super::error::TemplateError;
 use crate::base::text;
 
 /// Bytes that one template may produce.
@@ -25,10 +25,11 @@ pub const CPU_TIME: Duration = Duration::from_secs(5);
 /// Time on the clock for a batch.
 pub const TOTAL_TIME: Duration = Duration::from_secs(300);
 
-pub fn check_output(bytes: usize) -> Result<(), Fault> {
+pub fn check_output(bytes: usize) -> Result<(), TemplateError> {
     if bytes <= OUTPUT {
         return Ok(());
     }
     let message = format!("the output is larger than {} MiB", OUTPUT >> 20);
-    Err(Fault::new(message).help("look for a loop that runs too long, or split the template"))
+    Err(TemplateError::new(message)
+        .help("look for a loop that runs too long, or split the template"))
 }

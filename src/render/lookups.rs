@@ -1,21 +1,22 @@
 //! Answers a template's lookups and keeps the record of them.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::fault::{Fault, Source};
+use parking_lot::Mutex;
+
+use super::error::{Source, TemplateError};
 use super::limits;
 use crate::base::repo_path::RepoPath;
 use crate::lookup::{Inventory, Query, Use};
 
 /// Where a lookup stands.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Site {
+pub struct CallSite {
     partial: Option<RepoPath>,
     line: usize,
 }
 
-impl Site {
+impl CallSite {
     pub fn new(source: &Source, offset: usize, template: &Source) -> Self {
         let partial = source
             .path
@@ -29,34 +30,37 @@ impl Site {
     }
 }
 
-/// Mutex only because Tera's functions must be `Sync`.
+/// Answers lookups from an inventory. It has a mutex only because Tera's functions must be `Sync`.
 pub struct Lookups {
     inventory: Inventory,
+    /// Values that take the place of the inventory's answers.
+    assumed: HashMap<Query, String>,
     record: Mutex<Record>,
 }
 
+/// The lookups of the template that is being rendered.
 #[derive(Default)]
 struct Record {
     uses: Vec<Use>,
-    seen: HashMap<(Site, Query), usize>,
+    seen: HashMap<(CallSite, Query), usize>,
     missed: bool,
 }
 
 impl Lookups {
-    pub fn new(inventory: Inventory) -> Self {
+    pub fn new(inventory: Inventory, assumed: Vec<(Query, String)>) -> Self {
         Self {
             inventory,
+            assumed: assumed.into_iter().collect(),
             record: Mutex::default(),
         }
     }
 
-    fn record(&self) -> MutexGuard<'_, Record> {
-        self.record.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// A miss gives a placeholder, so that the template goes on to its other lookups.
-    pub fn answer(&self, query: Query, site: Site) -> Result<Vec<String>, Fault> {
-        let Record { uses, seen, missed } = &mut *self.record();
+    /// Answers and records one lookup. A miss gives a placeholder, so that the template goes on to its other lookups.
+    pub fn answer(&self, query: Query, site: CallSite) -> Result<Vec<String>, TemplateError> {
+        if let Some(value) = self.assumed.get(&query) {
+            return Ok(vec![value.clone()]);
+        }
+        let Record { uses, seen, missed } = &mut *self.record.lock();
         // What went wrong is the lookup that gave the placeholder, not this one.
         if *missed && query.holds_placeholder() {
             return Ok(query.function.placeholder());
@@ -76,7 +80,7 @@ impl Lookups {
             uses.clear();
             seen.clear();
             let message = format!("this template makes more than {} lookups", limits::LOOKUPS);
-            return Err(Fault::new(message)
+            return Err(TemplateError::new(message)
                 .help("look for a loop that runs too long, or split the template"));
         }
         let Use { query, outcome, .. } = &uses[index];
@@ -89,6 +93,6 @@ impl Lookups {
 
     /// The lookups since the last call, in the order in which they were first made.
     pub fn take(&self) -> Vec<Use> {
-        std::mem::take(&mut *self.record()).uses
+        std::mem::take(&mut *self.record.lock()).uses
     }
 }

@@ -11,35 +11,38 @@ use std::time::Instant;
 use anyhow::Context;
 use rustix::process::Signal;
 
-use super::fault::Fault;
-use super::{CHILD_ARGUMENT, Job, Rendered, Snippet, Task, limits};
+use super::child::CHILD_ARGUMENT;
+use super::error::TemplateError;
+use super::job::{Job, Rendered, Snippet, Task};
+use super::limits;
 use crate::base::diagnostic::Diagnostic;
 
-/// Enough of a dying child's last words to tell why.
-const MAX_COMPLAINT: u64 = 2000;
+/// How much of a failed child's standard error is read to tell why it failed.
+const MAX_STDERR_BYTES: u64 = 2000;
 
 const NO_CHILD: &str = "cannot start the template renderer";
 
-/// Gives one result per template, in order. It blocks, and fails only if no child can be started.
+/// Renders a batch of templates, with one result for each, in order. It blocks, and fails only if no child
+/// can be started.
 pub fn render(job: &Job) -> anyhow::Result<Vec<Rendered>> {
     let mut batch = Batch::new();
     while let templates @ [first, ..] = &job.templates[batch.results.len()..] {
         let task = Task::Job(Job { templates, ..*job });
-        let death = batch
+        let reason = batch
             .run_child(job.root, &task, templates.len())
             .context(NO_CHILD)?;
         let unfinished = &job.templates[batch.results.len()..];
-        let blamed = match (&death, unfinished.first()) {
+        let failed = match (&reason, unfinished.first()) {
             (_, None) => break,
-            (Death::TotalTime | Death::TotalOutput, _) => unfinished,
+            (ExitReason::TotalTime | ExitReason::TotalOutput, _) => unfinished,
             // Earlier templates may have left files in memory: this one gets a child of its own.
-            (Death::Memory, Some(template)) if template != first => continue,
+            (ExitReason::Memory, Some(template)) if template != first => continue,
             _ => &unfinished[..1],
         };
         batch.results.extend(
-            blamed
+            failed
                 .iter()
-                .map(|template| death.report(template.as_str())),
+                .map(|template| reason.report(template.as_str())),
         );
     }
     Ok(batch.results)
@@ -58,10 +61,10 @@ pub fn snippet(
         context: context.clone(),
     });
     let mut batch = Batch::new();
-    let death = batch
+    let reason = batch
         .run_child(Path::new("/"), &task, 1)
         .context(NO_CHILD)?;
-    let rendered = batch.results.pop().unwrap_or_else(|| death.report(file));
+    let rendered = batch.results.pop().unwrap_or_else(|| reason.report(file));
     Ok(rendered.text.map_err(|error| {
         // Its lines are the setting's, not the file's.
         let place = error
@@ -77,6 +80,7 @@ pub fn snippet(
     }))
 }
 
+/// The results so far, and what is left of the limits that all templates of a job share.
 struct Batch {
     results: Vec<Rendered>,
     /// Bytes that may still arrive.
@@ -94,7 +98,12 @@ impl Batch {
     }
 
     /// Takes results until the child ends. The answer matters only if some are missing.
-    fn run_child(&mut self, root: &Path, task: &Task<Job>, expected: usize) -> io::Result<Death> {
+    fn run_child(
+        &mut self,
+        root: &Path,
+        task: &Task<Job>,
+        expected: usize,
+    ) -> io::Result<ExitReason> {
         let request = serde_json::to_vec(task)?;
         let mut child = spawn(root)?;
         let pipes = child.stdin.take().zip(child.stdout.take());
@@ -119,14 +128,14 @@ impl Batch {
         });
 
         let status = child.wait()?;
-        let mut complaint = Vec::new();
+        let mut stderr = Vec::new();
         if let Some(errors) = child.stderr.take() {
-            errors.take(MAX_COMPLAINT).read_to_end(&mut complaint)?;
+            errors.take(MAX_STDERR_BYTES).read_to_end(&mut stderr)?;
         }
         Ok(match (overran, self.room) {
-            (true, _) => Death::TotalTime,
-            (_, 0) => Death::TotalOutput,
-            _ => Death::of(status, &String::from_utf8_lossy(&complaint)),
+            (true, _) => ExitReason::TotalTime,
+            (_, 0) => ExitReason::TotalOutput,
+            _ => ExitReason::of(status, &String::from_utf8_lossy(&stderr)),
         })
     }
 
@@ -158,7 +167,8 @@ fn spawn(root: &Path) -> io::Result<Child> {
         .spawn()
 }
 
-enum Death {
+/// Why a child ended before it had rendered everything.
+enum ExitReason {
     CpuTime,
     Memory,
     Stack,
@@ -167,20 +177,19 @@ enum Death {
     Other(String),
 }
 
-impl Death {
-    fn of(status: ExitStatus, complaint: &str) -> Self {
+impl ExitReason {
+    fn of(status: ExitStatus, stderr: &str) -> Self {
         let ended_by = |signal: Signal| status.signal() == Some(signal.as_raw());
         if ended_by(Signal::XCPU) {
             Self::CpuTime
-        } else if complaint.contains("memory allocation") || complaint.contains("capacity overflow")
-        {
+        } else if stderr.contains("memory allocation") || stderr.contains("capacity overflow") {
             Self::Memory
-        } else if complaint.contains("overflowed its stack") || ended_by(Signal::SEGV) {
+        } else if stderr.contains("overflowed its stack") || ended_by(Signal::SEGV) {
             Self::Stack
-        } else if complaint.trim().is_empty() {
+        } else if stderr.trim().is_empty() {
             Self::Other(status.to_string())
         } else {
-            Self::Other(complaint.split_whitespace().collect::<Vec<_>>().join(" "))
+            Self::Other(stderr.split_whitespace().collect::<Vec<_>>().join(" "))
         }
     }
 
@@ -224,7 +233,9 @@ impl Death {
             ),
         };
         Rendered {
-            text: Err(Fault::new(message).help(help).blame(template)),
+            text: Err(TemplateError::new(message)
+                .help(help)
+                .into_diagnostic(template)),
             lookups: Vec::new(),
         }
     }

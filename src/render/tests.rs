@@ -7,11 +7,13 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::child::Request;
-use super::{Gomplate, Rendered, Scope};
+use super::job::{Job, Rendered, Scope};
 use crate::base::arn::Region;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
-use crate::lookup::{Inventory, Kind, Miss, Part, Read, Resource};
+use crate::catalog::{Kind, Resource};
+use crate::lookup::{Inventory, Miss, Part, Read};
+use crate::workspace::gomplate::Gomplate;
 
 fn path(text: &str) -> RepoPath {
     RepoPath::new(text).unwrap()
@@ -62,6 +64,7 @@ pub fn render_all(files: &[(&str, &str)]) -> Vec<Rendered> {
             .map(|(name, text)| Gomplate::parse(&path(name), text).unwrap())
             .unwrap_or_default(),
         inventory: inventory(&region),
+        assumed: Vec::new(),
         scope: Scope {
             environment: "staging".into(),
             account: "011111111111".into(),
@@ -73,6 +76,12 @@ pub fn render_all(files: &[(&str, &str)]) -> Vec<Rendered> {
             .collect(),
     };
     request.render(root.path().to_owned()).collect()
+}
+
+/// Renders a job as the child would, but in this process and so without its limits.
+pub fn in_this_process(job: &Job) -> anyhow::Result<Vec<Rendered>> {
+    let request: Request = serde_json::from_value(serde_json::to_value(job)?)?;
+    Ok(request.render(job.root.to_owned()).collect())
 }
 
 pub fn render(files: &[(&str, &str)]) -> Result<String, Diagnostic> {
@@ -328,11 +337,11 @@ proptest! {
 #[test]
 fn a_snippet_sees_its_context_and_nothing_else() {
     let render = |source: &str| {
-        let snippet = super::Snippet {
+        let snippet = super::job::Snippet {
             source: source.into(),
             context: json!({"files": ["a&b", "c"]}),
         };
-        super::tera::snippet(&snippet).map_err(|fault| fault.to_string())
+        super::tera::snippet(&snippet).map_err(|error| error.to_string())
     };
     assert_eq!(
         render("{{ files | length }}: {{ files[0] }}").unwrap(),

@@ -154,11 +154,12 @@ impl State {
                     .find(|row| (row.0, row.1) == (service, action))
                     .ok_or_else(unknown)?;
                 let store = self.stores.entry(place.clone()).or_default();
+                let stale = store.take_stale(action);
                 handler(&Read {
                     input,
                     protocol,
                     place: &place,
-                    store,
+                    store: stale.as_ref().unwrap_or(store),
                     page_size: self.settings.page_size,
                 })
             }

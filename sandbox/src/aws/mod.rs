@@ -9,6 +9,7 @@ mod region;
 mod resource;
 mod signature;
 mod ssm;
+mod stale;
 mod sts;
 mod throttle;
 mod waf;

@@ -9,10 +9,12 @@ use crate::support::Shared;
 /// Names a resource for life, across recreations, and orders listings.
 pub(super) type Key = (Kind, u64);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Store {
     pub records: BTreeMap<Key, Record>,
     pub issued: Vec<String>,
+    /// Each answers one call of its action, in place of the truth.
+    pub stale: Vec<(String, Store)>,
     by_id: HashMap<String, Key>,
     by_name: HashMap<(Kind, String), Key>,
 }

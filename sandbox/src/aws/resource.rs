@@ -22,6 +22,7 @@ pub enum Kind {
 }
 
 /// Each kind shows the fields that it has.
+#[derive(Clone)]
 pub(super) struct Record {
     pub kind: Kind,
     pub name: String,

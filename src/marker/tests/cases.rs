@@ -3,7 +3,8 @@
 use regex::Regex;
 
 use super::{SAVINGS, ids, read, update};
-use crate::lookup::{Miss, arn_hash};
+use crate::catalog::arn_hash;
+use crate::lookup::Miss;
 use crate::marker::mentioned;
 
 fn check(name: &str, cases: &[&str]) {
@@ -62,6 +63,7 @@ fn ids_that_are_among_the_answers_stay() {
             "a: sg-0000000b,sg-0000000«0|a» # arnsync: securityGroup web; securityGroup admin",
             "a: TG/api/«0|2»,TG/web/«0|2» # arnsync: targetGroup web; targetGroup api",
             "a: subnet-0000000b, subnet-0000000a # arnsync: subnets tag:tier=private",
+            "a: {95: TG/web/2, 5: TG/api/«0|2»} # arnsync: targetGroup tag:role=stable; targetGroup tag:role=canary",
             "a: CERT/2 # arnsync: certificate example.com",
             "a: CERT/«3|1» # arnsync: certificate example.com",
             "a: CERT/«0|1» # arnsync: certificate example.com",
@@ -85,6 +87,8 @@ fn whole_values_keep_their_quoting_where_it_can_hold_them() {
             "a: «80|8080» # arnsync: targetGroup web field=port",
             "a: \"«80|8080»\" # arnsync: targetGroup web field=port",
             "a: «1.9|\"1.10\"» # arnsync: parameter /version",
+            "a: «x|\"True\"» # arnsync: parameter /flag",
+            "a: «'x'|\"x \\u0023 arnsync: vpc edge\"» # arnsync: parameter /marker",
             "a: «'x'|\"it's: \\\"${x}\\\" #1\\né\"» # arnsync: parameter /odd",
         ],
     );
@@ -144,6 +148,22 @@ fn mistakes_change_nothing_and_say_why() {
         ("a: vpc-00000000 # arnsync vpc edge", "not spelled as one"),
         ("a: vpc-00000000 # Arnsync: vpc edge", "not spelled as one"),
         ("a: vpc-00000000 # arnsync:", "names no lookup"),
+        (
+            "a: vpc-00000000 #\u{a0}arnsync:\u{a0}vpc\u{a0}edge",
+            "f.yaml:1:18: this marker holds a no-break space",
+        ),
+        (
+            "# arnsync： vpc edge\na: vpc-00000000",
+            "f.yaml:1:10: this marker holds a full-width colon",
+        ),
+        (
+            "a: {95: TG/old/0, 5: TG/web/2} # arnsync: targetGroup tag:role=stable; targetGroup tag:role=canary",
+            "cannot tell which id belongs to which lookup",
+        ),
+        (
+            "a: [TG/api/2, TG/web/2] # arnsync: targetGroup tag:role=stable; targetGroup tag:role=canary",
+            "cannot tell which id belongs to which lookup",
+        ),
         (
             &format!("a: vpc-00000000{}", " # arnsync: vpc edge".repeat(501)),
             "more than 500 lookups",
@@ -217,6 +237,11 @@ fn some_files_are_never_edited() {
     for (name, text, expected) in [
         ("f.yaml", "a: 1\nsops: {mac: x}", "sops protects"),
         ("f.yaml", "a: [", "not valid YAML"),
+        (
+            "f.yaml",
+            "a: x\u{a0}# arnsync: vpc edge",
+            "a no-break space",
+        ),
         ("f.yaml", "a: 1\rb: 2", "carriage return"),
         ("f.tfvars", "a = [\"", "not valid HCL"),
     ] {

@@ -35,8 +35,8 @@ pub fn inventory() -> Inventory {
     let parameter = |name, value| json!({"id": name, "names": [name], "fields": {"value": value}});
     let kinds = json!({
         "targetGroup": listed(json!([
-            {"id": "TG/web/2", "names": ["web"], "fields": {"port": "8080"}},
-            {"id": "TG/api/2", "names": ["api"]},
+            {"id": "TG/web/2", "names": ["web"], "fields": {"port": "8080"}, "tags": {"role": "stable"}},
+            {"id": "TG/api/2", "names": ["api"], "tags": {"role": "canary"}},
             {"id": "TG/staging-jobs/2", "names": ["staging-jobs"]},
             {"id": "TG/tf-20260101000000000000000001/2", "names": ["tf-20260101000000000000000001"]},
         ])),
@@ -71,9 +71,11 @@ pub fn inventory() -> Inventory {
             {"id": "CERT/2", "names": ["other.example"], "aliases": ["example.com"]},
             {"id": "CERT/3", "names": ["example.com"], "unusable": "expired"},
         ]},
-        "parameter": {"items": {"/odd": "done", "/version": "done"}, "resources": [
+        "parameter": {"items": {"/odd": "done", "/version": "done", "/flag": "done", "/marker": "done"}, "resources": [
             parameter("/odd", "it's: \"${x}\" #1\né"),
             parameter("/version", "1.10"),
+            parameter("/flag", "True"),
+            parameter("/marker", "x # arnsync: vpc edge"),
         ]},
     });
     let whole =

@@ -4,7 +4,7 @@ use super::value::{Entries, Value};
 use super::{number, quote};
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml;
-use crate::render::fault::{Fault, Source, Span, fail};
+use crate::render::error::{Source, Span, TemplateError, fail};
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -18,7 +18,7 @@ pub enum Format {
 
 impl Format {
     /// By the URL's `?type=`, or else its extension.
-    pub fn of(url: &str) -> Result<Self, Fault> {
+    pub fn of(url: &str) -> Result<Self, TemplateError> {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         let stated = query.split('&').find_map(|pair| pair.strip_prefix("type="));
         let name = stated
@@ -40,7 +40,7 @@ impl Format {
         })
     }
 
-    pub fn parse(self, source: &Source) -> Result<Value, Fault> {
+    pub fn parse(self, source: &Source) -> Result<Value, TemplateError> {
         match self {
             // gomplate reads JSON as YAML, and so takes comments and trailing commas in it.
             Self::Json => match serde_json::from_str::<serde_json::Value>(&source.text) {
@@ -54,7 +54,7 @@ impl Format {
                 .map(|table| from_toml(&toml::Value::Table(table)))
                 .map_err(|error: toml::de::Error| {
                     let start = error.span().map_or(0, |span| span.start);
-                    Fault::new(format!("this is not valid TOML: {}", error.message()))
+                    TemplateError::new(format!("this is not valid TOML: {}", error.message()))
                         .at(source, Span::new(start, start))
                 }),
             Self::Csv => Ok(Value::list(
@@ -67,11 +67,11 @@ impl Format {
 }
 
 /// The first document that is not empty.
-fn from_yaml(source: &Source) -> Result<Value, Fault> {
+fn from_yaml(source: &Source) -> Result<Value, TemplateError> {
     let documents = match &source.path {
         Some(path) => yaml::parse(RepoPath::as_str(path), &source.text)?,
         None => yaml::parse("", &source.text).map_err(|error| {
-            Fault::new(format!(
+            TemplateError::new(format!(
                 "in line {} of the text given: {}",
                 error.line.unwrap_or(1),
                 error.message
@@ -136,7 +136,7 @@ fn from_toml(value: &toml::Value) -> Value {
     }
 }
 
-pub fn csv_rows(source: &Source, delimiter: u8) -> Result<Vec<Vec<String>>, Fault> {
+pub fn csv_rows(source: &Source, delimiter: u8) -> Result<Vec<Vec<String>>, TemplateError> {
     let reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .delimiter(delimiter)
@@ -148,12 +148,12 @@ pub fn csv_rows(source: &Source, delimiter: u8) -> Result<Vec<Vec<String>>, Faul
             let start = error
                 .position()
                 .map_or(0, |position| position.byte() as usize);
-            Fault::new(format!("this is not valid CSV: {error}"))
+            TemplateError::new(format!("this is not valid CSV: {error}"))
                 .at(source, Span::new(start, start))
         })
 }
 
-fn from_dotenv(source: &Source) -> Result<Value, Fault> {
+fn from_dotenv(source: &Source) -> Result<Value, TemplateError> {
     let mut entries = Entries::new();
     let mut end = 0;
     for whole in source.text.split_inclusive('\n') {
@@ -170,7 +170,7 @@ fn from_dotenv(source: &Source) -> Result<Value, Fault> {
         let entry =
             entry.and_then(|(name, value)| Some((name.trim(), dotenv_value(value.trim())?)));
         let (name, value) = entry.ok_or_else(|| {
-            Fault::new("this is not a dotenv line")
+            TemplateError::new("this is not a dotenv line")
                 .help("write `NAME=value` or `NAME=\"value\"` on one line")
                 .at(source, span)
         })?;

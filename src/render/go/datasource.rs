@@ -3,40 +3,39 @@
 use std::rc::Rc;
 
 use super::data::Format;
-use super::functions::merge;
-use super::run::Run;
+use super::merge::merge;
+use super::state::State;
 use super::value::Value;
-use crate::render::fault::{Fault, Source, did_you_mean, fail};
-use crate::render::gomplate::Location;
+use crate::render::error::{Source, TemplateError, did_you_mean, fail};
+use crate::workspace::gomplate::Location;
 
-impl Run<'_> {
+impl State {
     /// What `.` is at the start of a file.
-    pub fn context(&mut self) -> Result<Value, Fault> {
-        if let Some(context) = &self.engine.data.context {
+    pub fn context(&mut self) -> Result<Value, TemplateError> {
+        if let Some(context) = &self.data.context {
             return Ok(context.clone());
         }
-        let gomplate = self.engine.gomplate.clone();
+        let gomplate = self.gomplate.clone();
         let context = if let Some(url) = gomplate.context.get(".") {
             self.parsed(url)?
         } else {
-            let mut entries = self.engine.own_context();
+            let mut entries = self.own_context();
             for (alias, url) in &gomplate.context {
                 entries.insert(alias.as_str().into(), self.parsed(url)?);
             }
             Value::map(entries)
         };
-        Ok(self.engine.data.context.insert(context).clone())
+        Ok(self.data.context.insert(context).clone())
     }
 
     pub fn defined_url(&self, alias: &str) -> Option<&str> {
-        self.engine
-            .gomplate
+        self.gomplate
             .datasource(alias)
             .or(self.datasources.get(alias).map(String::as_str))
     }
 
     pub fn aliases(&self) -> impl Iterator<Item = &str> {
-        let gomplate = &self.engine.gomplate;
+        let gomplate = &self.gomplate;
         let sources = [&gomplate.datasources, &gomplate.context, &self.datasources];
         sources
             .into_iter()
@@ -45,7 +44,7 @@ impl Run<'_> {
     }
 
     /// The URL that the arguments `ALIAS [PATH]` mean.
-    pub fn url(&self, arguments: &[Value]) -> Result<String, Fault> {
+    pub fn url(&self, arguments: &[Value]) -> Result<String, TemplateError> {
         let alias = arguments[0].text();
         let Some(url) = self
             .defined_url(&alias)
@@ -55,7 +54,7 @@ impl Run<'_> {
                 "list it under `datasources` in .gomplate.yaml, or call `defineDatasource`"
                     .to_owned()
             });
-            return Err(Fault::new(format!("there is no datasource `{alias}`")).help(help));
+            return Err(TemplateError::new(format!("there is no datasource `{alias}`")).help(help));
         };
         let (path, query) = url.split_at(url.find('?').unwrap_or(url.len()));
         Ok(match arguments.get(1) {
@@ -64,16 +63,16 @@ impl Run<'_> {
         })
     }
 
-    pub fn raw(&self, url: &str) -> Result<Rc<Source>, Fault> {
+    pub fn raw(&self, url: &str) -> Result<Rc<Source>, TemplateError> {
         match Location::of(url) {
-            Location::File(path) => self.engine.files.read(path),
-            Location::Variable(name) => Ok(Source::new(None, &self.engine.variable(name))),
+            Location::File(path) => self.files.read(path),
+            Location::Variable(name) => Ok(Source::new(None, &self.variable(name))),
             Location::Merge(_) => fail!("`{url}` has no text of its own; read it with `ds`"),
             Location::Elsewhere => Err(out_of_reach(url)),
         }
     }
 
-    pub fn parsed(&mut self, url: &str) -> Result<Value, Fault> {
+    pub fn parsed(&mut self, url: &str) -> Result<Value, TemplateError> {
         match Location::of(url) {
             Location::Merge(parts) => {
                 // Aliases can differ from template to template, so only the parts are kept.
@@ -92,35 +91,32 @@ impl Run<'_> {
         }
     }
 
-    fn parsed_once(&mut self, url: &str) -> Result<Value, Fault> {
-        if let Some(value) = self.engine.data.datasources.get(url) {
+    fn parsed_once(&mut self, url: &str) -> Result<Value, TemplateError> {
+        if let Some(value) = self.data.datasources.get(url) {
             return Ok(value.clone());
         }
         let value = match Location::of(url) {
-            Location::File(path) if self.engine.files.is_folder(path) => {
-                Value::list(self.engine.files.list(path)?)
+            Location::File(path) if self.files.is_folder(path) => {
+                Value::list(self.files.list(path)?)
             }
             Location::Merge(_) => {
                 fail!("`{url}` is merged into another merge; list its parts there")
             }
             _ => Format::of(url)?.parse(&*self.raw(url)?)?,
         };
-        self.engine
-            .data
-            .datasources
-            .insert(url.to_owned(), value.clone());
+        self.data.datasources.insert(url.to_owned(), value.clone());
         Ok(value)
     }
 }
 
 /// Names only the scheme, since the rest of a URL may hold a password.
-pub fn out_of_reach(url: &str) -> Fault {
+pub fn out_of_reach(url: &str) -> TemplateError {
     let scheme = url.split(':').next().unwrap_or_default();
     let help = match scheme {
         "aws+smp" => "use the lookup `parameter`",
         _ => "commit the data to the repository, or put it in `vars`",
     };
-    Fault::new(format!(
+    TemplateError::new(format!(
         "a `{scheme}:` source cannot be read: templates read only the repository's files"
     ))
     .help(help)

@@ -2,7 +2,7 @@
 
 use super::value::Value;
 use super::{number, quote};
-use crate::render::fault::{Fault, Source, Span};
+use crate::render::error::{Source, Span, TemplateError};
 
 const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 
@@ -46,7 +46,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The next text or action. Comments are skipped and trim markers applied.
-    pub fn item(&mut self) -> Result<Option<Item>, Fault> {
+    pub fn item(&mut self) -> Result<Option<Item>, TemplateError> {
         while !self.rest().is_empty() {
             let start = self.at;
             let rest = self.rest();
@@ -68,12 +68,12 @@ impl<'a> Lexer<'a> {
                 return self.action(start).map(Some);
             }
             let Some(length) = self.rest()[2..].find("*/") else {
-                return Err(self.fault(start, "this comment is never closed", "end it with `*/`"));
+                return Err(self.error(start, "this comment is never closed", "end it with `*/`"));
             };
             self.at += length + 4;
             if self.close().is_none() {
                 let help = format!("write `*/{0}` or `*/ -{0}`", self.right);
-                return Err(self.fault(
+                return Err(self.error(
                     start,
                     "a comment must end at the closing delimiter",
                     &help,
@@ -87,8 +87,8 @@ impl<'a> Lexer<'a> {
         &self.source.text[self.at..]
     }
 
-    fn fault(&self, start: usize, message: &str, help: &str) -> Fault {
-        Fault::new(message)
+    fn error(&self, start: usize, message: &str, help: &str) -> TemplateError {
+        TemplateError::new(message)
             .help(help)
             .at(self.source, Span::new(start, self.at))
     }
@@ -107,7 +107,7 @@ impl<'a> Lexer<'a> {
         Some(self.source.text.len() - after.len())
     }
 
-    fn action(&mut self, start: usize) -> Result<Item, Fault> {
+    fn action(&mut self, start: usize) -> Result<Item, TemplateError> {
         let mut tokens = Vec::new();
         loop {
             if let Some(end) = self.close() {
@@ -118,13 +118,13 @@ impl<'a> Lexer<'a> {
                 Some(c) => tokens.push(self.token(c)?),
                 None => {
                     let help = format!("end it with `{}`", self.right);
-                    return Err(self.fault(start, "this action is never closed", &help));
+                    return Err(self.error(start, "this action is never closed", &help));
                 }
             }
         }
     }
 
-    fn token(&mut self, first: char) -> Result<Token, Fault> {
+    fn token(&mut self, first: char) -> Result<Token, TemplateError> {
         let start = self.at;
         self.at += first.len_utf8();
         let kind = match first {
@@ -154,7 +154,7 @@ impl<'a> Lexer<'a> {
                     "an action ends with `{}`, and its strings need quotes",
                     self.right
                 );
-                return Err(self.fault(start, &message, &help));
+                return Err(self.error(start, &message, &help));
             }
         };
         Ok(Token {
@@ -163,7 +163,7 @@ impl<'a> Lexer<'a> {
         })
     }
 
-    fn name(&mut self, start: usize) -> Result<&'a str, Fault> {
+    fn name(&mut self, start: usize) -> Result<&'a str, TemplateError> {
         let after = self.rest().trim_start_matches(is_name);
         self.at = self.source.text.len() - after.len();
         let ends_name =
@@ -181,10 +181,10 @@ impl<'a> Lexer<'a> {
             ),
         };
         let message = format!("unexpected `{}` after a name", stray.escape_debug());
-        Err(self.fault(start, &message, &help))
+        Err(self.error(start, &message, &help))
     }
 
-    fn quoted(&mut self, start: usize, mark: char) -> Result<Value, Fault> {
+    fn quoted(&mut self, start: usize, mark: char) -> Result<Value, TemplateError> {
         let raw = mark == '`';
         let mut escaped = false;
         let end = self.rest().char_indices().find(|&(_, c)| {
@@ -193,7 +193,7 @@ impl<'a> Lexer<'a> {
             ends
         });
         let Some((length, _)) = end.filter(|&(_, c)| c == mark) else {
-            return Err(self.fault(
+            return Err(self.error(
                 start,
                 "this string is never closed",
                 &format!("end it with {mark}"),
@@ -206,13 +206,13 @@ impl<'a> Lexer<'a> {
         }
         let Some(text) = quote::unquote(body, mark) else {
             let help = "write a backslash as `\\\\`, or put the string in backquotes";
-            return Err(self.fault(start, "this string has an invalid escape", help));
+            return Err(self.error(start, "this string has an invalid escape", help));
         };
         let mut chars = text.chars();
         match (mark, chars.next(), chars.next()) {
             ('"', ..) => Ok(text.into()),
             (_, Some(only), None) => Ok(Value::Int(u32::from(only).into())),
-            _ => Err(self.fault(
+            _ => Err(self.error(
                 start,
                 "single quotes hold exactly one character",
                 "put a string in double quotes",
@@ -220,7 +220,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn number(&mut self, start: usize) -> Result<Value, Fault> {
+    fn number(&mut self, start: usize) -> Result<Value, TemplateError> {
         let source = &*self.source.text;
         let is_hexadecimal = |end: usize| source[start..end].contains(['x', 'X']);
         let exponent_marks = |end: usize| {
@@ -244,7 +244,7 @@ impl<'a> Lexer<'a> {
             false => number::parse_int(text).map(Value::Int),
         };
         let help = "a number is a 64-bit integer or a decimal; put quotes around anything else";
-        value.ok_or_else(|| self.fault(start, &format!("`{text}` is not a number"), help))
+        value.ok_or_else(|| self.error(start, &format!("`{text}` is not a number"), help))
     }
 }
 

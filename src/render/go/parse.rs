@@ -9,9 +9,9 @@ use super::functions::{self, Callee};
 use super::lex::{Item, Kind, Lexer, Token};
 use super::tree::{Command, Control, Keyword, Node, Operand, Pipeline, Slot, Template, Term};
 use super::value::Value;
-use crate::render::Gomplate;
-use crate::render::fault::{Fault, Source, Span, did_you_mean};
+use crate::render::error::{Source, Span, TemplateError, did_you_mean};
 use crate::render::limits;
+use crate::workspace::gomplate::Gomplate;
 
 pub type Definitions = BTreeMap<Rc<str>, Rc<Template>>;
 
@@ -19,7 +19,7 @@ pub type Definitions = BTreeMap<Rc<str>, Rc<Template>>;
 pub fn parse(
     source: &Rc<Source>,
     gomplate: &Gomplate,
-) -> Result<(Rc<Template>, Definitions), Fault> {
+) -> Result<(Rc<Template>, Definitions), TemplateError> {
     let mut parser = Parser {
         source,
         gomplate,
@@ -34,7 +34,7 @@ pub fn parse(
     let (body, stop) = parser.nodes()?;
     if stop != Stop::EndOfFile {
         let help = "remove it, or add the `if`, `range`, `with` or `define` that it belongs to";
-        return Err(parser.fault(parser.action, "nothing is open here", help));
+        return Err(parser.error(parser.action, "nothing is open here", help));
     }
     let template = Template {
         source: source.clone(),
@@ -49,6 +49,13 @@ enum Stop {
     Else,
     End,
     EndOfFile,
+}
+
+/// Whether an `else` may end the body that is being parsed.
+#[derive(Clone, Copy, PartialEq)]
+enum ElseBranch {
+    Allowed,
+    Forbidden,
 }
 
 /// What is in scope in the template that is being parsed.
@@ -101,8 +108,13 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn fault(&self, span: Span, message: impl Into<String>, help: impl Into<String>) -> Fault {
-        Fault::new(message).help(help).at(self.source, span)
+    fn error(
+        &self,
+        span: Span,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> TemplateError {
+        TemplateError::new(message).help(help).at(self.source, span)
     }
 
     fn text(&self, span: Span) -> &'a str {
@@ -127,24 +139,27 @@ impl<'a> Parser<'a> {
         Some(self.text(span))
     }
 
-    fn unexpected(&mut self, help: &str) -> Fault {
+    fn unexpected(&mut self, help: &str) -> TemplateError {
         match self.tokens.peek().map(|token| token.span) {
-            Some(span) => self.fault(span, format!("unexpected `{}`", self.text(span)), help),
-            None => self.fault(self.action, "this action is incomplete", help),
+            Some(span) => self.error(span, format!("unexpected `{}`", self.text(span)), help),
+            None => self.error(self.action, "this action is incomplete", help),
         }
     }
 
-    fn finish_action(&mut self) -> Result<(), Fault> {
+    fn finish_action(&mut self) -> Result<(), TemplateError> {
         match self.peek() {
             Some(_) => Err(self.unexpected("the action should end before this")),
             None => Ok(()),
         }
     }
 
-    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
+    fn nested<T>(
+        &mut self,
+        parse: impl FnOnce(&mut Self) -> Result<T, TemplateError>,
+    ) -> Result<T, TemplateError> {
         if self.depth == limits::NESTING {
             let message = format!("this is nested more than {} deep", limits::NESTING);
-            return Err(self.fault(
+            return Err(self.error(
                 self.action,
                 message,
                 "move a part into a `define` or a variable",
@@ -157,7 +172,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses up to an `else`, an `end` or the end of the file.
-    fn nodes(&mut self) -> Result<(Vec<Node>, Stop), Fault> {
+    fn nodes(&mut self) -> Result<(Vec<Node>, Stop), TemplateError> {
         let mut nodes = Vec::new();
         while let Some(item) = self.lexer.item()? {
             match item {
@@ -181,8 +196,12 @@ impl<'a> Parser<'a> {
         Ok((nodes, Stop::EndOfFile))
     }
 
-    /// Parses what the action at `opener` encloses, and says whether an `else` follows.
-    fn body(&mut self, opener: Span, allow_else: bool) -> Result<(Vec<Node>, bool), Fault> {
+    /// Parses what the action at `opener` encloses, and says what ended it.
+    fn body(
+        &mut self,
+        opener: Span,
+        else_branch: ElseBranch,
+    ) -> Result<(Vec<Node>, Stop), TemplateError> {
         self.finish_action()?;
         let mark = self.frame.declared.len();
         let (nodes, stop) = self.nested(Self::nodes)?;
@@ -190,17 +209,17 @@ impl<'a> Parser<'a> {
         let (left, right) = self.gomplate.delimiters();
         let help = || format!("add `{left} end {right}`");
         match stop {
-            Stop::EndOfFile => Err(self.fault(opener, "this is never ended", help())),
-            Stop::Else if !allow_else => Err(self.fault(
+            Stop::EndOfFile => Err(self.error(opener, "this is never ended", help())),
+            Stop::Else if else_branch == ElseBranch::Forbidden => Err(self.error(
                 self.action,
                 "an `else` cannot stand here",
                 help() + " before it, or remove it",
             )),
-            _ => Ok((nodes, stop == Stop::Else)),
+            _ => Ok((nodes, stop)),
         }
     }
 
-    fn node(&mut self) -> Result<Node, Fault> {
+    fn node(&mut self) -> Result<Node, TemplateError> {
         let node = match self.peek() {
             Some(word @ "if") => return self.control(word, Keyword::If),
             Some(word @ "with") => return self.control(word, Keyword::With),
@@ -238,7 +257,7 @@ impl<'a> Parser<'a> {
         self.finish_action().map(|()| node)
     }
 
-    fn control(&mut self, word: &str, keyword: Keyword) -> Result<Node, Fault> {
+    fn control(&mut self, word: &str, keyword: Keyword) -> Result<Node, TemplateError> {
         let opener = self.action;
         let mark = self.frame.declared.len();
         let loops = usize::from(keyword == Keyword::Range);
@@ -247,13 +266,13 @@ impl<'a> Parser<'a> {
         while has_else && (loops == 0 || branches.is_empty()) && self.eat(word) {
             let pipeline = self.pipeline(1 + loops)?;
             self.frame.ranges += loops;
-            let body;
-            (body, has_else) = self.body(opener, true)?;
+            let (body, stop) = self.body(opener, ElseBranch::Allowed)?;
+            has_else = stop == Stop::Else;
             self.frame.ranges -= loops;
             branches.push((pipeline, body));
         }
         let otherwise = if has_else {
-            self.body(opener, false)?.0
+            self.body(opener, ElseBranch::Forbidden)?.0
         } else {
             Vec::new()
         };
@@ -265,7 +284,7 @@ impl<'a> Parser<'a> {
         })))
     }
 
-    fn template_name(&mut self) -> Result<(Rc<str>, Span), Fault> {
+    fn template_name(&mut self) -> Result<(Rc<str>, Span), TemplateError> {
         match self.take_if(|token| matches!(token.kind, Kind::Literal(Value::Str(_)))) {
             Some(Token {
                 kind: Kind::Literal(Value::Str(name)),
@@ -277,9 +296,9 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn define(&mut self, name: Rc<str>, span: Span) -> Result<(), Fault> {
+    fn define(&mut self, name: Rc<str>, span: Span) -> Result<(), TemplateError> {
         let outer = std::mem::replace(&mut self.frame, Frame::new());
-        let (body, _) = self.body(self.action, false)?;
+        let (body, _) = self.body(self.action, ElseBranch::Forbidden)?;
         let slots = std::mem::replace(&mut self.frame, outer).slots;
         let template = Template {
             source: self.source.clone(),
@@ -293,7 +312,7 @@ impl<'a> Parser<'a> {
         {
             self.definitions.insert(name, Rc::new(template));
         } else if !template.is_blank() {
-            return Err(self.fault(
+            return Err(self.error(
                 span,
                 format!("the template `{name}` is defined twice"),
                 "rename one",
@@ -302,7 +321,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn pipeline(&mut self, most_variables: usize) -> Result<Pipeline, Fault> {
+    fn pipeline(&mut self, most_variables: usize) -> Result<Pipeline, TemplateError> {
         let mut names = Vec::new();
         let mut first = None;
         let mut declares = false;
@@ -330,7 +349,7 @@ impl<'a> Parser<'a> {
             if matches!(command.head.term, Term::Dot | Term::Literal(_))
                 && command.head.fields.is_empty()
             {
-                return Err(self.fault(
+                return Err(self.error(
                     command.span,
                     "only a function can follow `|`",
                     "for a fallback, write `| default VALUE`",
@@ -350,7 +369,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn command(&mut self, first: Option<Token>) -> Result<Command, Fault> {
+    fn command(&mut self, first: Option<Token>) -> Result<Command, TemplateError> {
         let head = self.operand(first)?;
         let mut arguments = Vec::new();
         while !matches!(self.peek(), None | Some("|" | ")")) {
@@ -372,7 +391,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn operand(&mut self, first: Option<Token>) -> Result<Operand, Fault> {
+    fn operand(&mut self, first: Option<Token>) -> Result<Operand, TemplateError> {
         let source = self.source;
         let starts_operand =
             |token: &Token| token.kind != Kind::Symbol || source.slice(token.span) == "(";
@@ -393,7 +412,7 @@ impl<'a> Parser<'a> {
             Kind::Symbol => {
                 let pipeline = self.nested(|parser| parser.pipeline(1))?;
                 if !self.eat(")") {
-                    return Err(self.fault(span, "this parenthesis is never closed", "add `)`"));
+                    return Err(self.error(span, "this parenthesis is never closed", "add `)`"));
                 }
                 Term::Group(Box::new(pipeline))
             }
@@ -417,22 +436,22 @@ impl<'a> Parser<'a> {
         )
     }
 
-    fn variable(&self, span: Span) -> Result<Slot, Fault> {
+    fn variable(&self, span: Span) -> Result<Slot, TemplateError> {
         let name = self.text(span);
         let slot = self.frame.visible.get(name).copied();
         slot.or((name == "$").then_some(Slot(0))).ok_or_else(|| {
             let help = did_you_mean(name, self.frame.visible.keys().copied())
                 .unwrap_or_else(|| format!("declare it first, with `{name} := VALUE`"));
-            self.fault(span, format!("the variable `{name}` is not defined"), help)
+            self.error(span, format!("the variable `{name}` is not defined"), help)
         })
     }
 
-    fn function(&mut self, mut span: Span) -> Result<Callee, Fault> {
+    fn function(&mut self, mut span: Span) -> Result<Callee, TemplateError> {
         if functions::is_namespace(self.text(span))
             && let Some(field) = self.field()
         {
             span.end = field.end;
         }
-        Callee::named(self.text(span), self.gomplate).map_err(|fault| fault.at(self.source, span))
+        Callee::named(self.text(span), self.gomplate).map_err(|error| error.at(self.source, span))
     }
 }

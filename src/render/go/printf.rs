@@ -1,5 +1,6 @@
 //! Go's `fmt.Sprintf`, down to what it prints for a format that does not fit its arguments.
 
+use super::quote::Charset;
 use super::value::Value;
 use super::{number, quote};
 
@@ -257,11 +258,20 @@ impl Spec {
         end.map_or(text, |(end, _)| &text[..end])
     }
 
-    fn sign(self, negative: bool) -> &'static str {
-        match (negative, self.plus, self.space) {
-            (true, ..) => "-",
-            (_, true, _) => "+",
-            (_, _, true) => " ",
+    /// With `+`, `%q` escapes everything that is not ASCII.
+    fn charset(self) -> Charset {
+        if self.plus {
+            Charset::Ascii
+        } else {
+            Charset::Unicode
+        }
+    }
+
+    /// What stands before a number that is not negative.
+    fn positive_sign(self) -> &'static str {
+        match (self.plus, self.space) {
+            (true, _) => "+",
+            (_, true) => " ",
             _ => "",
         }
     }
@@ -270,10 +280,10 @@ impl Spec {
         let text = self.truncate(whole);
         let needs_escape = |c: char| (c.is_ascii_control() && c != '\t') || "`\u{feff}".contains(c);
         Some(match verb {
-            'v' if self.go_syntax => self.fill(&quote::quote(text, '"', false)),
+            'v' if self.go_syntax => self.fill(&quote::quote(text, '"', Charset::Unicode)),
             'v' | 's' => self.fill(text),
             'q' if self.sharp && !text.contains(needs_escape) => self.fill(&format!("`{text}`")),
-            'q' => self.fill(&quote::quote(text, '"', self.plus)),
+            'q' => self.fill(&quote::quote(text, '"', self.charset())),
             'x' | 'X' => self.hexadecimal(whole.as_bytes(), verb),
             _ => return None,
         })
@@ -305,7 +315,7 @@ impl Spec {
             'o' | 'O' => format!("{size:o}"),
             'x' | 'X' => format!("{size:x}"),
             'c' => return Some(self.fill(&character())),
-            'q' => return Some(self.fill(&quote::quote(&character(), '\'', self.plus))),
+            'q' => return Some(self.fill(&quote::quote(&character(), '\'', self.charset()))),
             'U' => {
                 let code = zero_padded(&format!("{value:X}"), self.precision.unwrap_or(0).max(4));
                 let shown = as_char.filter(|c| self.sharp && quote::is_printable(*c));
@@ -314,7 +324,7 @@ impl Spec {
             }
             _ => return None,
         };
-        let sign = self.sign(value < 0);
+        let sign = if value < 0 { "-" } else { self.positive_sign() };
         let digits = match self.precision {
             Some(0) if value == 0 => return Some(self.fill_with_spaces("")),
             Some(precision) => zero_padded(&digits, precision),
@@ -338,7 +348,8 @@ impl Spec {
             _ => return None,
         };
         let mut digits = number::unsigned(value.abs(), format, precision);
-        let sign = match self.sign(value.is_sign_negative() && !value.is_nan()) {
+        let sign = match self.positive_sign() {
+            _ if value.is_sign_negative() && !value.is_nan() => "-",
             "" if value.is_infinite() => "+",
             sign => sign,
         };

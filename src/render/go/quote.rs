@@ -26,15 +26,24 @@ pub fn is_printable(c: char) -> bool {
     }
 }
 
+/// The characters that a literal may hold without an escape.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Charset {
+    Ascii,
+    Unicode,
+}
+
 /// Writes `text` as a Go literal between two `mark`s.
-pub fn quote(text: &str, mark: char, ascii_only: bool) -> String {
+pub fn quote(text: &str, mark: char, charset: Charset) -> String {
     let mut out = String::from(mark);
     for c in text.chars() {
         let code = u32::from(c);
         let _ = match ESCAPES.iter().find(|(_, meant)| *meant == c) {
             Some((letter, _)) => write!(out, "\\{letter}"),
             None if c == mark => write!(out, "\\{c}"),
-            None if is_printable(c) && (c.is_ascii() || !ascii_only) => out.write_char(c),
+            None if is_printable(c) && (c.is_ascii() || charset == Charset::Unicode) => {
+                out.write_char(c)
+            }
             None if c.is_ascii() => write!(out, "\\x{code:02x}"),
             None if code <= 0xffff => write!(out, "\\u{code:04x}"),
             None => write!(out, "\\U{code:08x}"),

@@ -1,38 +1,36 @@
 //! Runs a parsed Go template.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
 use std::fmt::Write;
 use std::rc::Rc;
 
-use super::Engine;
 use super::functions::Callee;
 use super::parse::{Definitions, parse};
+use super::partials::Partials;
+use super::state::{Interpreter, State};
 use super::tree::{Command, Control, Keyword, Node, Operand, Pipeline, Template, Term};
 use super::value::{Entries, Value};
-use crate::render::fault::{Fault, Source, Span, did_you_mean, fail};
-use crate::render::gomplate::MissingKey;
+use crate::render::error::{Source, Span, TemplateError, did_you_mean, fail};
 use crate::render::limits;
-use crate::render::lookups::Site;
+use crate::workspace::gomplate::MissingKey;
 
 /// The rendering of one template, with everything that it calls.
 pub struct Run<'a> {
-    pub engine: &'a mut Engine,
-    /// The file that is being rendered.
-    pub main: Rc<Source>,
-    /// Aliases and URLs from `defineDatasource`.
-    pub datasources: BTreeMap<String, String>,
+    pub state: &'a mut State,
+    partials: &'a OnceCell<Partials>,
+    /// The templates that this file has defined so far.
     definitions: Definitions,
-    /// The file and offset of the call that is running. Computed text has no place of its own.
-    place: (Rc<Source>, usize),
     depth: usize,
     out: String,
 }
 
+/// The variables of one running template.
 struct Frame<'a> {
     source: &'a Rc<Source>,
     variables: Vec<Value>,
 }
 
+/// What follows a node: the next one, or a jump in the enclosing `range`.
 #[derive(PartialEq)]
 enum Flow {
     Next,
@@ -40,36 +38,56 @@ enum Flow {
     Continue,
 }
 
+impl Interpreter for Run<'_> {
+    fn state(&mut self) -> &mut State {
+        self.state
+    }
+
+    fn run_named(&mut self, name: &str, dot: Value) -> Result<String, TemplateError> {
+        let template = self.find(name)?;
+        self.capture(&template, dot)
+    }
+
+    fn run_text(
+        &mut self,
+        name: Option<&str>,
+        text: &Rc<Source>,
+        dot: Value,
+    ) -> Result<String, TemplateError> {
+        let template = self.load(name, text)?;
+        self.capture(&template, dot)
+    }
+}
+
 impl<'a> Run<'a> {
-    pub fn new(engine: &'a mut Engine, main: Rc<Source>) -> Self {
-        let (datasources, definitions, out) = Default::default();
+    pub fn new(state: &'a mut State, partials: &'a OnceCell<Partials>) -> Self {
         Self {
-            engine,
-            place: (main.clone(), 0),
-            main,
-            datasources,
-            definitions,
+            state,
+            partials,
+            definitions: Definitions::default(),
             depth: 0,
-            out,
+            out: String::new(),
         }
     }
 
-    pub fn site(&self) -> Site {
-        Site::new(&self.place.0, self.place.1, &self.main)
-    }
-
     /// Parses a text, keeping what it defines, and the text itself if it has a name.
-    pub fn load(&mut self, name: Option<&str>, source: &Rc<Source>) -> Result<Rc<Template>, Fault> {
-        let (template, definitions) = parse(source, &self.engine.gomplate)?;
+    pub fn load(
+        &mut self,
+        name: Option<&str>,
+        source: &Rc<Source>,
+    ) -> Result<Rc<Template>, TemplateError> {
+        let (template, definitions) = parse(source, &self.state.gomplate)?;
         self.definitions.extend(definitions);
         self.definitions
             .extend(name.map(|name| (name.into(), template.clone())));
         Ok(template)
     }
 
-    /// As in gomplate, a partial's definition wins over the file's own.
-    pub fn find(&mut self, name: &str) -> Result<Rc<Template>, Fault> {
-        let partials = self.engine.partials();
+    /// The template of this name. As in gomplate, a partial's definition wins over the file's own.
+    fn find(&self, name: &str) -> Result<Rc<Template>, TemplateError> {
+        let partials = self
+            .partials
+            .get_or_init(|| Partials::load(&self.state.gomplate, &self.state.files));
         if let Some(found) = partials
             .definitions
             .get(name)
@@ -88,23 +106,24 @@ impl<'a> Run<'a> {
         let help = did_you_mean(name, names.map(|name| &**name)).unwrap_or_else(|| {
             "`define` it, or list its file under `templates` in .gomplate.yaml".to_owned()
         });
-        Err(Fault::new(format!("there is no template `{name}`")).help(help))
+        Err(TemplateError::new(format!("there is no template `{name}`")).help(help))
     }
 
-    pub fn capture(&mut self, template: &Template, dot: Value) -> Result<String, Fault> {
+    /// Runs a template, and returns what it wrote.
+    pub fn capture(&mut self, template: &Template, dot: Value) -> Result<String, TemplateError> {
         let outer = std::mem::take(&mut self.out);
         let outcome = self.template(template, dot);
         let text = std::mem::replace(&mut self.out, outer);
         outcome.map(|()| text)
     }
 
-    fn template(&mut self, template: &Template, dot: Value) -> Result<(), Fault> {
+    fn template(&mut self, template: &Template, dot: Value) -> Result<(), TemplateError> {
         if self.depth == limits::CALL_DEPTH {
             let message = format!(
                 "templates call each other more than {} deep",
                 limits::CALL_DEPTH
             );
-            return Err(Fault::new(message)
+            return Err(TemplateError::new(message)
                 .help("a template that calls itself needs an `if` that stops it"));
         }
         let mut variables = vec![dot.clone()];
@@ -122,7 +141,12 @@ impl<'a> Run<'a> {
         outcome.map(drop)
     }
 
-    fn nodes(&mut self, nodes: &[Node], frame: &mut Frame, dot: &Value) -> Result<Flow, Fault> {
+    fn nodes(
+        &mut self,
+        nodes: &[Node],
+        frame: &mut Frame,
+        dot: &Value,
+    ) -> Result<Flow, TemplateError> {
         for node in nodes {
             match node {
                 Node::Text(span) => self.write(frame.source.slice(*span), frame, *span)?,
@@ -147,7 +171,7 @@ impl<'a> Run<'a> {
                     self.enter(frame, *span);
                     self.find(name)
                         .and_then(|template| self.template(&template, argument))
-                        .map_err(|fault| fault.at(frame.source, *span))?;
+                        .map_err(|error| error.at(frame.source, *span))?;
                 }
                 Node::Break => return Ok(Flow::Break),
                 Node::Continue => return Ok(Flow::Continue),
@@ -156,9 +180,10 @@ impl<'a> Run<'a> {
         Ok(Flow::Next)
     }
 
+    /// Records where the call that is about to run stands.
     fn enter(&mut self, frame: &Frame, span: Span) {
         if frame.source.path.is_some() {
-            self.place = (frame.source.clone(), span.start);
+            self.state.place = (frame.source.clone(), span.start);
         }
     }
 
@@ -167,9 +192,9 @@ impl<'a> Run<'a> {
         text: impl std::fmt::Display,
         frame: &Frame,
         span: Span,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), TemplateError> {
         let _ = write!(self.out, "{text}");
-        limits::check_output(self.out.len()).map_err(|fault| fault.at(frame.source, span))
+        limits::check_output(self.out.len()).map_err(|error| error.at(frame.source, span))
     }
 
     fn control(
@@ -177,13 +202,13 @@ impl<'a> Run<'a> {
         control: &Control,
         frame: &mut Frame,
         dot: &Value,
-    ) -> Result<Flow, Fault> {
+    ) -> Result<Flow, TemplateError> {
         for (pipeline, body) in &control.branches {
             let value = self.pipeline(pipeline, frame, dot)?;
             match control.keyword {
                 Keyword::If if value.is_true() => return self.nodes(body, frame, dot),
                 Keyword::With if value.is_true() => return self.nodes(body, frame, &value),
-                Keyword::Range if self.range(&value, pipeline, body, frame)? => {
+                Keyword::Range if self.range(&value, pipeline, body, frame)? > 0 => {
                     return Ok(Flow::Next);
                 }
                 _ => {}
@@ -196,19 +221,19 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Says whether there was anything to range over.
+    /// Runs the body of a `range` for each item, and returns how often it ran.
     fn range(
         &mut self,
         over: &Value,
         pipeline: &Pipeline,
         body: &[Node],
         frame: &mut Frame,
-    ) -> Result<bool, Fault> {
+    ) -> Result<usize, TemplateError> {
         let pairs = pairs(over, pipeline.variables.len())
-            .map_err(|fault| fault.at(frame.source, pipeline.span))?;
-        let mut ran = false;
+            .map_err(|error| error.at(frame.source, pipeline.span))?;
+        let mut rounds = 0;
         for (key, item) in pairs {
-            ran = true;
+            rounds += 1;
             for (slot, value) in pipeline.variables.iter().rev().zip([item.clone(), key]) {
                 frame.variables[slot.0] = value;
             }
@@ -216,7 +241,7 @@ impl<'a> Run<'a> {
                 break;
             }
         }
-        Ok(ran)
+        Ok(rounds)
     }
 
     fn pipeline(
@@ -224,11 +249,11 @@ impl<'a> Run<'a> {
         pipeline: &Pipeline,
         frame: &mut Frame,
         dot: &Value,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, TemplateError> {
         let mut piped = None;
         for command in &pipeline.commands {
             let value = self.command(command, piped, frame, dot);
-            piped = Some(value.map_err(|fault| fault.at(frame.source, command.span))?);
+            piped = Some(value.map_err(|error| error.at(frame.source, command.span))?);
         }
         let value = piped.unwrap_or_default();
         for slot in &pipeline.variables {
@@ -243,7 +268,7 @@ impl<'a> Run<'a> {
         piped: Option<Value>,
         frame: &mut Frame,
         dot: &Value,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, TemplateError> {
         let Command {
             head, arguments, ..
         } = command;
@@ -272,7 +297,7 @@ impl<'a> Run<'a> {
                     "`{}` is not a function, so it takes no arguments",
                     frame.source.slice(head.span)
                 );
-                Err(Fault::new(message).help("the function comes first, as in `eq .a .b`"))
+                Err(TemplateError::new(message).help("the function comes first, as in `eq .a .b`"))
             }
         }
     }
@@ -283,7 +308,7 @@ impl<'a> Run<'a> {
         arguments: &[Value],
         frame: &Frame,
         span: Span,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, TemplateError> {
         self.enter(frame, span);
         callee.call(self, arguments)
     }
@@ -293,7 +318,7 @@ impl<'a> Run<'a> {
         operand: &Operand,
         frame: &mut Frame,
         dot: &Value,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, TemplateError> {
         let source = frame.source;
         let mut value = match &operand.term {
             Term::Dot => dot.clone(),
@@ -302,9 +327,9 @@ impl<'a> Run<'a> {
             Term::Group(pipeline) => self.pipeline(pipeline, frame, dot)?,
             Term::Function(callee) => self
                 .call(callee, &[], frame, operand.span)
-                .map_err(|fault| fault.at(source, operand.span))?,
+                .map_err(|error| error.at(source, operand.span))?,
         };
-        let missing = self.engine.gomplate.missing_key;
+        let missing = self.state.gomplate.missing_key;
         if value == Value::Nil && missing != MissingKey::Error {
             return Ok(value);
         }
@@ -313,7 +338,7 @@ impl<'a> Run<'a> {
             let parent = || source.slice(Span::new(operand.span.start, field.start));
             let Value::Map(entries) = &value else {
                 let message = format!("cannot read `{key}` from {}", value.described());
-                return Err(Fault::new(message)
+                return Err(TemplateError::new(message)
                     .help("only a map has keys; inside `range` and `with`, `$` is the outer `.`")
                     .at(source, *field));
             };
@@ -333,7 +358,8 @@ impl<'a> Run<'a> {
 
 type Pairs<'a> = Box<dyn Iterator<Item = (Value, Value)> + 'a>;
 
-fn pairs(over: &Value, variables: usize) -> Result<Pairs<'_>, Fault> {
+/// The keys and items that a `range` visits.
+fn pairs(over: &Value, variables: usize) -> Result<Pairs<'_>, TemplateError> {
     let indexes = (0_i64..).map(Value::Int);
     Ok(match over {
         Value::Nil => Box::new(std::iter::empty()),
@@ -350,12 +376,14 @@ fn pairs(over: &Value, variables: usize) -> Result<Pairs<'_>, Fault> {
         ),
         other => {
             let message = format!("cannot range over {}", other.described());
-            return Err(Fault::new(message).help("`range` takes a list, a map or an integer"));
+            return Err(
+                TemplateError::new(message).help("`range` takes a list, a map or an integer")
+            );
         }
     })
 }
 
-fn no_such_key(parent: &str, key: &str, entries: &Entries) -> Fault {
+fn no_such_key(parent: &str, key: &str, entries: &Entries) -> TemplateError {
     let parent = if parent.is_empty() { "." } else { parent };
     let help = did_you_mean(key, entries.keys().map(|key| &**key)).unwrap_or_else(|| match parent
         .trim_start_matches('$')
@@ -372,5 +400,5 @@ fn no_such_key(parent: &str, key: &str, entries: &Entries) -> Fault {
             "for a key that may be absent, write `index {parent} \"{key}\" | default VALUE`"
         ),
     });
-    Fault::new(format!("`{parent}` has no key `{key}`")).help(help)
+    TemplateError::new(format!("`{parent}` has no key `{key}`")).help(help)
 }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::functions;
-use crate::lookup::Function;
+use crate::catalog::Function;
 use crate::render::tests::{assert_errors, render, render_all, seeded};
 
 #[track_caller]

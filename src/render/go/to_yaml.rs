@@ -72,7 +72,7 @@ fn one_line(text: &str) -> String {
         || OLD_TYPES.is_match(text)
         || !text.chars().all(quote::is_printable)
     {
-        return quote::quote(text, '"', false);
+        return quote::quote(text, '"', quote::Charset::Unicode);
     }
     let spaced = format!("{text} ");
     let has_meaning = text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))

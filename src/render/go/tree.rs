@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::functions::Callee;
 use super::value::Value;
-use crate::render::fault::{Source, Span};
+use crate::render::error::{Source, Span};
 
 /// A file's body, or one `define` in it.
 pub struct Template {

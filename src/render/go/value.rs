@@ -7,7 +7,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::number;
-use crate::render::fault::{Fault, fail};
+use crate::render::error::{TemplateError, fail};
 
 pub type Entries = BTreeMap<Rc<str>, Value>;
 
@@ -101,14 +101,14 @@ impl Value {
         }
     }
 
-    pub fn items(&self) -> Result<&[Value], Fault> {
+    pub fn items(&self) -> Result<&[Value], TemplateError> {
         match self {
             Self::List(items) => Ok(items),
             other => fail!("expected a list, found {}", other.described()),
         }
     }
 
-    pub fn entries(&self) -> Result<&RefCell<Entries>, Fault> {
+    pub fn entries(&self) -> Result<&RefCell<Entries>, TemplateError> {
         match self {
             Self::Map(entries) => Ok(entries),
             other => fail!("expected a map, found {}", other.described()),
@@ -130,7 +130,7 @@ impl Value {
         }
     }
 
-    pub fn float(&self) -> Result<f64, Fault> {
+    pub fn float(&self) -> Result<f64, TemplateError> {
         match self.number() {
             Some(Self::Int(value)) => Ok(value as f64),
             Some(Self::Float(value)) => Ok(value),
@@ -138,7 +138,7 @@ impl Value {
         }
     }
 
-    pub fn int(&self) -> Result<i64, Fault> {
+    pub fn int(&self) -> Result<i64, TemplateError> {
         match self.number() {
             Some(Self::Int(value)) => Ok(value),
             _ => Ok(self.float()? as i64),

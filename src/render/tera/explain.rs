@@ -2,16 +2,16 @@
 
 use tera::ErrorKind;
 
-use super::Loaded;
+use super::annotate::Loaded;
 use crate::base::text;
-use crate::lookup::Function;
-use crate::render::fault::{Fault, did_you_mean};
+use crate::catalog::Function;
+use crate::render::error::{TemplateError, did_you_mean};
 
 const FILTERS: &str = "abs capitalize default escape escape_html escape_xml first float get group_by indent \
     int join keys last length lower newlines_to_br nth pairs pluralize replace reverse round safe sort split \
     str title trim trim_end trim_start truncate unique upper values wordcount";
 
-pub fn explain(error: &tera::Error, loaded: &Loaded) -> Fault {
+pub fn explain(error: &tera::Error, loaded: &Loaded) -> TemplateError {
     let report = error.to_string();
     let (message, place) = match error.kind() {
         ErrorKind::SyntaxError(report) | ErrorKind::RenderingError(report) => {
@@ -30,10 +30,10 @@ pub fn explain(error: &tera::Error, loaded: &Loaded) -> Fault {
             None => (report.as_str(), None),
         },
     };
-    let fault = with_fix(message);
+    let error = with_fix(message);
     match place.and_then(|(name, line, column)| Some((loaded.get(name)?, line, column))) {
-        Some((file, line, column)) => fault.at(&file.source, file.original(line, column)),
-        None => fault,
+        Some((file, line, column)) => error.at(&file.source, file.original(line, column)),
+        None => error,
     }
 }
 
@@ -53,7 +53,7 @@ fn place(report: &str) -> Option<(&str, usize, usize)> {
     ))
 }
 
-fn with_fix(message: &str) -> Fault {
+fn with_fix(message: &str) -> TemplateError {
     let name = message.split('`').nth(1).unwrap_or_default();
     if let Some((cause, available)) = message.split_once(". Available ") {
         let known: Vec<_> = available
@@ -61,13 +61,13 @@ fn with_fix(message: &str) -> Fault {
             .map_or("", |(_, list)| list)
             .split(", ")
             .collect();
-        Fault::new(cause).help(text::suggest(name, &known))
+        TemplateError::new(cause).help(text::suggest(name, &known))
     } else if message.starts_with("Unknown function") {
         let known: Vec<_> = Function::all()
             .map(Function::name)
             .chain(["range", "throw"])
             .collect();
-        Fault::new(message).help(match name {
+        TemplateError::new(message).help(match name {
             "get_env" => {
                 "templates cannot read the environment; set it in `vars` and write `vars.NAME`"
                     .to_owned()
@@ -82,12 +82,12 @@ fn with_fix(message: &str) -> Fault {
         })
     } else if message.starts_with("Unknown filter") {
         let help = did_you_mean(name, FILTERS.split(' '));
-        Fault::new(message)
+        TemplateError::new(message)
             .help(help.unwrap_or_else(|| format!("Tera has {}", FILTERS.replace(' ', ", "))))
     } else if message.contains("string") && message.contains("expected") {
-        Fault::new(message)
+        TemplateError::new(message)
             .help("Tera's functions take named arguments, as in `targetGroup(name=\"web\")`")
     } else {
-        Fault::with_fix(message)
+        TemplateError::with_fix(message)
     }
 }

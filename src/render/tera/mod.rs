@@ -1,26 +1,25 @@
 //! Tera templates.
 
+mod annotate;
 mod explain;
-mod sites;
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use tera::{Context, Kwargs, State, Tera, TeraResult, Value};
 
-use self::sites::{Annotated, SITE};
-use super::fault::{Fault, Source};
+use self::annotate::{Annotated, Loaded, SITE};
+use super::error::{Source, TemplateError};
 use super::files::Files;
-use super::lookups::{Lookups, Site};
-use super::{Scope, Snippet, limits};
+use super::job::{Scope, Snippet};
+use super::limits;
+use super::lookups::{CallSite, Lookups};
 use crate::base::repo_path::RepoPath;
-use crate::lookup::{Function, Query};
+use crate::catalog::Function;
+use crate::lookup::Query;
 
-/// A template and all that it includes or extends, by the names that Tera knows them by.
-type Loaded = BTreeMap<String, Annotated>;
-
+/// Renders the Tera templates of a batch.
 pub struct Engine {
     files: Rc<Files>,
     lookups: Arc<Lookups>,
@@ -44,12 +43,13 @@ impl Engine {
         }
     }
 
-    pub fn render(&self, template: &Rc<Source>) -> Result<String, Fault> {
+    pub fn render(&self, template: &Rc<Source>) -> Result<String, TemplateError> {
         let name = template.path.as_ref().map_or("", RepoPath::as_str);
         let (loaded, sites) = self.load(name, template)?;
         let mut tera = self.blank.clone();
         for function in Function::all() {
-            let (lookups, sites) = (self.lookups.clone(), sites.clone());
+            let lookups = self.lookups.clone();
+            let sites = sites.clone();
             tera.register_function(function.name(), move |arguments: Kwargs, _: &State| {
                 look_up(function, &arguments, &lookups, &sites)
             });
@@ -57,15 +57,21 @@ impl Engine {
         run(tera, name, &loaded, &self.context)
     }
 
-    fn load(&self, name: &str, template: &Rc<Source>) -> Result<(Loaded, Arc<[Site]>), Fault> {
-        let (mut loaded, mut sites) = (Loaded::new(), Vec::new());
+    /// Reads a template and all that it imports, and numbers the lookups in them.
+    fn load(
+        &self,
+        name: &str,
+        template: &Rc<Source>,
+    ) -> Result<(Loaded, Arc<[CallSite]>), TemplateError> {
+        let mut loaded = Loaded::new();
+        let mut sites = Vec::new();
         let mut pending = vec![(name.to_owned(), template.clone())];
         while let Some((name, source)) = pending.pop() {
             if loaded.contains_key(&name) {
                 continue;
             }
             let file = Annotated::new(source.clone(), |offset| {
-                sites.push(Site::new(&source, offset, template));
+                sites.push(CallSite::new(&source, offset, template));
                 sites.len() - 1
             });
             for span in &file.imports {
@@ -73,7 +79,7 @@ impl Engine {
                 let imported = self
                     .files
                     .read(name)
-                    .map_err(|fault| fault.at(&source, *span))?;
+                    .map_err(|error| error.at(&source, *span))?;
                 pending.push((name.to_owned(), imported));
             }
             loaded.insert(name, file);
@@ -82,17 +88,18 @@ impl Engine {
     }
 }
 
-pub fn snippet(snippet: &Snippet) -> Result<String, Fault> {
+/// Renders a template that stands in a setting.
+pub fn snippet(snippet: &Snippet) -> Result<String, TemplateError> {
     const NAME: &str = "snippet";
     let source = Source::new(RepoPath::new(NAME).ok(), &snippet.source);
     let file = Annotated::new(source.clone(), |_| 0);
     if let Some(span) = file.imports.first() {
-        return Err(Fault::new("a setting cannot read files")
+        return Err(TemplateError::new("a setting cannot read files")
             .help("write the text in place")
             .at(&source, *span));
     }
-    let context =
-        Context::from_serialize(&snippet.context).map_err(|error| Fault::new(error.to_string()))?;
+    let context = Context::from_serialize(&snippet.context)
+        .map_err(|error| TemplateError::new(error.to_string()))?;
     run(
         unescaping(),
         NAME,
@@ -107,21 +114,27 @@ fn unescaping() -> Tera {
     tera
 }
 
-fn run(mut tera: Tera, name: &str, loaded: &Loaded, context: &Context) -> Result<String, Fault> {
+fn run(
+    mut tera: Tera,
+    name: &str,
+    loaded: &Loaded,
+    context: &Context,
+) -> Result<String, TemplateError> {
     let mut output = Output::default();
     let outcome = tera
         .add_raw_templates(loaded.iter().map(|(name, file)| (name, &file.text)))
         .and_then(|()| tera.render_to(name, context, &mut output));
     limits::check_output(output.0.len())?;
     outcome.map_err(|error| explain::explain(&error, loaded))?;
-    String::from_utf8(output.0).map_err(|_| Fault::new("the output is not UTF-8 text"))
+    String::from_utf8(output.0).map_err(|_| TemplateError::new("the output is not UTF-8 text"))
 }
 
+/// Answers a call of a lookup function, whose arguments are named.
 fn look_up(
     function: Function,
     arguments: &Kwargs,
     lookups: &Lookups,
-    sites: &[Site],
+    sites: &[CallSite],
 ) -> TeraResult<Value> {
     let scalar = |word: String, value: &Value| match value.is_string()
         || value.is_number()

@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::{Outcome, Row, last};
-use crate::render::fault::{Fault, fail};
+use super::row::{Outcome, Row, last};
+use crate::render::error::{TemplateError, fail};
 use crate::render::go::value::Value;
 use crate::render::go::{printf::printf, quote};
 
@@ -104,23 +104,23 @@ fn escape(values: &[Value], escaper: fn(&str) -> String) -> Outcome {
     Ok(escaper(&print(&values.iter().map(printable).collect::<Vec<_>>())).into())
 }
 
-fn incomparable(a: &Value, b: &Value) -> Fault {
-    Fault::new(format!("cannot compare {} with {}", a.described(), b.described()))
+fn incomparable(a: &Value, b: &Value) -> TemplateError {
+    TemplateError::new(format!("cannot compare {} with {}", a.described(), b.described()))
         .help("compare two numbers or two strings; `conv.ToString`, `conv.ToInt` and `conv.ToFloat64` convert")
 }
 
-fn equal(a: &Value, b: &Value) -> Result<bool, Fault> {
+fn equal(a: &Value, b: &Value) -> Result<bool, TemplateError> {
     match (a, b) {
         (Value::Nil, _) | (_, Value::Nil) | (Value::Bool(_), Value::Bool(_)) => Ok(a == b),
         _ => Ok(compare(a, b)? == Some(Ordering::Equal)),
     }
 }
 
-fn order(pair: &[Value]) -> Result<Option<Ordering>, Fault> {
+fn order(pair: &[Value]) -> Result<Option<Ordering>, TemplateError> {
     compare(&pair[0], &pair[1])
 }
 
-pub fn compare(a: &Value, b: &Value) -> Result<Option<Ordering>, Fault> {
+pub fn compare(a: &Value, b: &Value) -> Result<Option<Ordering>, TemplateError> {
     match (a, b) {
         (Value::Int(a), Value::Int(b)) => Ok(a.partial_cmp(b)),
         (Value::Float(a), Value::Float(b)) => Ok(a.partial_cmp(b)),
@@ -130,7 +130,7 @@ pub fn compare(a: &Value, b: &Value) -> Result<Option<Ordering>, Fault> {
 }
 
 /// A position below `end`.
-fn position(key: &Value, end: usize) -> Result<usize, Fault> {
+fn position(key: &Value, end: usize) -> Result<usize, TemplateError> {
     let Value::Int(position) = key else {
         fail!("a position is an integer, not {}", key.described());
     };

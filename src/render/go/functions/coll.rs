@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use super::builtin::{compare, index};
-use super::{Outcome, Row, last};
-use crate::render::fault::{Fault, fail};
+use super::row::{Outcome, Row, last};
+use crate::render::error::{TemplateError, fail};
+use crate::render::go::merge::merge;
 use crate::render::go::printf::printf;
-use crate::render::go::value::{Entries, Value};
+use crate::render::go::value::Value;
 
 pub const TABLE: &[Row] = &[
     ("coll.Slice conv.Slice", "[VALUE...]", |_, a| {
@@ -70,16 +71,18 @@ pub const TABLE: &[Row] = &[
     }),
     ("coll.Sort strings.Sort sort", "[KEY] LIST", |_, a| sort(a)),
     ("coll.Merge merge", "MAP [DEFAULTS...]", |_, a| merge(a)),
-    ("coll.Pick", "KEY... MAP", |_, a| select(a, true)),
-    ("coll.Omit", "KEY... COLLECTION", |_, a| select(a, false)),
+    ("coll.Pick", "KEY... MAP", |_, a| select(a, Named::Keep)),
+    ("coll.Omit", "KEY... COLLECTION", |_, a| {
+        select(a, Named::Omit)
+    }),
     ("coll.Set set", "KEY VALUE MAP", |run, a| {
-        run.engine.data.changed = true;
+        run.state().data.changed = true;
         let key = a[0].text().into();
         a[2].entries()?.borrow_mut().insert(key, a[1].clone());
         Ok(a[2].clone())
     }),
     ("coll.Unset unset", "KEY MAP", |run, a| {
-        run.engine.data.changed = true;
+        run.state().data.changed = true;
         let key = a[0].text();
         a[1].entries()?.borrow_mut().remove(&*key);
         Ok(a[1].clone())
@@ -122,7 +125,7 @@ fn sort(arguments: &[Value]) -> Outcome {
         .items()?
         .iter()
         .map(keyed)
-        .collect::<Result<Vec<_>, Fault>>()?;
+        .collect::<Result<Vec<_>, TemplateError>>()?;
     // As in gomplate, a list of mixed types keeps its order.
     if items
         .windows(2)
@@ -138,33 +141,25 @@ fn sort(arguments: &[Value]) -> Outcome {
     Ok(Value::list(items.into_iter().map(|(_, item)| item)))
 }
 
-/// Merges maps at every depth. The leftmost wins.
-pub fn merge(maps: &[Value]) -> Outcome {
-    let mut merged = Entries::new();
-    for map in maps {
-        for (key, fallback) in map.entries()?.borrow().iter() {
-            let value = match (merged.remove(key), fallback) {
-                (Some(own @ Value::Map(_)), Value::Map(_)) => merge(&[own, fallback.clone()])?,
-                (own, _) => own.unwrap_or_else(|| fallback.clone()),
-            };
-            merged.insert(key.clone(), value);
-        }
-    }
-    Ok(Value::map(merged))
+/// What `select` does with the keys that it is given.
+#[derive(Clone, Copy, PartialEq)]
+enum Named {
+    Keep,
+    Omit,
 }
 
-fn select(arguments: &[Value], keep_named: bool) -> Outcome {
+fn select(arguments: &[Value], choice: Named) -> Outcome {
     let (collection, named) = match last(arguments) {
         (collection, [Value::List(named)]) => (collection, &named[..]),
         other => other,
     };
-    if let (Value::List(items), false) = (collection, keep_named) {
+    if let (Value::List(items), Named::Omit) = (collection, choice) {
         return Ok(Value::list(
             items.iter().filter(|item| !named.contains(item)).cloned(),
         ));
     }
     let named: HashSet<_> = named.iter().map(Value::text).collect();
     let mut entries = collection.entries()?.borrow().clone();
-    entries.retain(|key, _| named.contains(&**key) == keep_named);
+    entries.retain(|key, _| named.contains(&**key) == (choice == Named::Keep));
     Ok(Value::map(entries))
 }

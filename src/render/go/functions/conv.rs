@@ -1,7 +1,7 @@
 //! gomplate's `conv` and `test`: conversions, fallbacks and assertions.
 
-use super::{Outcome, Row, each, last};
-use crate::render::fault::{Fault, fail};
+use super::row::{Outcome, Row, each, last};
+use crate::render::error::{TemplateError, fail};
 use crate::render::go::number;
 use crate::render::go::value::Value;
 
@@ -69,12 +69,12 @@ pub const TABLE: &[Row] = &[
     ),
 ];
 
-fn raised(what: &str, message: &[Value]) -> Fault {
+fn raised(what: &str, message: &[Value]) -> TemplateError {
     let detail = message
         .first()
         .map(|message| format!(": {}", message.text()))
         .unwrap_or_default();
-    Fault::new(format!("{what}{detail}")).help("the template itself raises this error")
+    TemplateError::new(format!("{what}{detail}")).help("the template itself raises this error")
 }
 
 fn parse_int(text: &str, base: i64) -> Outcome {
@@ -85,7 +85,7 @@ fn parse_int(text: &str, base: i64) -> Outcome {
     };
     parsed
         .map(Value::Int)
-        .ok_or_else(|| Fault::new(format!("`{text}` is not an integer")))
+        .ok_or_else(|| TemplateError::new(format!("`{text}` is not an integer")))
 }
 
 fn kind(value: &Value) -> &'static str {

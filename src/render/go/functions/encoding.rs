@@ -8,10 +8,10 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::{Outcome, Row, last};
-use crate::render::fault::{Fault, fail};
+use super::row::{Outcome, Row, last};
+use crate::render::error::{TemplateError, fail};
 use crate::render::go::data::{Format, csv_rows};
-use crate::render::go::run::Run;
+use crate::render::go::state::Interpreter;
 use crate::render::go::to_yaml::to_yaml;
 use crate::render::go::value::Value;
 
@@ -19,20 +19,20 @@ pub const TABLE: &[Row] = &[
     (
         "data.JSON json data.JSONArray jsonArray",
         "TEXT",
-        |run, a| Format::Json.parse(&run.source_of(&a[0])),
+        |run, a| Format::Json.parse(&run.state().source_of(&a[0])),
     ),
     (
         "data.YAML yaml data.YAMLArray yamlArray",
         "TEXT",
-        |run, a| Format::Yaml.parse(&run.source_of(&a[0])),
+        |run, a| Format::Yaml.parse(&run.state().source_of(&a[0])),
     ),
     ("data.TOML toml", "TEXT", |run, a| {
-        Format::Toml.parse(&run.source_of(&a[0]))
+        Format::Toml.parse(&run.state().source_of(&a[0]))
     }),
     ("data.CSV csv", "[DELIMITER] TEXT", |run, a| {
         let (text, options) = last(a);
         Ok(Value::list(
-            csv_rows(&run.source_of(text), delimiter(options.first())?)?
+            csv_rows(&run.state().source_of(text), delimiter(options.first())?)?
                 .into_iter()
                 .map(Value::list),
         ))
@@ -72,7 +72,8 @@ pub const TABLE: &[Row] = &[
         json(serde_json::to_vec(&a[0]))
     }),
     ("data.ToJSONPretty toJSONPretty", "INDENT VALUE", |_, a| {
-        let (indent, mut out) = (a[0].bytes(), Vec::new());
+        let indent = a[0].bytes();
+        let mut out = Vec::new();
         let written = a[1].serialize(&mut Serializer::with_formatter(
             &mut out,
             PrettyFormatter::with_indent(&indent),
@@ -130,7 +131,7 @@ fn hash(algorithm: &'static Algorithm, arguments: &[Value]) -> Outcome {
     Ok(hex::encode(hash_bytes(algorithm, arguments)?.bytes()).into())
 }
 
-fn decode(encoded: &Value) -> Result<Vec<u8>, Fault> {
+fn decode(encoded: &Value) -> Result<Vec<u8>, TemplateError> {
     let text = encoded.text().replace(['\r', '\n'], "");
     STANDARD
         .decode(&text)
@@ -148,7 +149,7 @@ fn json(written: serde_json::Result<Vec<u8>>) -> Outcome {
         .into())
 }
 
-fn delimiter(argument: Option<&Value>) -> Result<u8, Fault> {
+fn delimiter(argument: Option<&Value>) -> Result<u8, TemplateError> {
     match argument.map(Value::bytes).as_deref() {
         None => Ok(b','),
         Some([only]) if only.is_ascii() => Ok(*only),
@@ -157,14 +158,17 @@ fn delimiter(argument: Option<&Value>) -> Result<u8, Fault> {
 }
 
 /// The column names and the rows. An empty header names the columns `A`, `B` and so on.
-fn table(run: &Run, arguments: &[Value]) -> Result<(Vec<String>, Vec<Vec<String>>), Fault> {
+fn table(
+    run: &mut dyn Interpreter,
+    arguments: &[Value],
+) -> Result<(Vec<String>, Vec<Vec<String>>), TemplateError> {
     let (text, options) = last(arguments);
     let (given, header) = match options {
         [header] if header.len() != Some(1) => (None, Some(header)),
         _ => (options.first(), options.get(1)),
     };
     let delimiter = delimiter(given)?;
-    let mut rows = csv_rows(&run.source_of(text), delimiter)?;
+    let mut rows = csv_rows(&run.state().source_of(text), delimiter)?;
     let letters = |index: usize| {
         char::from(b'A' + (index % 26) as u8)
             .to_string()

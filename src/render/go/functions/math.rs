@@ -1,7 +1,7 @@
 //! gomplate's `math`. Integers stay integers until a decimal joins them.
 
-use super::{Outcome, Row};
-use crate::render::fault::fail;
+use super::row::{Outcome, Row};
+use crate::render::error::fail;
 use crate::render::go::value::Value;
 
 pub const TABLE: &[Row] = &[
@@ -72,7 +72,8 @@ fn is_float(value: &Value) -> bool {
 }
 
 fn fold(numbers: &[Value], ints: fn(i64, i64) -> i64, floats: fn(f64, f64) -> f64) -> Outcome {
-    let (first, mut rest) = (&numbers[0], numbers[1..].iter());
+    let first = &numbers[0];
+    let mut rest = numbers[1..].iter();
     if numbers.iter().any(is_float) {
         rest.try_fold(first.float()?, |total, next| {
             Ok(floats(total, next.float()?))

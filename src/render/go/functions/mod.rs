@@ -8,6 +8,7 @@ mod math;
 mod path;
 pub mod refused;
 mod regexp;
+mod row;
 mod sources;
 mod strings;
 
@@ -15,20 +16,13 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-pub use coll::merge;
-
-use super::run::Run;
+use self::row::{Body, Outcome, Row};
+use super::state::Interpreter;
 use super::value::Value;
-use crate::lookup::{Function, Query};
-use crate::render::Gomplate;
-use crate::render::fault::{Fault, did_you_mean, fail};
-
-type Outcome = Result<Value, Fault>;
-type Body = fn(&mut Run, &[Value]) -> Outcome;
-
-/// A function's names, its arguments, and its body. `[NAME]` is optional and `NAME...` repeats.
-/// The body is called only with a number of arguments that fits, a piped value last.
-type Row = (&'static str, &'static str, Body);
+use crate::catalog::Function;
+use crate::lookup::Query;
+use crate::render::error::{TemplateError, did_you_mean, fail};
+use crate::workspace::gomplate::Gomplate;
 
 const TABLES: [&[Row]; 9] = [
     builtin::TABLE,
@@ -42,6 +36,7 @@ const TABLES: [&[Row]; 9] = [
     strings::TABLE,
 ];
 
+/// One name of a function from the tables.
 pub struct Supported {
     name: &'static str,
     usage: &'static str,
@@ -78,6 +73,7 @@ static SUPPORTED: LazyLock<BTreeMap<&str, Supported>> = LazyLock::new(|| {
     functions.collect()
 });
 
+/// Every function that a template can call.
 pub fn names() -> impl Iterator<Item = &'static str> {
     SUPPORTED
         .keys()
@@ -92,15 +88,17 @@ pub fn is_namespace(word: &str) -> bool {
     namespaces.split(' ').any(|namespace| namespace == word)
 }
 
+/// What a function name in a template stands for.
 pub enum Callee {
     Supported(&'static Supported),
     Lookup(Function),
     /// One that gomplate would parse. It fails only if it is reached.
-    Refused(Fault),
+    Refused(TemplateError),
 }
 
 impl Callee {
-    pub fn named(name: &str, gomplate: &Gomplate) -> Result<Self, Fault> {
+    /// Resolves a name while parsing. Fails only where gomplate's parser would.
+    pub fn named(name: &str, gomplate: &Gomplate) -> Result<Self, TemplateError> {
         if let Some(function) = Function::named(name) {
             return Ok(Self::Lookup(function));
         }
@@ -112,7 +110,7 @@ impl Callee {
                 crate::base::text::suggest(name, &lookups)
             );
             return Ok(Self::Refused(
-                Fault::new(format!(
+                TemplateError::new(format!(
                     "`{name}` is a gomplate plugin, and plugins are never run"
                 ))
                 .help(help),
@@ -121,23 +119,24 @@ impl Callee {
         if let Some(function) = SUPPORTED.get(name) {
             return Ok(Self::Supported(function));
         }
-        if let Some(fault) = refused::refusal(name) {
-            return Ok(Self::Refused(fault));
+        if let Some(error) = refused::refusal(name) {
+            return Ok(Self::Refused(error));
         }
         let help = refused::from_helm(name)
             .or_else(nearest)
             .or_else(|| in_namespace(name));
-        let fault =
-            Fault::new(format!("there is no function `{name}`")).help(help.unwrap_or_else(|| {
+        let error = TemplateError::new(format!("there is no function `{name}`")).help(
+            help.unwrap_or_else(|| {
                 format!(
                     "a key is read as `.{name}`, and a string needs quotes; docs/templates.md \
                      lists the functions"
                 )
-            }));
+            }),
+        );
         if name.contains('.') {
-            Ok(Self::Refused(fault))
+            Ok(Self::Refused(error))
         } else {
-            Err(fault)
+            Err(error)
         }
     }
 
@@ -150,7 +149,7 @@ impl Callee {
         }
     }
 
-    pub fn call(&self, run: &mut Run, arguments: &[Value]) -> Outcome {
+    pub fn call(&self, run: &mut dyn Interpreter, arguments: &[Value]) -> Outcome {
         match self {
             Self::Supported(Supported {
                 name,
@@ -166,12 +165,14 @@ impl Callee {
                 };
                 if !arity.contains(&arguments.len()) {
                     let given = crate::base::text::count(arguments.len(), "argument");
-                    return Err(Fault::new(format!("`{name}` cannot take {given}")).help(usage()));
+                    return Err(
+                        TemplateError::new(format!("`{name}` cannot take {given}")).help(usage())
+                    );
                 }
-                body(run, arguments).map_err(|fault| fault.or_help(usage))
+                body(run, arguments).map_err(|error| error.or_help(usage))
             }
             Self::Lookup(function) => look_up(*function, run, arguments),
-            Self::Refused(fault) => Err(fault.clone()),
+            Self::Refused(error) => Err(error.clone()),
         }
     }
 }
@@ -194,7 +195,7 @@ fn in_namespace(name: &str) -> Option<String> {
     (!members.is_empty()).then(|| format!("`{namespace}` has {}", members.join(", ")))
 }
 
-fn look_up(function: Function, run: &mut Run, arguments: &[Value]) -> Outcome {
+fn look_up(function: Function, run: &mut dyn Interpreter, arguments: &[Value]) -> Outcome {
     let mut words = Vec::with_capacity(arguments.len());
     for argument in arguments {
         if matches!(argument, Value::Nil | Value::List(_) | Value::Map(_)) {
@@ -206,28 +207,12 @@ fn look_up(function: Function, run: &mut Run, arguments: &[Value]) -> Outcome {
         }
         words.push(argument.text());
     }
-    let query = Query::parse(function, &words).map_err(|error| Fault::with_fix(&error))?;
-    let mut values = run.engine.lookups.answer(query, run.site())?;
+    let query = Query::parse(function, &words).map_err(|error| TemplateError::with_fix(&error))?;
+    let state = run.state();
+    let mut values = state.lookups.answer(query, state.site())?;
     Ok(if function.plural {
         Value::list(values)
     } else {
         values.pop().map(Value::from).unwrap_or_default()
     })
-}
-
-/// The piped value, and the arguments before it.
-fn last(arguments: &[Value]) -> (&Value, &[Value]) {
-    const NIL: &Value = &Value::Nil;
-    arguments.split_last().unwrap_or((NIL, &[]))
-}
-
-fn each(values: &[Value], convert: impl Fn(&Value) -> Outcome) -> Outcome {
-    Ok(Value::List(
-        values.iter().map(convert).collect::<Result<_, _>>()?,
-    ))
-}
-
-/// An argument that cannot be negative.
-fn count(value: &Value) -> Result<usize, Fault> {
-    usize::try_from(value.int()?).or_else(|_| fail!("`{value}` is negative"))
 }

@@ -1,7 +1,7 @@
 //! gomplate's `path` and `filepath`, as on Unix. They work on text and never touch a disk.
 
-use super::{Outcome, Row};
-use crate::render::fault::fail;
+use super::row::{Outcome, Row};
+use crate::render::error::fail;
 use crate::render::go::value::Value;
 
 pub const TABLE: &[Row] = &[

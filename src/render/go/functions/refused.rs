@@ -1,6 +1,6 @@
 //! gomplate's functions that are not here, and what to use instead.
 
-use crate::render::fault::Fault;
+use crate::render::error::TemplateError;
 
 const UNREPEATABLE: &str =
     "its value would differ on every run, and each run would open a pull request";
@@ -74,12 +74,12 @@ pub const TABLE: &[(&str, &str, &str)] = &[
     ),
 ];
 
-pub fn refusal(name: &str) -> Option<Fault> {
+pub fn refusal(name: &str) -> Option<TemplateError> {
     let covers = |entry: &str| entry == name || (entry.ends_with('.') && name.starts_with(entry));
     let (_, reason, instead) = TABLE
         .iter()
         .find(|(names, ..)| names.split(' ').any(covers))?;
-    Some(Fault::new(format!("`{name}` is not supported: {reason}")).help(*instead))
+    Some(TemplateError::new(format!("`{name}` is not supported: {reason}")).help(*instead))
 }
 
 /// What people who know Helm reach for.

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use regex::{NoExpand, Regex};
 
-use super::{Row, last};
-use crate::render::fault::{Fault, fail};
-use crate::render::go::run::Run;
+use super::row::{Row, last};
+use crate::render::error::{TemplateError, fail};
+use crate::render::go::state::Interpreter;
 use crate::render::go::value::Value;
 
 /// How many compiled patterns are kept.
@@ -23,7 +23,8 @@ pub const TABLE: &[Row] = &[
             .into())
     }),
     ("regexp.FindAll", "PATTERN [COUNT] TEXT", |run, a| {
-        let (pattern, text) = (compile(run, &a[0])?, last(a).0.text());
+        let pattern = compile(run, &a[0])?;
+        let text = last(a).0.text();
         Ok(Value::list(
             pattern
                 .find_iter(&text)
@@ -32,12 +33,14 @@ pub const TABLE: &[Row] = &[
         ))
     }),
     ("regexp.Split", "PATTERN [COUNT] TEXT", |run, a| {
-        let (pattern, text) = (compile(run, &a[0])?, last(a).0.text());
+        let pattern = compile(run, &a[0])?;
+        let text = last(a).0.text();
         // In Go, an empty match at either end makes no part.
         let cuts = pattern
             .find_iter(&text)
             .filter(|cut| cut.end() > 0 && cut.start() < text.len());
-        let (mut parts, mut start) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut start = 0;
         for cut in cuts.take(most(a)?.saturating_sub(1)) {
             parts.push(&text[start..cut.start()]);
             start = cut.end();
@@ -77,15 +80,16 @@ pub const TABLE: &[Row] = &[
 ];
 
 /// The optional count in the middle; a negative one has no end.
-fn most(arguments: &[Value]) -> Result<usize, Fault> {
+fn most(arguments: &[Value]) -> Result<usize, TemplateError> {
     match arguments {
         [_, count, _] => Ok(usize::try_from(count.int()?).unwrap_or(usize::MAX)),
         _ => Ok(usize::MAX),
     }
 }
 
-fn compile(run: &mut Run, pattern: &Value) -> Result<Rc<Regex>, Fault> {
-    let (patterns, pattern) = (&mut run.engine.patterns, pattern.text());
+fn compile(run: &mut dyn Interpreter, pattern: &Value) -> Result<Rc<Regex>, TemplateError> {
+    let patterns = &mut run.state().patterns;
+    let pattern = pattern.text();
     if let Some(compiled) = patterns.get(&*pattern) {
         return Ok(compiled.clone());
     }

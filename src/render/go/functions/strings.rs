@@ -1,9 +1,9 @@
 //! gomplate's `strings`.
 
 use super::builtin::cut;
-use super::{Outcome, Row, count, last};
-use crate::render::fault::{Fault, fail};
-use crate::render::go::quote::quote;
+use super::row::{Outcome, Row, count, last};
+use crate::render::error::{TemplateError, fail};
+use crate::render::go::quote::{Charset, quote};
 use crate::render::go::value::Value;
 use crate::render::limits;
 
@@ -88,7 +88,7 @@ pub const TABLE: &[Row] = &[
         Ok(camel_case(&a[0].text()).into())
     }),
     ("strings.Quote quote", "VALUE", |_, a| {
-        Ok(quote(&a[0].text(), '"', false).into())
+        Ok(quote(&a[0].text(), '"', Charset::Unicode).into())
     }),
     ("strings.Squote squote", "VALUE", |_, a| {
         Ok(format!("'{}'", a[0].text().replace('\'', "''")).into())
@@ -138,14 +138,15 @@ fn set(characters: &Value) -> Vec<char> {
     characters.text().chars().collect()
 }
 
-fn repeat(text: &str, times: usize) -> Result<String, Fault> {
+fn repeat(text: &str, times: usize) -> Result<String, TemplateError> {
     limits::check_output(text.len().saturating_mul(times))?;
     Ok(text.repeat(times))
 }
 
 /// A negative count has no end. An empty separator splits into characters.
 fn split(text: &Value, separator: &Value, most: i64) -> Outcome {
-    let (text, separator) = (text.text(), separator.text());
+    let text = text.text();
+    let separator = separator.text();
     let most = usize::try_from(most).unwrap_or(usize::MAX);
     if !separator.is_empty() {
         return Ok(Value::list(text.splitn(most, &*separator)));

@@ -11,7 +11,7 @@ use crate::base::text;
 /// Messages quote values, which can be of any size.
 const MAX_MESSAGE: usize = 1000;
 
-/// Bytes of a [`Source`].
+/// A range of bytes in a [`Source`].
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Span {
     pub start: usize,
@@ -24,8 +24,9 @@ impl Span {
     }
 }
 
+/// The text of a template, a partial or a data file.
 pub struct Source {
-    /// `None` for text that a template computed.
+    /// Its file, or `None` for text that a template computed.
     pub path: Option<RepoPath>,
     pub text: Rc<str>,
     line_starts: OnceCell<Vec<usize>>,
@@ -61,14 +62,14 @@ impl Source {
 
 /// A diagnostic whose file stays empty until an engine places it.
 #[derive(Clone, Debug)]
-pub struct Fault(Box<Diagnostic>);
+pub struct TemplateError(Box<Diagnostic>);
 
-impl Fault {
+impl TemplateError {
     pub fn new(message: impl Into<String>) -> Self {
         Diagnostic::new("", text::truncate(&message.into(), MAX_MESSAGE)).into()
     }
 
-    /// From `cause; fix`, as lookups word their errors.
+    /// Splits a message of the form `cause; fix`, as lookups word their errors.
     pub fn with_fix(message: &str) -> Self {
         match message.split_once("; ") {
             Some((cause, fix)) => Self::new(cause).help(fix),
@@ -81,6 +82,7 @@ impl Fault {
         self
     }
 
+    /// Adds a fix to an error that has neither a fix nor a place yet.
     pub fn or_help(self, help: impl FnOnce() -> String) -> Self {
         if self.0.help.is_some() || !self.0.file.is_empty() {
             self
@@ -89,7 +91,7 @@ impl Fault {
         }
     }
 
-    /// The first place wins. Computed text is no place: the call that runs it is.
+    /// Places the error, unless it has a place already. Computed text is no place: the call that runs it is.
     pub fn at(mut self, source: &Source, span: Span) -> Self {
         if let (Some(path), "") = (&source.path, self.0.file.as_str()) {
             let before = &source.text[..source.text.floor_char_boundary(span.start)];
@@ -104,7 +106,7 @@ impl Fault {
     }
 
     /// The finished diagnostic, which names `template` if it has no better place.
-    pub fn blame(mut self, template: impl fmt::Display) -> Diagnostic {
+    pub fn into_diagnostic(mut self, template: impl fmt::Display) -> Diagnostic {
         if self.0.file.is_empty() {
             self.0.file = template.to_string();
         }
@@ -112,14 +114,14 @@ impl Fault {
     }
 }
 
-impl From<Diagnostic> for Fault {
+impl From<Diagnostic> for TemplateError {
     fn from(diagnostic: Diagnostic) -> Self {
         Self(Box::new(diagnostic))
     }
 }
 
-/// The form that [`Fault::with_fix`] reads.
-impl fmt::Display for Fault {
+/// The form that [`TemplateError::with_fix`] reads.
+impl fmt::Display for TemplateError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
         self.0
@@ -129,10 +131,10 @@ impl fmt::Display for Fault {
     }
 }
 
-/// Returns a [`Fault`] with a formatted `cause` or `cause; fix`.
+/// Returns a [`TemplateError`] with a formatted `cause` or `cause; fix`.
 macro_rules! fail {
     ($($message:tt)*) => {
-        return Err($crate::render::fault::Fault::with_fix(&format!($($message)*)))
+        return Err($crate::render::error::TemplateError::with_fix(&format!($($message)*)))
     };
 }
 pub(super) use fail;

@@ -1,14 +1,19 @@
 //! Tera does not tell a function where it was called, so each lookup gets its place as a hidden
 //! argument. The same pass finds the files that a template includes or extends.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::lookup::Function;
-use crate::render::fault::{Source, Span};
+use crate::catalog::Function;
+use crate::render::error::{Source, Span};
 
 /// The hidden argument.
 pub const SITE: &str = "__site";
 
+/// A template and all that it includes or extends, by the names that Tera knows them by.
+pub type Loaded = BTreeMap<String, Annotated>;
+
+/// A template with the hidden argument added to each of its lookups.
 pub struct Annotated {
     pub source: Rc<Source>,
     /// What Tera is given.
@@ -22,7 +27,9 @@ pub struct Annotated {
 impl Annotated {
     /// `number` is told the offset of each lookup, and gives the hidden argument's value.
     pub fn new(source: Rc<Source>, mut number: impl FnMut(usize) -> usize) -> Self {
-        let (mut text, mut imports, mut insertions) = (String::new(), Vec::new(), Vec::new());
+        let mut text = String::new();
+        let mut imports = Vec::new();
+        let mut insertions = Vec::new();
         let mut copied = 0;
         let mut before = ("", Span::default());
         for span in (Tokens {

@@ -1,0 +1,68 @@
+//! Files that people and other tools work on too: editors, formatters, Flux and Git LFS.
+
+use std::fs;
+
+use crate::harness::*;
+
+const VALUES: &str = "environments/staging/values.yaml";
+const TEMPLATE: &str = "environments/staging/values.yaml.gotmpl";
+
+fn lfs_pointer() -> String {
+    format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 120\n", "ab".repeat(32))
+}
+
+#[test]
+fn a_copied_output_is_reported_and_outlives_the_original() {
+    let project = Project::new();
+    project.configure(AND_PRODUCTION);
+    project.write(TEMPLATE, "a: 1\n");
+    project.run(&["render"]).exits(0);
+    let copy = "environments/production/values.yaml";
+    project.write(copy, project.read(VALUES));
+
+    let plan = project.run(&["plan", "-e", "production", "--format", "json"]).exits(0).json();
+    assert_eq!(plan["environments"][0]["warnings"][0]["file"], copy);
+
+    fs::remove_file(project.path(TEMPLATE)).unwrap();
+    project.run(&["render"]).exits(0);
+    assert!(project.has(copy) && !project.has(VALUES));
+}
+
+#[test]
+fn a_header_follows_its_template_through_a_rename() {
+    let project = Project::new();
+    project.write(TEMPLATE, "a: 1\n");
+    project.run(&["render"]).exits(0);
+    let renamed = format!("{VALUES}.tera");
+    fs::rename(project.path(TEMPLATE), project.path(&renamed)).unwrap();
+    project.run(&["render"]).exits(0);
+    assert_has(&project.read(VALUES), &[&renamed]);
+}
+
+#[test]
+fn an_lfs_pointer_is_no_template_input_or_output() {
+    let data = "environments/staging/data.txt";
+    for pointer in [TEMPLATE, data, VALUES] {
+        let project = Project::new();
+        project.write(TEMPLATE, format!("a: {{{{ file.Read `{data}` | len }}}}\n"));
+        project.write(data, "text");
+        project.write(VALUES, "a: 0\n");
+        project.write(pointer, lfs_pointer());
+        let before = project.read(VALUES);
+        project.run(&["render"]).exits(1).says(&[pointer, "Git LFS pointer"]);
+        assert_eq!(project.read(VALUES), before);
+    }
+}
+
+#[test]
+fn a_formatter_is_not_fought() {
+    let world = World::in_sync("");
+    let old = world.web.id();
+    let formatted = world.repo.file("main", WEB).unwrap().replace(&old, &format!("\"{old}\""));
+    world.push([(WEB, formatted.clone())]);
+    assert!(world.repo.open_pulls().is_empty());
+
+    let new = world.web.recreate();
+    world.refresh();
+    assert_eq!(world.repo.file(BRANCH, WEB), Some(formatted.replace(&old, &new)));
+}
