@@ -7,9 +7,10 @@ use secrecy::SecretString;
 use serde_json::json;
 
 use super::answers::IdentityArgs;
+use super::exit::Exit;
 use super::output::{self, BOLD, Format, YELLOW};
+use super::plan;
 use super::project::ProjectArgs;
-use super::{Exit, plan};
 use crate::base::env;
 use crate::base::failure::NeedsPerson;
 use crate::base::http::Http;
