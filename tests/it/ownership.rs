@@ -141,3 +141,31 @@ fn a_branch_that_only_lags_behind_the_base_and_was_never_ours_is_left_alone() {
     stage.sync(&[]).exits(0).says(&["left alone"]);
     assert_eq!(stage.repo.head(BRANCH), head);
 }
+
+#[test]
+fn outputs_get_the_line_ends_that_git_would_store() {
+    for (path, attributes, line_end) in [
+        (".gitattributes", "*.yaml text eol=lf\n", "\n"),
+        (".gitattributes", "* text=auto\r\n", "\n"),
+        (
+            "environments/.gitattributes",
+            "staging/*.yaml eol=crlf\n",
+            "\n",
+        ),
+        (".gitattributes", "* text\nweb.yaml binary\n", "\r\n"),
+        (".gitattributes", "*.json text\n", "\r\n"),
+    ] {
+        let stage = Stage::new("header: false\n");
+        let template = format!("a: 1\r\narn: {LOOKUP}\r\n");
+        stage.repo.commit(
+            "main",
+            "Save on Windows",
+            [(path, attributes), (WEB_TEMPLATE, &template)],
+        );
+        stage.sync(&[]).exits(0);
+        let expected = format!("a: 1{line_end}arn: {}{line_end}", stage.web.id());
+        assert_eq!(stage.repo.file(BRANCH, WEB), Some(expected), "{attributes}");
+        stage.repo.merge(1);
+        stage.sync(&[]).exits(0).says(&["1 current"]);
+    }
+}

@@ -80,3 +80,19 @@ fn the_seventh_push_waits_for_the_first_to_leave_the_window() {
     assert_eq!(pushes.len(), 7);
     assert!(pushes[6].at.duration_since(started).as_secs() >= 9);
 }
+
+#[test]
+fn a_folder_that_windows_would_take_for_dot_git_is_an_ordinary_one() {
+    let stage = Stage::new("");
+    let files = [(
+        "environments/staging/git~1/web.yaml.gotmpl",
+        template("web"),
+    )];
+    stage.repo.commit("main", "Add a folder", files);
+    let world = stage.serve();
+    assert_eq!(
+        world.repo.changed_files(1),
+        ["environments/staging/git~1/web.yaml", WEB]
+    );
+    assert!(!world.server.log().contains("damaged"));
+}

@@ -100,6 +100,7 @@ impl Objects {
         let mut config = git.config().expect("its configuration");
         config
             .set_bool("uploadpack.allowAnySHA1InWant", true)
+            .and_then(|()| config.set_bool("core.protectNTFS", false))
             .expect("a writable configuration");
         Self {
             git,
