@@ -21,7 +21,7 @@ mod undone;
 mod words;
 
 pub use header::is_generated;
-pub use model::{Change, FilePlan, Plan, State};
+pub use model::{Change, FilePlan, Plan, Replacement, State};
 pub use planner::plan;
 pub use report::{FileReport, Report};
 
