@@ -19,13 +19,15 @@ pub(super) struct Planned<'a> {
     pub plan: &'a Plan,
 }
 
-/// Reports a plan's problems, stale outputs and hand edits. The reasons for the reads that were denied go to `denied`.
+/// Reports a plan's problems, stale outputs and hand edits. The reasons for the reads that were denied go to
+/// `denied`, and so do the plan's warnings about files that it did not examine.
 pub(super) fn check(
     head: Planned,
     base: Option<Planned>,
     inventory: &Inventory,
     denied: &mut BTreeSet<String>,
 ) -> Vec<Finding> {
+    denied.extend(head.plan.warnings.iter().map(ToString::to_string));
     let mut findings = Vec::new();
     for file in head.plan.files.iter().filter(|file| file.hold.is_none()) {
         findings.extend(problems(file, inventory, denied));

@@ -6,6 +6,7 @@ use super::document::{Document, List, Scalar};
 use super::error::MarkerError;
 use super::quoting::{self, Quoting};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::yaml::MAX_VALUES;
 
 /// A bracket that has not been closed.
 struct OpenBracket {
@@ -57,6 +58,11 @@ impl Scanner<'_> {
             let start = self.at;
             let rest = &self.document.text[self.at..];
             self.at += next.len_utf8();
+            if self.document.scalars.len() + self.document.lists.len() + self.open.len()
+                > MAX_VALUES
+            {
+                return Err((start, "it holds too many values; split the file"));
+            }
             match next {
                 _ if next == '#' || rest.starts_with("//") => {
                     self.at = self.document.line_at(start).end;

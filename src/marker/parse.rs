@@ -6,10 +6,33 @@ use super::{hcl, lines, syntax, yaml};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 
+/// The most lines in a file with markers.
+const MAX_LINES: usize = 500_000;
+/// The most lookups in a file's markers, where each `#` and `;` on a marker's line counts as one.
+const MAX_LOOKUPS: usize = 50_000;
+
+/// Refuses a file whose lines or markers would take too much memory, before any of it is spent.
+fn check_size(path: &RepoPath, text: &str) -> Result<(), Diagnostic> {
+    let marked_lines = text.lines().filter(|line| syntax::mentioned(line));
+    let lookups = marked_lines.map(|line| line.matches(['#', ';']).count().max(1));
+    let limit = if text.lines().count() > MAX_LINES {
+        format!("{MAX_LINES} lines")
+    } else if lookups.sum::<usize>() > MAX_LOOKUPS {
+        format!("{MAX_LOOKUPS} lookups")
+    } else {
+        return Ok(());
+    };
+    Err(
+        Diagnostic::new(path, format!("too large, with more than {limit}"))
+            .fix("split it into smaller files"),
+    )
+}
+
 impl Document {
     /// Finds the comments, values and lists of a file. Fails for a file that does not parse, or that no
     /// tool but sops may edit.
     pub fn parse(path: &RepoPath, text: String) -> Result<Self, Diagnostic> {
+        check_size(path, &text)?;
         let mut document = Self::unscanned(path, text);
         let text = &document.text;
         let mut returns = text.match_indices('\r');

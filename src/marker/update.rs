@@ -5,6 +5,7 @@ use super::editor::{Editor, Swap};
 use super::marked::Marked;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
+use crate::base::yaml::MAX_VALUES;
 use crate::lookup::{Inventory, Use};
 
 /// What a file's markers would change, and how their lookups went.
@@ -27,6 +28,7 @@ impl Marked {
             ..Update::default()
         };
         let mut edits = Vec::new();
+        let mut answered = 0;
         for marker in &self.markers {
             let mut editor = Editor::new(document, marker);
             let uses = editor.resolve(inventory);
@@ -38,6 +40,21 @@ impl Marked {
                     }
                     Err(error) => update.errors.push(document.error(marker.offset(), error)),
                 }
+            }
+            answered += uses
+                .iter()
+                .flat_map(|used| &used.outcome)
+                .map(|answer| answer.values.len())
+                .sum::<usize>();
+            if answered > MAX_VALUES {
+                let message =
+                    format!("the markers of this file give more than {MAX_VALUES} values");
+                return Update {
+                    errors: vec![
+                        Diagnostic::new(&document.path, message).fix("split it into smaller files"),
+                    ],
+                    ..Update::default()
+                };
             }
             update.uses.extend(uses);
         }

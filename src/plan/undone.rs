@@ -40,6 +40,9 @@ fn other_tool(line: &str) -> Option<&'static str> {
 
 /// The first lines of the `committed` output that `new` rewrites or removes, apart from what `edits` explain.
 pub(super) fn lines(path: &RepoPath, committed: &str, new: &str, edits: &Edits) -> Vec<Undone> {
+    if words::is_too_long_to_diff(committed) || words::is_too_long_to_diff(new) {
+        return Vec::new();
+    }
     let replacements = edits.replacements.iter();
     let successors: HashMap<&str, &str> = replacements
         .filter_map(|replacement| Some((replacement.old.as_deref()?, replacement.new.as_str())))

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::format::filled_lines;
-use crate::lookup;
+use crate::catalog;
+
+const MAX_DIFF_LINES: usize = 500_000;
 
 /// An old word, and the new one in its place.
 pub(super) type Swap<'a> = (&'a str, &'a str);
@@ -17,13 +19,16 @@ pub(super) fn swaps<'a>(old: &'a str, new: &'a str) -> Option<Vec<Swap<'a>>> {
     let mut seen = HashSet::new();
     let lines = filled_lines(old).zip(filled_lines(new));
     for (old, new) in lines.filter(|(old, new)| old != new) {
-        let old = split(old);
-        let new = split(new);
-        if old.len() != new.len() {
+        let mut new_words = split(new);
+        for old in split(old) {
+            let new = new_words.next()?;
+            if old != new && seen.insert((old, new)) {
+                swaps.push((old, new));
+            }
+        }
+        if new_words.next().is_some() {
             return None;
         }
-        let pairs = old.into_iter().zip(new);
-        swaps.extend(pairs.filter(|(old, new)| old != new && seen.insert((*old, *new))));
     }
     Some(swaps)
 }
@@ -36,26 +41,27 @@ pub(super) fn replace(text: &str, successors: &HashMap<&str, &str>) -> String {
         .collect()
 }
 
-/// The whole line in pieces: ids, words, and the single characters between them.
-fn split(line: &str) -> Vec<&str> {
-    let mut pieces = Vec::new();
+/// The whole line in pieces: ids, words, and the single characters between them. They are given one at a
+/// time, because a minified file is one line of millions.
+fn split(line: &str) -> impl Iterator<Item = &str> {
+    let mut ids = catalog::tokens(line).peekable();
     let mut done = 0;
-    for token in lookup::tokens(line) {
-        split_plain(&line[done..token.range.start], &mut pieces);
-        pieces.push(token.text);
-        done = token.range.end;
-    }
-    split_plain(&line[done..], &mut pieces);
-    pieces
+    std::iter::from_fn(move || {
+        let length = match ids.next_if(|id| id.range.start == done) {
+            Some(id) => id.text.len(),
+            None => {
+                let plain = &line[done..ids.peek().map_or(line.len(), |id| id.range.start)];
+                let first = plain.chars().next()?;
+                let word = plain.find(|c: char| !c.is_alphanumeric() && !"_-./".contains(c));
+                word.unwrap_or(plain.len()).max(first.len_utf8())
+            }
+        };
+        done += length;
+        Some(&line[done - length..done])
+    })
 }
 
-fn split_plain<'a>(mut rest: &'a str, pieces: &mut Vec<&'a str>) {
-    while let Some(first) = rest.chars().next() {
-        let end = rest
-            .find(|c: char| !c.is_alphanumeric() && !"_-./".contains(c))
-            .unwrap_or(rest.len());
-        let (piece, after) = rest.split_at(end.max(first.len_utf8()));
-        pieces.push(piece);
-        rest = after;
-    }
+/// Whether a text has too many lines to be compared line by line in bounded memory.
+pub(super) fn is_too_long_to_diff(text: &str) -> bool {
+    text.lines().nth(MAX_DIFF_LINES).is_some()
 }

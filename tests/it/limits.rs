@@ -197,3 +197,35 @@ fn a_file_that_is_not_text_fails_alone() {
         "1 changed, 2 failed",
     ]);
 }
+
+/// The most memory that the server's process has held at once, in MiB.
+#[cfg(target_os = "linux")]
+fn peak_memory(world: &World) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", world.server.pid())).unwrap();
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .unwrap();
+    peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() >> 10
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_of_millions_of_values_fails_without_taking_the_servers_memory() {
+    let world = World::in_sync("");
+    let marked = format!(
+        "a: '' # arnsync: targetGroup web\nb: [{}]\n",
+        "1,".repeat(2_000_000)
+    );
+    let printed = "a: [{{ strings.Repeat 3000000 `1,` }}]\n".to_owned();
+    world.push([
+        ("environments/staging/marked.yaml", marked),
+        ("environments/staging/list.yaml.gotmpl", printed),
+    ]);
+
+    assert!(peak_memory(&world) < 512, "{} MiB", peak_memory(&world));
+    assert_has(
+        &world.state().to_string(),
+        &["2 failed", "more than 500000 values"],
+    );
+}

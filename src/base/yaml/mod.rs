@@ -8,4 +8,4 @@ mod parse;
 pub use de::deserialize;
 pub use meaning::{is_always_text, same_meaning};
 pub use node::{Node, ScalarStyle, Value, same_data};
-pub use parse::{parse, parse_one};
+pub use parse::{MAX_VALUES, parse, parse_one};

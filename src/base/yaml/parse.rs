@@ -14,6 +14,10 @@ const MAX_DEPTH: usize = 128;
 /// What all aliases of a file may stand for, in nodes plus bytes of text.
 const MAX_ALIASED: usize = 4_000_000;
 
+/// The most values in one file, keys, lists and maps included. Each takes some hundred bytes of memory,
+/// however short its text is.
+pub const MAX_VALUES: usize = 500_000;
+
 /// How large a node is with its aliases expanded, which is what walking it costs.
 #[derive(Clone, Copy, Default)]
 struct Size {
@@ -51,6 +55,7 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Node>, Diagnostic> {
     let mut open: Vec<OpenNode> = Vec::new();
     let mut anchors: HashMap<usize, (Node, Size)> = HashMap::new();
     let mut aliased = 0;
+    let mut values = 0;
     for event in
         Parser::new_from_str_with_options(body, granit_parser::options! { emit_comments: false })
     {
@@ -141,6 +146,11 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Node>, Diagnostic> {
                 format!("nested more than {MAX_DEPTH} levels deep"),
                 "flatten it",
             ));
+        }
+        values += 1;
+        if values > MAX_VALUES {
+            let message = format!("too large, with more than {MAX_VALUES} values");
+            return Err(refuse(&span, message, "split it into smaller files"));
         }
         if anchor != 0 {
             anchors.insert(anchor, (finished.clone(), expanded));

@@ -98,6 +98,9 @@ impl<'a> Examination<'a> {
             Ok(report) => report,
             Err(error) => return self.fail(&name, error),
         };
+        for warning in &report.warnings {
+            self.record(&name, Verdict::Warning, warning);
+        }
         let unheld = report.files.iter().filter(|file| file.state != State::Held);
         let problems = unheld.flat_map(|file| &file.problems);
         let Some(worst) = problems.max_by_key(|problem| problem.state) else {

@@ -93,6 +93,12 @@ pub fn files(report: &Report) -> Value {
         .filter(|file| file.state != State::Current || !file.dead.is_empty())
         .collect();
     files.sort_by_key(|file| std::cmp::Reverse((!file.dead.is_empty(), file.state)));
+    let warnings: Vec<String> = report
+        .warnings
+        .iter()
+        .take(MAX_FILES)
+        .map(ToString::to_string)
+        .collect();
     let shown = files.iter().take(MAX_FILES).map(|file| {
         let lines = file
             .diff
@@ -122,7 +128,7 @@ pub fn files(report: &Report) -> Value {
             "diff": markdown::first(&lines.collect::<Vec<_>>(), MAX_DIFF_LINES),
         })
     });
-    json!({"items": shown.collect::<Vec<_>>(), "more": files.len().saturating_sub(MAX_FILES)})
+    json!({"items": shown.collect::<Vec<_>>(), "more": files.len().saturating_sub(MAX_FILES), "warnings": warnings})
 }
 
 /// A row for each lookup and each dead id that holds `wanted`, in any case; dead ones first.
