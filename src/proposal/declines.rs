@@ -190,6 +190,8 @@ fn keep_only(change: &mut Change, text: String, declined: &[DeclinedPart]) {
         .retain(|value| !declined_values.contains(value));
     if declined.iter().any(|part| part.value.is_none()) {
         change.replacements.retain(|value| value.old.is_some());
+        change.dropped.clear();
+        change.undone.clear();
     }
 }
 

@@ -133,3 +133,41 @@ fn a_team_that_the_token_cannot_see_is_a_note() {
     stage.sync(&[]).exits(0);
     assert!(stage.sandbox.calls().writes().is_empty());
 }
+
+#[test]
+fn under_github_actions_no_text_becomes_a_workflow_command() {
+    let stage =
+        Stage::new("hold: [{files: '**/web.yaml', reason: \"wait\\n::error::from a hold\"}]\n");
+    stage
+        .staging
+        .parameter("/note", "a\n::add-mask::from a parameter");
+    let files = [
+        (
+            "environments/staging/note.txt",
+            "::warning::from the context\nold ##[error]from a line\n",
+        ),
+        (
+            "environments/staging/note.txt.gotmpl",
+            "::warning::from the context\n{{ parameter \"/note\" }}\n",
+        ),
+    ];
+    stage.repo.commit("main", "Add a note", files);
+
+    for format in ["text", "json"] {
+        let mut job = stage.job();
+        job.env("GITHUB_ACTIONS", "true");
+        job.args(["sync", "--repository", REPOSITORY, "--format", format]);
+        let text = Outcome::of(&mut job).exits(0).text();
+        assert_has(
+            &text,
+            &[
+                "from a hold",
+                "from a parameter",
+                "from the context",
+                "from a line",
+            ],
+        );
+        let is_command = |line: &&str| line.trim_start().starts_with("::") || line.contains("##[");
+        assert_eq!(text.lines().find(is_command), None);
+    }
+}
