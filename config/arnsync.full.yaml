@@ -2,6 +2,8 @@
 # Every key of .arnsync.yaml. Any but `environments` may also stand in an environment.
 region: eu-central-1
 role: arn:aws:iam::{account}:role/arnsync
+accounts:
+  shared: { account: "333333333333", role: "arn:aws:iam::{account}:role/arnsync" }
 
 path:
   - environments/{environment}

@@ -87,11 +87,11 @@ fn what_cannot_be_marked_says_why_and_holds_up_nothing_else() {
             "region=us-east-1",
         ),
         (
-            "a: arn:aws:iam::111111111111:role/web",
+            "a: arn:aws:iam::111111111111:user/web",
             Status::Unsupported,
             "",
         ),
-        ("a: eipalloc-0123abcd", Status::Unsupported, ""),
+        ("a: nat-0123abcd", Status::Unsupported, ""),
         ("a: vpc-0123456789abcdef01", Status::Malformed, "8 or 17"),
         ("a: vpc-0000000c", Status::Live, "Name tag"),
         ("a: 1 # vpc-0000000b", Status::Live, "in a comment"),

@@ -1,5 +1,6 @@
 //! Whose answers an environment gets.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::base::arn::{AccountId, Region, RoleArn};
@@ -12,6 +13,9 @@ pub struct Access {
     pub region: Region,
     pub identity: Identity,
 }
+
+/// The identity for each of an environment's further accounts, or why it must not be read.
+pub type FurtherAccounts = BTreeMap<AccountId, Result<Identity, String>>;
 
 #[derive(Clone)]
 pub enum Identity {

@@ -4,13 +4,18 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use aws_config::environment::EnvironmentVariableRegionProvider;
+use aws_config::credential_process::CredentialProcessProvider;
+use aws_config::environment::{
+    EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider,
+};
 use aws_config::identity::IdentityCache;
+use aws_config::meta::credentials::CredentialsProviderChain;
 use aws_config::meta::region::RegionProviderChain;
 use aws_config::profile::ProfileFileRegionProvider;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, SdkConfig};
+use aws_types::os_shim_internal::{Env, Fs};
 use aws_types::service_config::ServiceConfigKey;
 use parking_lot::Mutex;
 
@@ -22,6 +27,10 @@ use crate::catalog::{Destination, Rate, Service};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// For one attempt at one call.
 const CALL_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// Whoever ran `aws login` has the AWS CLI, which can renew that session. The SDK's own support would
+/// bring in a second cryptography library.
+const EXPORT_CREDENTIALS: &str = "aws configure export-credentials --format process";
 
 /// One client of each sort, so that accounts share connections. Each call brings its own credentials.
 pub struct Clients {
@@ -58,6 +67,23 @@ pub fn configured_region() -> RegionProviderChain {
         .or_else(ProfileFileRegionProvider::new())
 }
 
+/// Whether the selected profile, or one that it takes its credentials from, is one of `aws login`.
+async fn profile_uses_login() -> bool {
+    let loaded =
+        aws_config::profile::load(&Fs::real(), &Env::real(), &Default::default(), None).await;
+    let Ok(profiles) = loaded else {
+        return false;
+    };
+    let selected = profiles.get_profile(profiles.selected_profile());
+    let sources = std::iter::successors(selected, |profile| {
+        profiles.get_profile(profile.get("source_profile")?)
+    });
+    // A profile may name itself as its source.
+    sources
+        .take(10)
+        .any(|profile| profile.get("login_session").is_some())
+}
+
 impl Clients {
     /// Loads the process's AWS settings. `main_region` serves where they name no region.
     pub async fn load(main_region: Region) -> Self {
@@ -65,14 +91,24 @@ impl Clients {
         let timeouts = TimeoutConfig::builder()
             .connect_timeout(CONNECT_TIMEOUT)
             .operation_attempt_timeout(CALL_TIMEOUT);
-        let config = aws_config::defaults(BehaviorVersion::latest())
+        let mut loader = aws_config::defaults(BehaviorVersion::latest())
             .region(region)
             .timeout_config(timeouts.build())
             // Both are done here, in the same way for the SDK's calls as for the rest.
             .retry_config(RetryConfig::disabled())
-            .identity_cache(IdentityCache::no_cache())
-            .load()
-            .await;
+            .identity_cache(IdentityCache::no_cache());
+        if profile_uses_login().await {
+            let chain = CredentialsProviderChain::first_try(
+                "Environment",
+                EnvironmentVariableCredentialsProvider::new(),
+            )
+            .or_else(
+                "AwsCli",
+                CredentialProcessProvider::new(EXPORT_CREDENTIALS.to_owned()),
+            );
+            loader = loader.credentials_provider(chain);
+        }
+        let config = loader.load().await;
         let configured = config
             .region()
             .and_then(|region| region.as_ref().parse::<Region>().ok());

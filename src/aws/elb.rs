@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use aws_sdk_elasticloadbalancingv2 as sdk;
 use futures::{StreamExt, TryStreamExt, stream};
-use sdk::types::{LoadBalancer, TargetGroup};
+use sdk::types::{Listener, LoadBalancer, TargetGroup};
 
 use super::caller::{CALLS_AT_ONCE, Caller, Limit, pages, send};
 use super::failure::Failure;
@@ -23,10 +23,15 @@ const NOT_FOUND: &[&str] = &["TargetGroupNotFound", "LoadBalancerNotFound"];
 /// The tags of each resource that still exists, by its id.
 pub type TagsById = HashMap<String, BTreeMap<String, String>>;
 
-pub async fn read(caller: &Caller<'_>, call: ElbCall) -> Result<Vec<Resource>, Failure> {
+pub async fn read(
+    caller: &Caller<'_>,
+    call: ElbCall,
+    keys: &[String],
+) -> Result<Vec<Resource>, Failure> {
     match call {
         ElbCall::TargetGroups => target_groups(caller).await,
         ElbCall::LoadBalancers => load_balancers(caller).await,
+        ElbCall::Listeners => listeners(caller, keys.first()).await,
     }
 }
 
@@ -98,6 +103,33 @@ fn load_balancer(found: &LoadBalancer) -> Option<Resource> {
             &["active", "active impaired"],
         );
     Some(balancer)
+}
+
+async fn listeners(
+    caller: &Caller<'_>,
+    load_balancer: Option<&String>,
+) -> Result<Vec<Resource>, Failure> {
+    pages(|marker| async move {
+        let request = caller
+            .clients
+            .elb()
+            .describe_listeners()
+            .set_load_balancer_arn(load_balancer.cloned())
+            .page_size(PAGE_SIZE);
+        let page = send!(caller, sdk, LIMIT, request.set_marker(marker))?;
+        let listeners = page.listeners().iter().filter_map(listener).collect();
+        Ok((listeners, page.next_marker))
+    })
+    .await
+}
+
+fn listener(found: &Listener) -> Option<Resource> {
+    let mut listener =
+        Resource::new(found.listener_arn()?).with("port", found.port.map(|port| port.to_string()));
+    listener
+        .load_balancers
+        .extend(found.load_balancer_arn.clone());
+    Some(listener)
 }
 
 pub async fn tags(caller: &Caller<'_>, resources: &[Resource]) -> Result<TagsById, Failure> {

@@ -17,7 +17,7 @@ mod signed;
 mod trust;
 mod xml;
 
-pub use access::{Access, Identity};
+pub use access::{Access, FurtherAccounts, Identity};
 pub use identity::Aws;
 pub use policy::ReadPolicy;
 pub use reader::Reader;

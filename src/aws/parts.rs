@@ -105,7 +105,14 @@ impl PartReader<'_> {
     /// Makes one call, with all its pages.
     async fn fetch(&self, reader: &Reader, keys: &[String]) -> Result<Vec<Resource>, FailedCall> {
         let found = match reader {
-            Reader::Elb(call) => elb::read(&self.caller, *call).await,
+            Reader::Either(first, second) => {
+                let found = Box::pin(self.fetch(first, keys)).await?;
+                if !found.is_empty() {
+                    return Ok(found);
+                }
+                return Box::pin(self.fetch(second, keys)).await;
+            }
+            Reader::Elb(call) => elb::read(&self.caller, *call, keys).await,
             Reader::Signed(call, parse) => {
                 signed::results(&self.caller, call, keys, |result, context| {
                     if keys.is_empty() {

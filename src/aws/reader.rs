@@ -8,7 +8,7 @@ use aws_credential_types::Credentials;
 use futures::future::join_all;
 use tokio::runtime::Handle;
 
-use super::access::Access;
+use super::access::{Access, FurtherAccounts};
 use super::caller::Caller;
 use super::failure::{Class, Failure};
 use super::identity::Aws;
@@ -25,8 +25,7 @@ const MAX_REGIONS: usize = 20;
 pub struct Reader<'a> {
     aws: &'a Aws,
     own: Access,
-    /// The further accounts, or why each must not be read.
-    further: BTreeMap<AccountId, Result<Access, String>>,
+    further: FurtherAccounts,
     runtime: Handle,
     /// Fetched at an account's first read, so that a run without lookups makes no call.
     credentials: BTreeMap<AccountId, Credentials>,
@@ -48,6 +47,10 @@ impl<'a> Reader<'a> {
         }
     }
 
+    pub fn with_accounts(self, further: FurtherAccounts) -> Self {
+        Self { further, ..self }
+    }
+
     /// Reads the environment's own account, and then the further ones. Trouble with one of those
     /// fails only the lookups that need it.
     async fn fill(&mut self, wanted: Wanted, inventory: &mut Inventory) -> anyhow::Result<()> {
@@ -65,7 +68,12 @@ impl<'a> Reader<'a> {
                 continue;
             };
             let outcome = match self.further.get(&account).cloned() {
-                Some(Ok(access)) => {
+                Some(Ok(identity)) => {
+                    let access = Access {
+                        account: account.clone(),
+                        region: self.own.region.clone(),
+                        identity,
+                    };
                     let read = self.read_account(&access, &wanted, inventory).await;
                     read.map_err(|error| format!("{error:#}"))
                 }

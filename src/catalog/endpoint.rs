@@ -43,6 +43,14 @@ impl Destination<'_> {
         }
     }
 
+    /// A global service's host, which is signed for the partition's main region.
+    pub(super) fn global(self, host: String) -> Endpoint {
+        Endpoint {
+            host,
+            signing_region: self.region.main_region().to_string(),
+        }
+    }
+
     /// The first label of a host: the prefix, with `-fips` where that is wanted.
     pub(super) fn label(self, prefix: &str) -> String {
         let fips = if self.fips { "-fips" } else { "" };

@@ -80,6 +80,7 @@ impl Pattern {
         let id = self.id;
         compile(&match self.context {
             Some((before, after)) => format!("(?:{before})(?<id>{id})(?:{after})"),
+            None if id.ends_with('/') => format!(r"(?-u:\b)(?:{id})"),
             None => format!(r"(?-u:\b)(?:{id})(?-u:\b)"),
         })
     }

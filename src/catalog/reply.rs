@@ -11,10 +11,10 @@ use serde_json::Value;
 pub struct Node<'a>(pub &'a Value);
 
 impl<'a> Node<'a> {
-    /// Everything at the path.
+    /// Everything at the path. The empty path gives the node itself.
     pub fn all(self, path: &str) -> Vec<Node<'a>> {
         let mut nodes = vec![self];
-        for name in path.split('.') {
+        for name in path.split('.').filter(|name| !name.is_empty()) {
             let members = nodes.iter().filter_map(|node| node.0.get(name));
             let values = members.flat_map(|member| match member {
                 Value::Array(items) => items.as_slice(),

@@ -40,6 +40,19 @@ impl Resource {
         }
     }
 
+    /// A resource that is known by its host name. Until it has one, it is known by its ARN and
+    /// does not match.
+    pub fn at_host(host: Option<String>, arn: Option<String>) -> Option<Self> {
+        let unusable = host
+            .is_none()
+            .then(|| "still without a host name".to_owned());
+        let id = host.or(arn.clone())?;
+        Some(Self {
+            unusable,
+            ..Self::new(id).with("arn", arn)
+        })
+    }
+
     /// Adds names that it does not have yet.
     pub fn named(mut self, names: impl IntoIterator<Item = String>) -> Self {
         add_missing(&mut self.names, names);
@@ -67,14 +80,27 @@ impl Resource {
     pub fn usable_when(self, state: Option<String>, usable: &[&str]) -> Self {
         let state = state.as_deref().map(state_in_words);
         let unusable = state.filter(|state| !usable.contains(&state.as_str()));
-        Self { unusable, ..self }
+        Self {
+            unusable: unusable.or(self.unusable),
+            ..self
+        }
     }
 
     /// Marks it unusable if its state is one of these. For services that have many healthy states.
     pub fn unusable_when(self, state: Option<String>, unusable: &[&str]) -> Self {
         let state = state.as_deref().map(state_in_words);
         let unusable = state.filter(|state| unusable.contains(&state.as_str()));
-        Self { unusable, ..self }
+        Self {
+            unusable: unusable.or(self.unusable),
+            ..self
+        }
+    }
+
+    /// Leaves it out if it is deleted: some services go on listing it for a while.
+    pub fn unless_deleted(self) -> Option<Self> {
+        let state = self.unusable.as_deref();
+        let is_deleted = matches!(state, Some("deleted" | "delete complete" | "deregistered"));
+        (!is_deleted).then_some(self)
     }
 
     /// A stored field, such as `port`.

@@ -68,7 +68,7 @@ impl Shape {
     pub fn of(text: &str) -> Option<Shape> {
         hinted(text)
             .filter(|matcher| matcher.pattern.context.is_none())
-            .find(|matcher| matcher.whole().is_match(text))
+            .find(|matcher| matcher.fits(text))
             .map(|matcher| matcher.shape)
     }
 }

@@ -63,6 +63,14 @@ impl Matcher {
     pub fn whole(&self) -> &Regex {
         self.whole.get_or_init(|| self.pattern.whole())
     }
+
+    /// Whether the whole of the text is written in this way. Its context is taken on trust.
+    pub fn fits(&self, text: &str) -> bool {
+        let Pattern {
+            context, accepts, ..
+        } = self.pattern;
+        self.whole().is_match(text) && (context.is_some() || accepts("", text))
+    }
 }
 
 impl Kind {
@@ -124,7 +132,7 @@ impl Shape {
     }
 
     fn matcher_of(self, id: &str) -> Option<&'static Matcher> {
-        self.matchers().find(|matcher| matcher.whole().is_match(id))
+        self.matchers().find(|matcher| matcher.fits(id))
     }
 
     fn matchers(self) -> impl Iterator<Item = &'static Matcher> {

@@ -164,6 +164,8 @@ pub enum Reader {
     Signed(Call, fn(Node, &Context) -> Option<Resource>),
     /// One of the calls that go through the ELB SDK.
     Elb(ElbCall),
+    /// The second is asked only if the first finds nothing.
+    Either(&'static Reader, &'static Reader),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
@@ -171,6 +173,8 @@ pub enum Reader {
 pub enum ElbCall {
     TargetGroups,
     LoadBalancers,
+    /// Those of the load balancer whose ARN is the key.
+    Listeners,
 }
 
 impl Reader {
@@ -179,6 +183,7 @@ impl Reader {
         match self {
             Self::Signed(call, _) => call.action(),
             Self::Elb(call) => <&str>::from(call).to_owned(),
+            Self::Either(first, _) => first.action(),
         }
     }
 
@@ -187,6 +192,7 @@ impl Reader {
         match self {
             Self::Signed(call, _) => call.absent,
             Self::Elb(_) => &["LoadBalancerNotFound"],
+            Self::Either(_, second) => second.absent(),
         }
     }
 }

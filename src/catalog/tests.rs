@@ -111,6 +111,136 @@ fn the_scanner_tells_unknown_kinds_and_near_misses_from_patterns() {
 }
 
 #[test]
+fn ids_are_found_as_manifests_write_them() {
+    let registry = "111111111111.dkr.ecr.eu-west-1.amazonaws.com";
+    let secret = "arn:aws:secretsmanager:eu-west-1:111111111111:secret:shop/db-Ab12Cd";
+    let cache = "shop-ro.abc123.ng.0001.euw1.cache.amazonaws.com";
+    let search = "vpc-0123abcd-k3j2h4.eu-west-1.es.amazonaws.com";
+    for (text, expected) in [
+        (
+            format!("image: {registry}/team/web:1.2@sha256:ab"),
+            format!("ecrRepository.url {registry}/team/web"),
+        ),
+        (
+            format!("registry: {registry}"),
+            format!("unknown {registry}"),
+        ),
+        (
+            format!("valueFrom: {secret}:password::"),
+            format!("secretArn.arn {secret}"),
+        ),
+        (
+            format!("redis://{cache}:6379"),
+            format!("elastiCache.readerHost {cache}"),
+        ),
+        (
+            format!("https://{search}/"),
+            format!("openSearchDomain.host {search}"),
+        ),
+    ] {
+        assert_eq!(found(&text), [expected]);
+    }
+    assert_eq!(
+        found("volumeHandle: fs-0123abcd::fsap-0123456789abcdef0"),
+        [
+            "fileSystem.id fs-0123abcd",
+            "accessPoint.id fsap-0123456789abcdef0"
+        ]
+    );
+    assert_eq!(found(&format!("{registry}/team/{{{{ .name }}}}")), [""; 0]);
+}
+
+#[test]
+fn a_bucket_is_known_by_the_text_around_it() {
+    for text in [
+        "path: s3://shop.logs/${day}/",
+        "https://shop.logs.s3.dualstack.eu-west-1.amazonaws.com/a",
+        "https://s3.amazonaws.com/shop.logs/a",
+        "bucketName: shop.logs\r\n",
+        "{\"logs_bucket\": \"shop.logs\"}",
+        "access_logs.s3.bucket=shop.logs,access_logs.s3.enabled=true",
+        "- name: S3_BUCKET\n  value: shop.logs\n",
+        "bucket = \"shop.logs.s3.amazonaws.com\"",
+    ] {
+        assert_eq!(found(text), ["s3Bucket.name shop.logs"], "{text}");
+    }
+    assert_eq!(
+        found("arn:aws:s3:::shop/*"),
+        ["s3Bucket.arn arn:aws:s3:::shop"]
+    );
+    for text in [
+        "s3://shop-$STAGE-logs",
+        "arn:aws:s3:::shop-*",
+        "${stage}-logs.s3.amazonaws.com",
+        "bucket = local.name",
+        "bucket: shop-{{ .stage }}",
+        "createBucket: true",
+        "bucket: 100",
+        "GCS_BUCKET: shop",
+        "bucket: the one for logs",
+    ] {
+        assert_eq!(found(text), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn an_identity_center_role_changes_and_reveals_its_permission_set() {
+    let start = "arn:aws:iam::111111111111:role";
+    let sso = format!(
+        "{start}/aws-reserved/sso.amazonaws.com/eu-west-1/AWSReservedSSO_Read_Only_0123456789abcdef"
+    );
+    let shape = Shape::of(&sso).unwrap();
+    assert_eq!(
+        (shape.name_in(&sso), shape.changes_on_recreation(&sso)),
+        (Some("Read_Only"), true)
+    );
+    let plain = format!("{start}/team/shop");
+    assert_eq!(
+        (shape.name_in(&plain), shape.changes_on_recreation(&plain)),
+        (Some("shop"), false)
+    );
+}
+
+/// `tests/data/hosts.tsv` comes from botocore's endpoint rules, and a peer test keeps it so.
+#[test]
+fn hosts_agree_with_botocore() {
+    let table =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/hosts.tsv"))
+            .unwrap();
+    for service in Kind::all().map(|kind| kind.spec().service) {
+        let rows = table.lines().map(|row| row.split('\t').collect::<Vec<_>>());
+        let rows: Vec<_> = rows.filter(|row| row[0] == service.sdk_id).collect();
+        assert_eq!(
+            rows.len(),
+            8,
+            "{} needs a row for each partition",
+            service.sdk_id
+        );
+        for row in rows {
+            let region = &row[1].parse().unwrap();
+            assert_ne!(row[2], "-");
+            let variants = [(false, false), (true, false), (false, true), (true, true)];
+            // A dash stands for an endpoint that does not exist.
+            for ((fips, dual_stack), expected) in variants
+                .into_iter()
+                .zip(&row[2..])
+                .filter(|(_, cell)| **cell != "-")
+            {
+                let endpoint = (service.endpoint)(Destination {
+                    region,
+                    fips,
+                    dual_stack,
+                });
+                assert_eq!(
+                    format!("{} {}", endpoint.host, endpoint.signing_region),
+                    *expected
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn an_id_reveals_only_what_it_holds() {
     let reveals = |id: &'static str| {
         let shape = Shape::of(id).unwrap();

@@ -1,13 +1,17 @@
 //! `arnsync iam-policy`. It works offline, since the role that it describes may not exist yet.
 
+use std::collections::BTreeSet;
+
+use anyhow::Context;
 use serde_json::{Value, json};
 
 use super::exit::Exit;
 use super::output::{self, BOLD, Format};
 use super::project::ProjectArgs;
 use crate::aws::{self, ActionsRepository, ActionsTrust, Issuer, ReadPolicy, ServerTrust};
-use crate::base::arn::RoleArn;
+use crate::base::arn::{AccountId, RoleArn};
 use crate::base::names::BranchName;
+use crate::config::Environment;
 use crate::flow::local::{self, Readers};
 use crate::workspace::Project;
 
@@ -18,6 +22,9 @@ pub struct Args {
     /// Also allow what the rules of `check` read about the present manifests
     #[arg(long)]
     checks: bool,
+    /// Print the policies for this one of `accounts`, in place of the environment's own
+    #[arg(long, value_name = "NAME", conflicts_with = "actions")]
+    account: Option<String>,
     /// The server's own role, which the trust policy lets in
     #[arg(long, value_name = "ARN")]
     server_role: Option<RoleArn>,
@@ -84,10 +91,21 @@ fn read_policy(args: &Args, project: &Project) -> anyhow::Result<(Value, Exit)> 
     };
     let mut policy = ReadPolicy::default();
     let mut exit = Exit::Success;
+    let mut elsewhere = BTreeSet::new();
     for environment in &project.environments {
         let permissions = local::permissions(project, environment, readers)?;
+        let account = chosen_account(args, environment)?;
         for need in &permissions.needs {
-            policy.allow(&environment.account, need);
+            let needed_in = need.account.as_ref().unwrap_or(&environment.account);
+            if needed_in == account {
+                policy.allow(account, need);
+            } else {
+                let named = environment
+                    .accounts
+                    .iter()
+                    .filter(|(_, further)| further.account == *needed_in);
+                elsewhere.extend(named.map(|(name, _)| name));
+            }
         }
         for doubt in &permissions.doubts {
             output::note(doubt.render("warning"));
@@ -99,10 +117,29 @@ fn read_policy(args: &Args, project: &Project) -> anyhow::Result<(Value, Exit)> 
             exit = Exit::Failed;
         }
     }
+    for name in elsewhere {
+        output::note(format!(
+            "note: `--account {name}` prints what the role in that account needs"
+        ));
+    }
     if policy.is_empty() {
         output::note("note: there are no lookups yet, so the role needs no permission");
     }
     Ok((policy.document(), exit))
+}
+
+/// The account whose role the policies are for.
+fn chosen_account<'a>(args: &Args, environment: &'a Environment) -> anyhow::Result<&'a AccountId> {
+    let Some(name) = &args.account else {
+        return Ok(&environment.account);
+    };
+    let further = environment.accounts.get(name).with_context(|| {
+        format!(
+            "`{}` has no `{name}` under `accounts`; choose an environment that has with -e",
+            environment.name
+        )
+    })?;
+    Ok(&further.account)
 }
 
 fn trust_policy(args: &Args, project: &Project) -> anyhow::Result<Value> {
@@ -111,7 +148,7 @@ fn trust_policy(args: &Args, project: &Project) -> anyhow::Result<Value> {
         external_id: args.external_id.as_deref(),
         pod_identity: args.pod_identity,
     });
-    let Some(repository) = &args.actions else {
+    let Some(repository) = args.actions.as_ref() else {
         return Ok(aws::trust_policy(server, None));
     };
     let main: BranchName = "main".parse().map_err(anyhow::Error::msg)?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
+use serde_json::Value;
 
 use super::files::{FileSettings, Render, TEMPLATE_SUFFIXES};
 use super::raw::{self, AutoMerge, CONFIG_FILE, Deployer, ServiceController, SignCommits};
@@ -15,6 +16,9 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::base::yaml::{self, Node};
 
+/// Each further account is asked about every id that states none.
+const MAX_ACCOUNTS: usize = 20;
+
 /// One deployment: its files, its AWS account, and how changes to it are proposed.
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -22,6 +26,8 @@ pub struct Environment {
     pub account: AccountId,
     pub region: Region,
     pub role: Option<RoleArn>,
+    /// By the name that lookups give as `account=`.
+    pub accounts: BTreeMap<String, FurtherAccount>,
     pub files: FileSettings,
     pub vars: serde_json::Map<String, serde_json::Value>,
     pub holds: Vec<Hold>,
@@ -31,6 +37,13 @@ pub struct Environment {
     pub service_controller: Option<ServiceController>,
     pub checks: BTreeMap<Rule, RuleSetting>,
     pub pull_request: PullRequestSettings,
+}
+
+/// An account that an environment reads beside its own.
+#[derive(Clone, Debug)]
+pub struct FurtherAccount {
+    pub account: AccountId,
+    pub role: RoleArn,
 }
 
 /// Files to leave as they are for now.
@@ -86,6 +99,7 @@ impl Environment {
         };
 
         let files = values.files(&raw)?;
+        let accounts = values.accounts(&raw)?;
         let holds = raw.hold.into_iter().map(|hold| {
             Ok(Hold {
                 files: values.patterns("hold", &hold.files)?,
@@ -107,6 +121,7 @@ impl Environment {
                 .role
                 .map(|role| values.parse("role", &role, str::parse))
                 .transpose()?,
+            accounts,
             files,
             vars: raw.vars,
             holds: holds.collect::<Result<_, Diagnostic>>()?,
@@ -146,9 +161,41 @@ impl Environment {
         })
     }
 
-    /// Fills in `{environment}` and `{account}`.
+    /// Fills in the placeholders of a marker or link: `{environment}`, `{account}`, `{region}` and
+    /// `{vars.NAME}`. One that has no value stays as it is.
     pub fn expand(&self, text: &str) -> String {
-        expand(text, &self.name, &self.account)
+        let mut pieces = text.split('{');
+        let mut expanded = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let filled = piece
+                .split_once('}')
+                .and_then(|(word, rest)| Some(self.placeholder(word)? + rest));
+            expanded += &filled.unwrap_or_else(|| format!("{{{piece}"));
+        }
+        expanded
+    }
+
+    fn placeholder(&self, word: &str) -> Option<String> {
+        match word {
+            "environment" => Some(self.name.to_string()),
+            "account" => Some(self.account.to_string()),
+            "region" => Some(self.region.to_string()),
+            _ => self.variable(word.strip_prefix("vars.")?),
+        }
+    }
+
+    /// The value in `vars` under this name or dotted path, if it is a scalar.
+    fn variable(&self, path: &str) -> Option<String> {
+        let nested = || {
+            let (first, rest) = path.split_once('.')?;
+            rest.split('.')
+                .try_fold(self.vars.get(first)?, |map, name| map.get(name))
+        };
+        match self.vars.get(path).or_else(nested)? {
+            Value::String(text) => Some(text.clone()),
+            scalar @ (Value::Number(_) | Value::Bool(_)) => Some(scalar.to_string()),
+            Value::Null | Value::Array(_) | Value::Object(_) => None,
+        }
     }
 }
 
@@ -166,6 +213,50 @@ struct Values<'a> {
 }
 
 impl Values<'_> {
+    fn accounts(
+        &self,
+        raw: &raw::Settings,
+    ) -> Result<BTreeMap<String, FurtherAccount>, Diagnostic> {
+        let listed = self.node.get("accounts");
+        let shared_role = raw.role.as_ref().filter(|role| role.contains("{account}"));
+        let mut accounts = BTreeMap::new();
+        for (name, further) in &raw.accounts {
+            let error = |problem: &str, fix: &str| {
+                let entry = listed.and_then(|listed| listed.entry(name));
+                let place = entry.map_or(self.key, |(key, _)| key);
+                place
+                    .error(CONFIG_FILE, format!("the account `{name}` {problem}"))
+                    .fix(fix)
+            };
+            if accounts.len() == MAX_ACCOUNTS {
+                return Err(error(
+                    "is one too many",
+                    &format!("list at most {MAX_ACCOUNTS}"),
+                ));
+            }
+            let role = further.role.as_ref().or(shared_role);
+            let role =
+                role.ok_or_else(|| error("has no `role`", "add the role to assume there"))?;
+            let in_role = || role.split(':').nth(4)?.parse().ok();
+            let account = further.account.clone().or_else(in_role);
+            let account =
+                account.ok_or_else(|| error("has no `account`", "add its id, all 12 digits"))?;
+            let there = Values {
+                account: &account,
+                ..*self
+            };
+            let role: RoleArn = there.parse("accounts", role, str::parse)?;
+            if role.parts().account != account.as_str() {
+                return Err(error(
+                    "has a `role` in another account",
+                    "correct `account` or `role`",
+                ));
+            }
+            accounts.insert(name.clone(), FurtherAccount { account, role });
+        }
+        Ok(accounts)
+    }
+
     fn files(&self, raw: &raw::Settings) -> Result<FileSettings, Diagnostic> {
         let own_folder = ["environments/{environment}".to_owned()];
         let every_template = TEMPLATE_SUFFIXES.map(|suffix| format!("**/*{suffix}"));

@@ -21,6 +21,9 @@ pub struct Settings {
     pub region: Option<Region>,
     /// The role to assume. `{environment}` and `{account}` expand.
     pub role: Option<String>,
+    /// Further accounts, by the name that lookups give as `account=`. Their ids are watched too.
+    #[serde(default)]
+    pub accounts: BTreeMap<String, FurtherAccount>,
     /// The folders, files or globs that the environment owns. Default: `environments/{environment}`.
     pub path: Option<Vec<String>>,
     /// Which owned files are templates. Default: `**/*.gotmpl` and `**/*.tera`.
@@ -56,6 +59,16 @@ pub struct Settings {
     /// Only at the top level.
     #[schemars(skip)]
     pub environments: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FurtherAccount {
+    /// Default: the account of `role`.
+    pub account: Option<AccountId>,
+    /// The role to assume there; `{account}` is this account. Default: the environment's `role`, if
+    /// that has `{account}` in it.
+    pub role: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

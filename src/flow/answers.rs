@@ -7,7 +7,7 @@ use tokio::runtime::Runtime;
 
 use super::Sources;
 use super::inventory_file::InventoryFile;
-use crate::aws::{Access, Aws, Identity, Reader};
+use crate::aws::{Access, Aws, FurtherAccounts, Identity, Reader};
 use crate::base::diagnostic::Diagnostic;
 use crate::config::Environment;
 use crate::lookup::{Inventory, Need, Read, Source};
@@ -30,6 +30,19 @@ impl RoleUse {
             region: environment.region.clone(),
             identity: Identity::Caller(role),
         }
+    }
+
+    /// How the caller reaches the environment's further accounts. Its own identity cannot be in them
+    /// too, so their roles are assumed in any case.
+    fn further_accounts(environment: &Environment) -> FurtherAccounts {
+        let accounts = environment.accounts.values();
+        let identities = accounts.map(|further| {
+            (
+                further.account.clone(),
+                Ok(Identity::Caller(Some(further.role.clone()))),
+            )
+        });
+        identities.collect()
     }
 }
 
@@ -76,9 +89,10 @@ impl Answers {
                 runtime,
                 role_use,
             } => {
-                let inventory = Inventory::new(account.clone(), region.clone());
+                let inventory = Inventory::of(environment);
                 let reader =
-                    Reader::new(aws, role_use.access(environment), runtime.handle().clone());
+                    Reader::new(aws, role_use.access(environment), runtime.handle().clone())
+                        .with_accounts(RoleUse::further_accounts(environment));
                 Ok((inventory, Box::new(reader)))
             }
             Self::Saved { file, saved } => {
@@ -96,7 +110,9 @@ impl Answers {
                         )
                         .fix("write a new one with `arnsync inventory`")
                     })?;
-                Ok((inventory.clone(), Box::new(NothingMore)))
+                let mut inventory = inventory.clone();
+                inventory.accounts = Inventory::of(environment).accounts;
+                Ok((inventory, Box::new(NothingMore)))
             }
         }
     }

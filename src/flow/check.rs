@@ -73,7 +73,7 @@ pub(super) fn environment(
     neighbours: &Neighbours,
     mut aws: AwsAccess,
 ) -> anyhow::Result<CheckedEnvironment> {
-    let mut empty = Inventory::new(environment.account.clone(), environment.region.clone());
+    let mut empty = Inventory::of(environment);
     let (inventory, mut reader) = match &mut aws {
         AwsAccess::Full(inventory, source) => (inventory, Reader::new(&mut **source)),
         AwsAccess::WithoutParameters(source) => {

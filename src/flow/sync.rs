@@ -281,7 +281,7 @@ impl<'a> Run<'a> {
         narrow: impl FnOnce(&mut Plan) -> anyhow::Result<()>,
     ) -> anyhow::Result<(Plan, Findings)> {
         let mut source = self.repo.aws.open(environment)?;
-        let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
+        let mut inventory = Inventory::of(environment);
         // What the last run read is read afresh during the checkout, which also saves rendering once to find out.
         let likely = std::mem::take(&mut self.memory.lists);
         let worktree = OnceCell::new();

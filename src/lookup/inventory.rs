@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::listing::{Listing, Part, Read};
 use crate::base::arn::{AccountId, Region};
 use crate::catalog::Kind;
+use crate::config::Environment;
 
 type Regions = BTreeMap<Region, BTreeMap<Kind, Listing>>;
 
@@ -75,6 +76,17 @@ impl Inventory {
             accounts: BTreeMap::new(),
             regions: BTreeMap::new(),
             further_accounts: BTreeMap::new(),
+        }
+    }
+
+    /// An empty inventory for the environment's accounts and region.
+    pub fn of(environment: &Environment) -> Self {
+        let accounts = environment.accounts.iter();
+        Self {
+            accounts: accounts
+                .map(|(name, further)| (name.clone(), further.account.clone()))
+                .collect(),
+            ..Self::new(environment.account.clone(), environment.region.clone())
         }
     }
 

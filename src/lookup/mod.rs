@@ -16,3 +16,6 @@ pub use resolve::{Answer, Miss, Use};
 
 #[allow(unused_imports)]
 pub use crate::catalog::{Function, Kind, Resource, Shape, Token, arn_hash, tokens};
+
+#[cfg(test)]
+mod tests;

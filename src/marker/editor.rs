@@ -364,7 +364,8 @@ fn may_replace(scalar: &Scalar, shape: Option<Shape>, query: &Query) -> bool {
     match (shape, query.field.as_deref()) {
         _ if scalar.quoting == Quoting::Block && value.contains(['\n', ' ']) => false,
         _ if is_placeholder(value) => true,
-        (Some(_), _) => false,
+        // A bucket's name is no id under most keys, so it is not among the tokens.
+        (Some(shape), _) => shape.needs_context() && shape.fits(value),
         // `--port=8080` or a URL would lose more than the field.
         (None, Some("port")) => value.bytes().all(|byte| byte.is_ascii_digit()),
         (None, _) => {

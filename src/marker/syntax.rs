@@ -195,7 +195,10 @@ fn query(words: &[String], expand: &dyn Fn(&str) -> String) -> Result<Query, Mar
     if let Some(word) = arguments.iter().find_map(braced) {
         return Err(MarkerError::new(
             format!("unknown placeholder `{word}`"),
-            text::suggest(&word, &["{environment}", "{account}"]),
+            text::suggest(
+                &word,
+                &["{environment}", "{account}", "{region}", "{vars.NAME}"],
+            ),
         ));
     }
     Query::parse(function, &arguments).map_err(|message| MarkerError {

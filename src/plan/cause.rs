@@ -122,9 +122,17 @@ fn as_recreation(
 /// Whether `new`, which `query` gave, can be the resource `old` created again. A lookup by name that gives
 /// another name was edited, while one by tag or prefix may follow a generated name.
 pub(super) fn is_successor(query: &Query, old: &str, new: &str) -> bool {
-    let shape = Shape::of(old);
-    let names = shape.and_then(|shape| shape.name_in(old).zip(shape.name_in(new)));
-    shape == Shape::of(new) && (query.name.is_none() || names.is_none_or(|(old, new)| old == new))
+    let shape_of = |id| Shape::of(id).or(query.shape().filter(|shape| shape.fits(id)));
+    let Some(shape) = shape_of(old).filter(|shape| Some(*shape) == shape_of(new)) else {
+        return false;
+    };
+    match (shape.name_in(old), shape.name_in(new)) {
+        _ if query.name.is_none() => true,
+        (Some(old), Some(new)) => old == new,
+        // Such ids as a VPC's never hold a name, so nothing tells an edit from a recreation.
+        (None, None) => true,
+        (Some(_), None) | (None, Some(_)) => false,
+    }
 }
 
 /// Pairs the values that arrive with those that leave, and names the ids that leave a list for good.

@@ -6,8 +6,9 @@ use super::change_set::ChangeSet;
 use super::parts::{Key, Keys};
 use super::pull::{Pull, PullState};
 
+use crate::catalog::{Function, Kind};
 use crate::config::AutoMerge;
-use crate::plan::Plan;
+use crate::plan::{Plan, Replacement};
 
 /// How many values a pull request's hidden comment has room for.
 const MAX_FINGERPRINTS: usize = 500;
@@ -21,6 +22,16 @@ pub fn fingerprints(plan: &Plan) -> Keys {
     keys.into_iter().take(MAX_FINGERPRINTS).collect()
 }
 
+/// The proposed values that come from a kind that holds data, each with its kind.
+pub fn data_replacements(plan: &Plan) -> BTreeSet<(Kind, &Replacement)> {
+    let values = plan.proposed().flat_map(|(_, change)| &change.replacements);
+    let with_kinds = values.filter_map(|value| {
+        let function = Function::named(value.lookup.split(' ').next()?)?;
+        Some((function.kind, value))
+    });
+    with_kinds.filter(|(kind, _)| kind.holds_data()).collect()
+}
+
 /// Tells why a change may not merge by itself, if there is a reason.
 ///
 /// `earlier` are the branch's closed and merged pull requests.
@@ -30,6 +41,13 @@ pub fn auto_merge_blocker(
     changes: &ChangeSet,
     earlier: &[Pull],
 ) -> Option<String> {
+    if let Some((kind, value)) = data_replacements(plan).first() {
+        return Some(format!(
+            "the {} of `{}` holds data",
+            kind.noun(),
+            value.lookup
+        ));
+    }
     if let Some(cause) = plan
         .causes()
         .into_iter()

@@ -1,10 +1,11 @@
 //! The title and body of a pull request.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::json;
 
+use super::auto_merge::data_replacements;
 use super::declines::{DeclinedPart, Omissions};
 use crate::base::text;
 use crate::check::Finding;
@@ -156,25 +157,31 @@ pub fn describe(
         .iter()
         .filter(|path| plan.file(path).is_none_or(|file| file.proposed().is_none()));
     let changed_files = plan.proposed().count() + only_carried.count();
+    let replaced_data: BTreeSet<&str> = data_replacements(plan)
+        .into_iter()
+        .filter(|(_, value)| value.old.is_some())
+        .map(|(kind, _)| kind.noun())
+        .collect();
     let left_out = declined_rows(&description.omissions.left_out);
     let inseparable = declined_rows(&description.omissions.inseparable);
     markdown::fitted("pull_request.md", MAX_BODY_BYTES, |most| {
         json!({
-                   "environment": environment.name,
-                   "account": environment.account,
-                   "region": environment.region,
-                   "changed": text::count(changed_files, "file"),
-                   "dead": (dead > 0).then(|| text::count(dead, "id")),
-                   "rows": markdown::first(&rows, most),
-                   "others": markdown::first(&others, most),
-                   "problems": markdown::first(&problems, most),
-                   "carried": markdown::first(description.carried, most),
-                   "left_out": markdown::first(&left_out, most),
-        "inseparable": markdown::first(&inseparable, most),
-        "rebinds": rebinds,
-                   "immutable": markdown::first(&immutable, most),
-                   "findings": markdown::first(&findings, most),
-                   "remarks": description.remarks,
-               })
+            "environment": environment.name,
+            "account": environment.account,
+            "region": environment.region,
+            "changed": text::count(changed_files, "file"),
+            "dead": (dead > 0).then(|| text::count(dead, "id")),
+            "rows": markdown::first(&rows, most),
+            "others": markdown::first(&others, most),
+            "problems": markdown::first(&problems, most),
+            "carried": markdown::first(description.carried, most),
+            "left_out": markdown::first(&left_out, most),
+            "inseparable": markdown::first(&inseparable, most),
+            "rebinds": rebinds,
+            "replaced_data": replaced_data,
+            "immutable": markdown::first(&immutable, most),
+            "findings": markdown::first(&findings, most),
+            "remarks": description.remarks,
+        })
     })
 }

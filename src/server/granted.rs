@@ -6,6 +6,7 @@ use tokio::runtime::Handle;
 
 use super::settings::Grants;
 use crate::aws::{Access, Aws, Identity, Reader};
+use crate::base::arn::RoleArn;
 use crate::base::failure::NeedsPerson;
 use crate::config::Environment;
 use crate::flow::Sources;
@@ -23,44 +24,56 @@ pub struct GrantedAws<'a> {
 impl GrantedAws<'_> {
     /// The role that an environment may use. None ever gets the server's own credentials.
     pub fn access(&self, environment: &Environment) -> anyhow::Result<Access> {
-        let StoredRepository {
-            id, name, owner, ..
-        } = self.repository;
         let no_role = || {
             NeedsPerson::new(
                 format!("the environment `{}` has no `role`", environment.name),
                 "add one to .arnsync.yaml, since the server lends no repository its own identity",
             )
         };
-        let role = environment.role.clone().ok_or_else(no_role)?;
+        let role = environment.role.as_ref().ok_or_else(no_role)?;
+        Ok(Access {
+            account: environment.account.clone(),
+            region: environment.region.clone(),
+            identity: self.identity(role)?,
+        })
+    }
+
+    /// The role as a grant allows it.
+    fn identity(&self, role: &RoleArn) -> Result<Identity, NeedsPerson> {
+        let StoredRepository {
+            id, name, owner, ..
+        } = self.repository;
         let refused = || {
             NeedsPerson::new(
                 format!("no grant lets {name} use the role {role}"),
                 "correct `role`, or have the server's operator list it under `roles` in the repository's grant",
             )
         };
-        let grant = self.grants.for_role(name, *owner, &role);
-        let grant = grant.ok_or_else(refused)?.clone();
-        let identity = Identity::Granted {
-            role,
+        let grant = self
+            .grants
+            .for_role(name, *owner, role)
+            .ok_or_else(refused)?
+            .clone();
+        Ok(Identity::Granted {
+            role: role.clone(),
             external_id: grant.external_id.clone(),
-            allows_parameter: Arc::new(move |name| grant.allows_parameter(name)),
             session_name: format!("arnsync-{id}"),
-        };
-        Ok(Access {
-            account: environment.account.clone(),
-            region: environment.region.clone(),
-            identity,
+            allows_parameter: Arc::new(move |name| grant.allows_parameter(name)),
         })
     }
 }
 
 impl Sources for GrantedAws<'_> {
     fn open(&self, environment: &Environment) -> anyhow::Result<Box<dyn Source + Send + '_>> {
-        Ok(Box::new(Reader::new(
-            self.aws,
-            self.access(environment)?,
-            self.runtime.clone(),
-        )))
+        // An account that no grant allows fails only the reads that need it.
+        let further = environment.accounts.values().map(|further| {
+            let identity = self.identity(&further.role);
+            (
+                further.account.clone(),
+                identity.map_err(|refusal| refusal.to_string()),
+            )
+        });
+        let reader = Reader::new(self.aws, self.access(environment)?, self.runtime.clone());
+        Ok(Box::new(reader.with_accounts(further.collect())))
     }
 }

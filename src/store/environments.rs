@@ -136,17 +136,17 @@ impl Batch {
         Ok(())
     }
 
-    /// The syncs of the environments that read this account and region.
+    /// The syncs of the environments that read this account: in this region, or for `None` in any.
     pub async fn syncs_reading(
         &mut self,
         account: &AccountId,
-        region: &Region,
+        region: Option<&Region>,
     ) -> anyhow::Result<Vec<Job>> {
         let query = sql!(
             "SELECT repository, name FROM environments
-             WHERE account = $1 AND (region = $2 OR regions LIKE '% ' || $2 || ' %')",
+             WHERE account = $1 AND ($2 = '' OR region = $2 OR regions LIKE '% ' || $2 || ' %')",
             account.as_str(),
-            region.as_str()
+            region.map_or("", Region::as_str)
         );
         query
             .fetch_all(&mut *self.transaction)

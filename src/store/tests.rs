@@ -328,7 +328,10 @@ async fn any_text_is_kept_and_found_as_text() {
     for (region, readers) in [("eu-west-1", 1), ("us-east-1", 1), ("us-east-2", 0)] {
         assert_eq!(
             batch
-                .syncs_reading(&"111111111111".parse().unwrap(), &region.parse().unwrap())
+                .syncs_reading(
+                    &"111111111111".parse().unwrap(),
+                    Some(&region.parse().unwrap())
+                )
                 .await
                 .unwrap()
                 .len(),

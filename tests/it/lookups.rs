@@ -1,5 +1,10 @@
 //! Every function, selector and field, in Go templates, Tera and markers, and the traps in AWS's answers.
 
+mod accounts;
+pub mod conformance;
+mod policies;
+mod traps;
+
 use arnsync_sandbox::{Call, Phase};
 use aws_lc_rs::digest::{SHA256, digest};
 
@@ -46,10 +51,12 @@ fn marker(lookup: &str) -> String {
 }
 
 fn is_plural(lookup: &str) -> bool {
-    lookup.starts_with("subnets|") || lookup.starts_with("securityGroups|")
+    ["subnets|", "securityGroups|", "targetGroups|"]
+        .iter()
+        .any(|plural| lookup.starts_with(plural))
 }
 
-fn in_both_engines<'a>(
+pub fn in_both_engines<'a>(
     project: &Project,
     lookups: impl Iterator<Item = &'a str>,
 ) -> Vec<Rendition> {

@@ -212,3 +212,29 @@ fn a_repository_that_forbids_auto_merge_is_asked_once() {
     );
     world.assert_quiet();
 }
+
+#[test]
+fn the_successor_of_what_held_data_never_merges_by_itself() {
+    let world = guarded();
+    let volume = world
+        .staging
+        .create(arnsync_sandbox::Kind::EbsVolume, "data");
+    world.push([(
+        API,
+        format!("volume: {} # arnsync: ebsVolume data\n", volume.id()),
+    )]);
+    let successor = volume.recreate();
+    world.refresh();
+
+    let pull = world.pull();
+    assert_has(
+        &pull.body,
+        &[
+            &successor,
+            "another EBS volume",
+            "may be empty",
+            "holds data",
+        ],
+    );
+    assert!(pull.auto_merge.is_none());
+}

@@ -2,25 +2,30 @@
 
 use serde_json::{Value, json};
 
-use super::resource::{Kind, Record};
-use super::wire::{Error, Paging, Read, json_page, json_tags};
+use super::kind::Kind;
+use super::record::Record;
+use super::wire::{Error, Operation, Paging, Read, json_page, json_tags};
 
-const PAGING: Paging = Paging {
-    size: "MaxItems",
-    token: "NextToken",
-    sizes: 1..=1000,
-};
+pub(super) const OPERATIONS: &[Operation] = &[
+    Operation::new("acm", "ListCertificates", list),
+    Operation::new("acm", "DescribeCertificate", describe),
+    Operation::new("acm", "ListTagsForCertificate", tags),
+];
+
+const PAGING: Paging = Paging::new("MaxItems", "NextToken", 1..=1000);
 /// A listing shows no more of a certificate's names than this.
 const LISTED_NAMES: usize = 100;
 
-pub(super) fn list(read: &Read) -> Result<String, Error> {
+fn list(read: &Read) -> Result<String, Error> {
     let statuses = read.input.list("CertificateStatuses");
+    let origins = read.input.list("CertificateKeyPairOrigins");
     let mut key_types = read.input.list("Includes.keyTypes");
     if key_types.is_empty() {
         key_types = vec!["RSA_1024", "RSA_2048"];
     }
     let (certificates, token) = read.page(Kind::Certificate, &PAGING, |certificate| {
         !certificate.hidden
+            && (!certificate.acme || origins.contains(&"ACME"))
             && key_types.contains(&certificate.key_type.as_str())
             && (statuses.is_empty() || statuses.contains(&certificate.state.as_str()))
     })?;
@@ -39,14 +44,14 @@ pub(super) fn list(read: &Read) -> Result<String, Error> {
     ))
 }
 
-pub(super) fn describe(read: &Read) -> Result<String, Error> {
+fn describe(read: &Read) -> Result<String, Error> {
     let certificate = subject(read)?;
     let mut detail = show(certificate);
     detail["SubjectAlternativeNames"] = names(certificate).collect();
     Ok(json!({"Certificate": detail}).to_string())
 }
 
-pub(super) fn tags(read: &Read) -> Result<String, Error> {
+fn tags(read: &Read) -> Result<String, Error> {
     Ok(json!({"Tags": json_tags(subject(read)?)}).to_string())
 }
 
@@ -70,6 +75,7 @@ fn show(certificate: &Record) -> Value {
         "DomainName": certificate.name,
         "Status": certificate.state,
         "Type": "AMAZON_ISSUED",
+        "CertificateKeyPairOrigin": if certificate.acme { "ACME" } else { "AWS_MANAGED" },
         // Replies spell with a hyphen what requests spell with an underscore.
         "KeyAlgorithm": certificate.key_type.replace('_', "-"),
     });

@@ -1,16 +1,30 @@
 //! Elastic Load Balancing v2.
 
-use super::resource::{Kind, Record};
-use super::wire::{Error, Paging, Read, element, list, texts};
+use serde_json::json;
 
-const PAGING: Paging = Paging {
-    size: "PageSize",
-    token: "Marker",
-    sizes: 1..=400,
-};
+use super::kind::{Kind, PLANTED_SECRET};
+use super::record::Record;
+use super::wire::{Error, Operation, Paging, Read, element, list, texts, xml};
+
+pub(super) const OPERATIONS: &[Operation] = &[
+    Operation::new(
+        "elasticloadbalancing",
+        "DescribeTargetGroups",
+        target_groups,
+    ),
+    Operation::new(
+        "elasticloadbalancing",
+        "DescribeLoadBalancers",
+        load_balancers,
+    ),
+    Operation::new("elasticloadbalancing", "DescribeListeners", listeners),
+    Operation::new("elasticloadbalancing", "DescribeTags", tags),
+];
+
+const PAGING: Paging = Paging::new("PageSize", "Marker", 1..=400);
 const BATCH: usize = 20;
 
-pub(super) fn target_groups(read: &Read) -> Result<String, Error> {
+fn target_groups(read: &Read) -> Result<String, Error> {
     describe(read, Kind::TargetGroup, |group| {
         let mut xml = texts(&[
             ("TargetGroupArn", &group.id),
@@ -36,13 +50,16 @@ pub(super) fn target_groups(read: &Read) -> Result<String, Error> {
     })
 }
 
-pub(super) fn load_balancers(read: &Read) -> Result<String, Error> {
+fn load_balancers(read: &Read) -> Result<String, Error> {
+    if read.input.get("Version") == Some("2012-06-01") {
+        return classic_load_balancers(read);
+    }
     describe(read, Kind::LoadBalancer, |balancer| {
         texts(&[
             ("LoadBalancerArn", &balancer.id),
             ("LoadBalancerName", &balancer.name),
-            ("DNSName", &balancer.dns_name(read.place)),
-            ("CanonicalHostedZoneId", "Z2SANDBOXZONE"),
+            ("DNSName", balancer.made("dnsName")),
+            ("CanonicalHostedZoneId", balancer.made("zoneId")),
             ("Scheme", &balancer.scheme),
             ("Type", balancer.balancer_type),
             ("VpcId", read.store.vpc_id(balancer)),
@@ -51,7 +68,34 @@ pub(super) fn load_balancers(read: &Read) -> Result<String, Error> {
     })
 }
 
-pub(super) fn tags(read: &Read) -> Result<String, Error> {
+fn classic_load_balancers(read: &Read) -> Result<String, Error> {
+    let (balancers, marker) = read.show_page(
+        Kind::ClassicLoadBalancer,
+        &PAGING,
+        |balancer| json!({"LoadBalancerName": balancer.name, "DNSName": balancer.id}),
+    )?;
+    Ok(xml(
+        &json!({"LoadBalancerDescriptions": {"member": balancers}, "NextMarker": marker}),
+    ))
+}
+
+fn listeners(read: &Read) -> Result<String, Error> {
+    let arn = read.input.get("LoadBalancerArn").unwrap_or_default();
+    with_arn(read, Kind::LoadBalancer, arn)?;
+    let start = arn.replace(":loadbalancer/", ":listener/");
+    let (listeners, marker) = read.page(Kind::Listener, &PAGING, |listener| {
+        listener.id.starts_with(&start)
+    })?;
+    let action = json!({"Type": "authenticate-oidc", "AuthenticateOidcConfig": {"ClientSecret": PLANTED_SECRET}});
+    let shown = listeners.iter().map(|listener| {
+        json!({"ListenerArn": listener.id, "LoadBalancerArn": arn, "Port": listener.port, "DefaultActions": {"member": action}})
+    });
+    Ok(xml(
+        &json!({"Listeners": {"member": Vec::from_iter(shown)}, "NextMarker": marker}),
+    ))
+}
+
+fn tags(read: &Read) -> Result<String, Error> {
     let arns = read.batch("ResourceArns.member", BATCH)?;
     if arns.is_empty() {
         return Err(read

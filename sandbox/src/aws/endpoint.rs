@@ -1,58 +1,70 @@
 //! Finds out who is calling and what for, and hands the call to its service.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimePrinter;
 
 use super::iam::Session;
+use super::place::Place;
 use super::signature::Signature;
-use super::wire::{Error, Input, Protocol, Read};
-use super::{Aws, Place, State, acm, ec2, elb, ssm, sts, waf};
+use super::wire::{Error, Input, Operation, Protocol, Read};
+use super::{
+    Aws, State, acm, databases, ec2, edge, elb, security, ssm, storage, sts, waf, workloads,
+};
 use crate::calls::{Call, Service};
 use crate::faults::Fault;
-use crate::http::{Answer, Endpoint, Reply, Request};
+use crate::http::{Answer, Endpoint, Reply, Request, decode};
 
-type Handler = fn(&Read) -> Result<String, Error>;
+/// The services whose one list covers all regions.
+const GLOBAL_SERVICES: [&str; 4] = ["cloudfront", "iam", "route53", "s3"];
 
-const READS: &[(&str, &str, Handler)] = &[
-    (
-        "elasticloadbalancing",
-        "DescribeTargetGroups",
-        elb::target_groups,
-    ),
-    (
-        "elasticloadbalancing",
-        "DescribeLoadBalancers",
-        elb::load_balancers,
-    ),
-    ("elasticloadbalancing", "DescribeTags", elb::tags),
-    ("ec2", "DescribeVpcs", ec2::vpcs),
-    ("ec2", "DescribeSubnets", ec2::subnets),
-    ("ec2", "DescribeSecurityGroups", ec2::security_groups),
-    (
-        "ec2",
-        "DescribeVpcEndpointServiceConfigurations",
-        ec2::endpoint_services,
-    ),
-    ("acm", "ListCertificates", acm::list),
-    ("acm", "DescribeCertificate", acm::describe),
-    ("acm", "ListTagsForCertificate", acm::tags),
-    ("wafv2", "ListWebACLs", waf::list),
-    ("wafv2", "ListTagsForResource", waf::tags),
-    ("ssm", "GetParameters", ssm::get),
-];
+fn operations() -> impl Iterator<Item = &'static Operation> {
+    let services = [
+        acm::OPERATIONS,
+        databases::OPERATIONS,
+        ec2::OPERATIONS,
+        edge::OPERATIONS,
+        elb::OPERATIONS,
+        security::OPERATIONS,
+        ssm::OPERATIONS,
+        storage::OPERATIONS,
+        waf::OPERATIONS,
+        workloads::OPERATIONS,
+    ];
+    services.into_iter().flatten()
+}
 
 pub(crate) fn actions() -> impl Iterator<Item = &'static str> {
-    READS
-        .iter()
-        .map(|(_, action, _)| *action)
-        .chain(["AssumeRole", "GetCallerIdentity"])
+    let reads = operations().map(|operation| operation.action);
+    reads.chain(["AssumeRole", "GetCallerIdentity"])
+}
+
+/// The request's parameters. A REST call's action follows from its route.
+fn input_of(request: &Request, service: &str) -> Input {
+    let mut input = Input::parse(request);
+    let asked = format!("{} {}", request.method, request.path);
+    let routed = operations()
+        .filter(|operation| operation.service == service)
+        .find_map(|operation| {
+            let route = operation.route?;
+            let rest = match route.strip_suffix('*') {
+                Some(start) => asked.strip_prefix(start)?,
+                None => (route == asked).then_some("")?,
+            };
+            Some((operation.action, rest))
+        });
+    if let Some((action, rest)) = routed {
+        input.action = action.into();
+        input.set("Path", decode(rest));
+    }
+    input
 }
 
 impl Endpoint for Aws {
     fn describe(&self, request: &Request) -> Call {
-        let (input, signature) = (
-            Input::parse(request),
-            Signature::parse(request).unwrap_or_default(),
-        );
+        let signature = Signature::parse(request).unwrap_or_default();
+        let input = input_of(request, signature.service);
         let session = self.state.lock().sessions.get(signature.key).cloned();
         Call {
             region: Some(signature.region.into()),
@@ -72,10 +84,16 @@ impl Endpoint for Aws {
             "Request is missing Authentication Token",
         );
         let signature = Signature::parse(request).ok_or_else(|| Protocol::Query.error(unsigned))?;
-        let (input, protocol) = (Input::parse(request), Protocol::of(signature.service));
-        let body = self.state.lock().perform(request, &signature, &input);
+        let input = input_of(request, signature.service);
+        let protocol = Protocol::of(signature.service);
+        let mut state = self.state.lock();
+        let now = Timestamp::now() + state.settings.clock_ahead;
+        let date = DateTimePrinter::new()
+            .timestamp_to_rfc9110_string(&now)
+            .expect("a date");
+        let body = state.perform(request, &signature, &input);
         body.map(|body| protocol.reply(&input.action, &body))
-            .map_err(|error| protocol.error(error))
+            .map_err(|error| protocol.error(error).header("date", date))
     }
 
     fn refuse(&self, request: &Request, fault: Fault) -> Reply {
@@ -93,7 +111,7 @@ impl Endpoint for Aws {
             Fault::ExpiredToken => protocol.expired(),
             Fault::AccessDenied => protocol.denied(
                 "sandbox",
-                &format!("{service}:{}", Input::parse(request).action),
+                &format!("{service}:{}", input_of(request, service).action),
             ),
             _ => protocol.throttled(),
         })
@@ -107,7 +125,8 @@ impl State {
         signature: &Signature,
         input: &Input,
     ) -> Result<String, Error> {
-        let (service, action) = (signature.service, input.action.as_str());
+        let service = signature.service;
+        let action = input.action.as_str();
         let protocol = Protocol::of(service);
         let session = self.authenticate(request, signature)?;
         let place = Place {
@@ -121,7 +140,7 @@ impl State {
         {
             return Err(protocol.unknown_key());
         }
-        if protocol != Protocol::Json && input.get("Version").is_none() {
+        if matches!(protocol, Protocol::Query | Protocol::Ec2) && input.get("Version").is_none() {
             return Err(Error::new(
                 400,
                 "MissingParameter",
@@ -129,11 +148,8 @@ impl State {
             ));
         }
         let policy = session.role.as_ref().and_then(|role| self.roles.get(role));
-        if policy.is_some_and(|policy| policy.denied.contains(action)) {
-            return Err(protocol.denied(
-                &session.arn(place.partition()),
-                &format!("{service}:{action}"),
-            ));
+        if let Some(policy) = policy {
+            policy.check(&session.arn(place.partition()), service, input)?;
         }
         if self.settings.throttle && !self.buckets.take(&place, service, action) {
             return Err(protocol.throttled());
@@ -149,13 +165,18 @@ impl State {
                         format!("The sandbox has no {service}:{action}"),
                     )
                 };
-                let (.., handler) = READS
-                    .iter()
-                    .find(|row| (row.0, row.1) == (service, action))
+                let operation = operations()
+                    .find(|operation| operation.service == service && operation.action == action)
                     .ok_or_else(unknown)?;
-                let store = self.stores.entry(place.clone()).or_default();
+                let home = if GLOBAL_SERVICES.contains(&service) {
+                    place.global()
+                } else {
+                    place.clone()
+                };
+                let store = self.stores.entry(home).or_default();
                 let stale = store.take_stale(action);
-                handler(&Read {
+                (operation.handler)(&Read {
+                    signing_region: signature.region,
                     input,
                     protocol,
                     place: &place,
@@ -177,7 +198,33 @@ impl State {
         {
             return Err(protocol.unknown_key());
         }
-        if !signature.is_valid(request, &session.secret) {
+        let is_switched_off = self
+            .settings
+            .opt_in_regions
+            .iter()
+            .any(|region| region == signature.region);
+        if is_switched_off && session.account == Aws::HOME_ACCOUNT {
+            return Err(protocol.unknown_key());
+        }
+        // Of the global services, only S3 takes a signature for any region.
+        let is_misdirected = GLOBAL_SERVICES.contains(&signature.service)
+            && signature.service != "s3"
+            && ![
+                "us-east-1",
+                "cn-north-1",
+                "cn-northwest-1",
+                "us-gov-west-1",
+                "eusc-de-east-1",
+            ]
+            .contains(&signature.region);
+        let lacks_digest =
+            signature.service == "s3" && request.header("x-amz-content-sha256").is_none();
+        let is_stale = self.settings.clock_ahead > Duration::from_secs(300);
+        if is_misdirected
+            || lacks_digest
+            || is_stale
+            || !signature.is_valid(request, &session.secret)
+        {
             return Err(Error::new(
                 403,
                 "SignatureDoesNotMatch",

@@ -1,9 +1,10 @@
 //! Roles, what they may do, and the credentials that have been handed out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use super::wire::{Error, Input, Protocol};
 use super::{Aws, State};
 use crate::support::{Shared, random_hex};
 
@@ -11,7 +12,47 @@ use crate::support::{Shared, random_hex};
 pub(super) struct Policy {
     pub distrusts: bool,
     pub external_id: Option<String>,
-    pub denied: BTreeSet<String>,
+    denied: BTreeSet<String>,
+    /// If it is set, every other action is denied. Each is written `service:Action`.
+    allowed: Option<BTreeSet<String>>,
+    denied_parameters: BTreeSet<String>,
+    /// Error codes, by action.
+    refusals: BTreeMap<String, &'static str>,
+}
+
+impl Policy {
+    /// Fails unless `caller` may make the call.
+    pub fn check(&self, caller: &str, service: &str, input: &Input) -> Result<(), Error> {
+        let protocol = Protocol::of(service);
+        let action = input.action.as_str();
+        let permission = match action {
+            "ListBuckets" => "s3:ListAllMyBuckets".to_owned(),
+            _ => format!("{service}:{action}"),
+        };
+        let is_unlisted = self
+            .allowed
+            .as_ref()
+            .is_some_and(|allowed| !allowed.contains(&permission));
+        if self.denied.contains(action) || is_unlisted && service != "sts" {
+            return Err(protocol.denied(caller, &permission));
+        }
+        // One denied name fails the whole call.
+        let names = input.list("Names");
+        if let Some(name) = names
+            .iter()
+            .find(|name| self.denied_parameters.contains(**name))
+        {
+            return Err(protocol.denied(caller, &format!("{permission} on resource: {name}")));
+        }
+        match self.refusals.get(action) {
+            Some(code) => Err(Error::new(
+                403,
+                code,
+                "The account needs a subscription for the service",
+            )),
+            None => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -101,6 +142,20 @@ impl Role {
     /// Denies an action, written `DescribeTags` or `elasticloadbalancing:DescribeTags`, to present sessions too.
     pub fn deny(&self, action: &str) -> Self {
         self.edit(|policy| policy.denied.extend([bare(action)]))
+    }
+
+    /// Denies every action but these, which are written as a policy has them.
+    pub fn allow_only(&self, actions: impl IntoIterator<Item = String>) -> Self {
+        self.edit(|policy| policy.allowed = Some(actions.into_iter().collect()))
+    }
+
+    pub fn deny_parameter(&self, name: &str) -> Self {
+        self.edit(|policy| policy.denied_parameters.extend([name.into()]))
+    }
+
+    /// Answers an action with this error code, such as `OptInRequired`.
+    pub fn refuse(&self, action: &str, code: &'static str) -> Self {
+        self.edit(|policy| policy.refusals.extend([(bare(action), code)]))
     }
 
     /// Undoes [`Role::deny`].

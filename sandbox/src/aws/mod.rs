@@ -1,19 +1,29 @@
 //! AWS: one endpoint for every service, account and region.
 
 mod acm;
+mod databases;
 mod ec2;
+mod edge;
 mod elb;
 mod endpoint;
 mod iam;
+mod kind;
+mod place;
+mod protocol;
+mod record;
 mod region;
 mod resource;
+mod security;
 mod signature;
 mod ssm;
 mod stale;
+mod storage;
+mod store;
 mod sts;
 mod throttle;
 mod waf;
 mod wire;
+mod workloads;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -23,8 +33,10 @@ use tokio::runtime::Handle;
 
 pub(crate) use self::endpoint::actions;
 pub use self::iam::Role;
+pub use self::kind::Kind;
+use self::place::Place;
 pub use self::region::Region;
-pub use self::resource::{Kind, Resource};
+pub use self::resource::Resource;
 use crate::http;
 use crate::support::Shared;
 use crate::traffic::Traffic;
@@ -37,46 +49,16 @@ pub struct AwsSettings {
     pub throttle: bool,
     /// How long new role sessions last, in place of the duration asked for.
     pub credential_life: Option<Duration>,
-}
-
-/// An account and a region.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Place {
-    account: String,
-    region: String,
-}
-
-impl Place {
-    fn partition(&self) -> &'static str {
-        let prefixes = [
-            ("cn-", "aws-cn"),
-            ("us-gov-", "aws-us-gov"),
-            ("eusc-", "aws-eusc"),
-            ("us-iso-", "aws-iso"),
-            ("us-isob-", "aws-iso-b"),
-            ("eu-isoe-", "aws-iso-e"),
-            ("us-isof-", "aws-iso-f"),
-        ];
-        prefixes
-            .iter()
-            .find(|(prefix, _)| self.region.starts_with(prefix))
-            .map_or("aws", |(_, name)| name)
-    }
-
-    fn arn(&self, service: &str, resource: &str) -> String {
-        format!(
-            "arn:{}:{service}:{}:{}:{resource}",
-            self.partition(),
-            self.region,
-            self.account
-        )
-    }
+    /// How far AWS's clock is ahead of the caller's. From five minutes on, signatures fail.
+    pub clock_ahead: Duration,
+    /// Regions that [`Aws::HOME_ACCOUNT`] has not switched on, so that its keys are unknown there.
+    pub opt_in_regions: Vec<String>,
 }
 
 #[derive(Default)]
 struct State {
     settings: AwsSettings,
-    stores: HashMap<Place, region::Store>,
+    stores: HashMap<Place, store::Store>,
     roles: HashMap<String, iam::Policy>,
     /// By access key.
     sessions: HashMap<String, iam::Session>,
@@ -92,6 +74,9 @@ pub struct Aws {
 impl Aws {
     /// The account of the identity that [`Aws::env`] gives.
     pub const HOME_ACCOUNT: &str = "999999999999";
+
+    /// What replies hold wherever the real ones can hold a secret.
+    pub const PLANTED_SECRET: &str = kind::PLANTED_SECRET;
 
     pub(crate) fn start(runtime: &Handle, traffic: &Arc<Traffic>) -> Self {
         let (listener, url) = http::bind();

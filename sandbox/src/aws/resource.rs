@@ -1,146 +1,8 @@
-//! One resource of any kind, and the ways to change it.
+//! A handle to one resource of any kind, and the ways to change it.
 
-use std::collections::BTreeMap;
-
-use jiff::{SignedDuration, Timestamp};
-
-use super::Place;
-use super::region::{Key, Region};
-use crate::support::{random_hex, uuid};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    TargetGroup,
-    LoadBalancer,
-    Vpc,
-    Subnet,
-    SecurityGroup,
-    EndpointService,
-    Certificate,
-    WebAcl,
-    Parameter,
-}
-
-/// Each kind shows the fields that it has.
-#[derive(Clone)]
-pub(super) struct Record {
-    pub kind: Kind,
-    pub name: String,
-    pub id: String,
-    pub deleted: bool,
-    pub state: String,
-    pub tags: BTreeMap<String, String>,
-    pub vpc: Option<Key>,
-    pub load_balancers: Vec<Key>,
-    pub port: u16,
-    pub protocol: String,
-    pub target_type: String,
-    pub ip_address_type: String,
-    pub balancer_type: &'static str,
-    pub scheme: String,
-    pub zone: String,
-    pub cidr: String,
-    pub alternative_names: Vec<String>,
-    pub key_type: String,
-    pub expires: Timestamp,
-    pub hidden: bool,
-    pub value: String,
-    pub secure: bool,
-}
-
-impl Record {
-    pub fn new(place: &Place, kind: Kind, name: &str) -> Self {
-        let tagged =
-            matches!(kind, Kind::Vpc | Kind::Subnet | Kind::EndpointService) && !name.is_empty();
-        let state = match kind {
-            Kind::LoadBalancer => "active",
-            Kind::EndpointService => "Available",
-            Kind::Certificate => "ISSUED",
-            _ => "available",
-        };
-        Self {
-            kind,
-            name: name.into(),
-            id: String::new(),
-            deleted: false,
-            state: state.into(),
-            tags: tagged
-                .then(|| ("Name".into(), name.into()))
-                .into_iter()
-                .collect(),
-            vpc: None,
-            load_balancers: Vec::new(),
-            port: 80,
-            protocol: "HTTP".into(),
-            target_type: "ip".into(),
-            ip_address_type: "ipv4".into(),
-            balancer_type: "network",
-            scheme: "internal".into(),
-            zone: format!("{}a", place.region),
-            cidr: if kind == Kind::Vpc {
-                "10.0.0.0/16"
-            } else {
-                "10.0.0.0/24"
-            }
-            .into(),
-            alternative_names: Vec::new(),
-            key_type: "RSA_2048".into(),
-            expires: Timestamp::now() + SignedDuration::from_hours(24 * 198),
-            hidden: false,
-            value: String::new(),
-            secure: false,
-        }
-    }
-
-    pub fn renew(&mut self, place: &Place) {
-        let name = &self.name;
-        let balancing = |path: &str| {
-            place.arn(
-                "elasticloadbalancing",
-                &format!("{path}/{name}/{}", random_hex(16)),
-            )
-        };
-        let ec2 = |prefix: &str| format!("{prefix}-0{}", random_hex(16));
-        self.deleted = false;
-        self.id = match self.kind {
-            Kind::TargetGroup => balancing("targetgroup"),
-            Kind::LoadBalancer => balancing(&format!("loadbalancer/{}", &self.balancer_type[..3])),
-            Kind::Vpc => ec2("vpc"),
-            Kind::Subnet => ec2("subnet"),
-            Kind::SecurityGroup => ec2("sg"),
-            Kind::EndpointService => ec2("vpce-svc"),
-            Kind::Certificate => place.arn("acm", &format!("certificate/{}", uuid())),
-            Kind::WebAcl => place.arn("wafv2", &format!("regional/webacl/{name}/{}", uuid())),
-            Kind::Parameter => place.arn(
-                "ssm",
-                &format!("parameter/{}", name.trim_start_matches('/')),
-            ),
-        };
-    }
-
-    /// The random part that ends an ARN.
-    pub fn suffix(&self) -> &str {
-        self.id.rsplit('/').next().unwrap_or_default()
-    }
-
-    pub fn dns_name(&self, place: &Place) -> String {
-        format!(
-            "{}-{}.elb.{}.amazonaws.com",
-            self.name,
-            self.suffix(),
-            place.region
-        )
-    }
-
-    pub fn service_name(&self, place: &Place) -> String {
-        let country = if place.partition() == "aws-cn" {
-            "cn."
-        } else {
-            ""
-        };
-        format!("{country}com.amazonaws.vpce.{}.{}", place.region, self.id)
-    }
-}
+use super::record::{Key, Record};
+use super::region::Region;
+use crate::support::{iso, sha256_hex};
 
 /// A handle that follows its resource through recreations. Setters take effect at once, and chain.
 #[derive(Clone)]
@@ -150,9 +12,36 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// Its present ARN, or its id for the EC2 kinds. After a deletion, the last one.
+    /// Its present ARN, id, host name or URL. After a deletion, the last one.
     pub fn id(&self) -> String {
         self.read(|record| record.id.clone())
+    }
+
+    /// What a lookup should give for this field. Any other field is taken for the id.
+    pub fn field(&self, field: &str) -> String {
+        self.region.with(|store| {
+            let record = &store.records[&self.key];
+            if let Some(made) = record.try_made(field) {
+                return made.to_owned();
+            }
+            match field {
+                "name" => record.name.clone(),
+                "port" => record.port.to_string(),
+                "protocol" => record.protocol.clone(),
+                "targetType" => record.target_type.clone(),
+                "ipAddressType" => record.ip_address_type.clone(),
+                "vpcId" => store.vpc_id(record).to_owned(),
+                "hash" => format!("h{}", &sha256_hex(record.id.as_bytes())[..7]),
+                "cidr" => record.cidr.clone(),
+                "zone" => record.zone.clone(),
+                "scheme" => record.scheme.clone(),
+                "type" => record.balancer_type.to_owned(),
+                "expires" => iso(record.expires),
+                "created" => record.created.clone(),
+                "value" => record.value.clone(),
+                _ => record.id.clone(),
+            }
+        })
     }
 
     pub fn exists(&self) -> bool {
@@ -161,12 +50,12 @@ impl Resource {
 
     /// A load balancer's DNS name.
     pub fn dns_name(&self) -> String {
-        self.read(|record| record.dns_name(&self.region.place))
+        self.read(|record| record.made("dnsName").to_owned())
     }
 
     /// An endpoint service's `com.amazonaws.vpce.…` name.
     pub fn service_name(&self) -> String {
-        self.read(|record| record.service_name(&self.region.place))
+        self.read(|record| record.made("serviceName").to_owned())
     }
 
     /// Replaces it, or brings it back, with the same settings and a new id, which it gives.
@@ -242,9 +131,30 @@ impl Resource {
         self.edit(|record| record.expires = time)
     }
 
-    /// Keeps a certificate out of every listing, while DescribeCertificate still finds it.
+    /// Keeps a certificate or a secret out of every listing, while its Describe call still finds it.
+    /// An image becomes deprecated, and is listed only on request.
     pub fn hidden(&self) -> Self {
         self.edit(|record| record.hidden = true)
+    }
+
+    /// Makes a certificate one that was issued over ACME.
+    pub fn acme(&self) -> Self {
+        self.edit(|record| record.acme = true)
+    }
+
+    /// Makes a hosted zone private.
+    pub fn private(&self) -> Self {
+        self.edit(|record| record.private = true)
+    }
+
+    /// Makes an image a public one of this account, or of `amazon`.
+    pub fn owner(&self, owner: &str) -> Self {
+        self.edit(|record| record.owner = owner.into())
+    }
+
+    /// When an image was made, such as `2026-03-01T00:00:00.000Z`.
+    pub fn created(&self, time: &str) -> Self {
+        self.edit(|record| record.created = time.into())
     }
 
     /// Makes a parameter a SecureString.

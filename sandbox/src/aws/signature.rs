@@ -44,9 +44,14 @@ impl<'a> Signature<'a> {
             .collect();
         let mut query: Vec<_> = request.query.split('&').collect();
         query.sort_by_key(|pair| pair.split_once('='));
+        // Every service but S3 encodes the path a second time.
+        let path = match self.service {
+            "s3" => request.path.clone(),
+            _ => request.path.replace('%', "%25"),
+        };
         let canonical = [
             &request.method,
-            &request.path,
+            &path,
             &query.join("&"),
             &headers,
             self.headers,

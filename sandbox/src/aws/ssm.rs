@@ -2,11 +2,13 @@
 
 use serde_json::json;
 
-use super::resource::Kind;
-use super::wire::{Error, Read};
+use super::kind::Kind;
+use super::wire::{Error, Operation, Read};
 use crate::support::sha256_hex;
 
-pub(super) fn get(read: &Read) -> Result<String, Error> {
+pub(super) const OPERATIONS: &[Operation] = &[Operation::new("ssm", "GetParameters", get)];
+
+fn get(read: &Read) -> Result<String, Error> {
     let names = read.batch("Names", 10)?;
     if names.is_empty() {
         return Err(read

@@ -1,7 +1,8 @@
 //! Answers that lag behind the truth, as those of an eventually consistent service may.
 
-use super::region::Store;
-use super::resource::{Record, Resource};
+use super::record::Record;
+use super::resource::Resource;
+use super::store::Store;
 
 impl Resource {
     /// Leaves it out of the next `calls` answers to `action`, although it exists.

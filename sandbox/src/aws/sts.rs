@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::State;
 use super::iam::Session;
+use super::place::Place;
 use super::wire::{Error, Input, Protocol, element, texts};
-use super::{Place, State};
 use crate::support::{iso, random_hex};
 
 pub(super) fn assume_role(

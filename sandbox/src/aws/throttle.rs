@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use super::Place;
+use super::place::Place;
 
 #[derive(Default)]
 pub(super) struct Buckets(HashMap<(Place, String), (f64, Instant)>);

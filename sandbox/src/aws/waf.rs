@@ -2,16 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::resource::Kind;
-use super::wire::{Error, Paging, Read, json_page, json_tags};
+use super::kind::Kind;
+use super::wire::{Error, Operation, Paging, Read, json_page, json_tags};
 
-const PAGING: Paging = Paging {
-    size: "Limit",
-    token: "NextMarker",
-    sizes: 1..=100,
-};
+pub(super) const OPERATIONS: &[Operation] = &[
+    Operation::new("wafv2", "ListWebACLs", list),
+    Operation::new("wafv2", "ListTagsForResource", tags),
+];
 
-pub(super) fn list(read: &Read) -> Result<String, Error> {
+const PAGING: Paging = Paging::new("Limit", "NextMarker", 1..=100);
+
+fn list(read: &Read) -> Result<String, Error> {
     let regional = match read.input.get("Scope") {
         Some("REGIONAL") => true,
         Some("CLOUDFRONT") if read.place.region == "us-east-1" => false,
@@ -26,7 +27,7 @@ pub(super) fn list(read: &Read) -> Result<String, Error> {
     let (acls, marker) = read.page(Kind::WebAcl, &PAGING, |_| regional)?;
     let acls = acls
         .iter()
-        .map(|acl| json!({"Name": acl.name, "Id": acl.suffix(), "ARN": acl.id}));
+        .map(|acl| json!({"Name": acl.name, "Id": acl.made("id"), "ARN": acl.id}));
     Ok(json_page(
         json!({"WebACLs": acls.collect::<Value>()}),
         "NextMarker",
@@ -34,7 +35,7 @@ pub(super) fn list(read: &Read) -> Result<String, Error> {
     ))
 }
 
-pub(super) fn tags(read: &Read) -> Result<String, Error> {
+fn tags(read: &Read) -> Result<String, Error> {
     let acl = read.subject("ResourceARN", Kind::WebAcl, "WAFNonexistentItemException")?;
     Ok(
         json!({"TagInfoForResource": {"ResourceARN": acl.id, "TagList": json_tags(acl)}})

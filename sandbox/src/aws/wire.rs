@@ -1,142 +1,41 @@
-//! The three protocols: their inputs, replies, errors and paging.
+//! What handlers work with: inputs, paging, and the pieces of replies.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 
-use super::Place;
-use super::region::Store;
-use super::resource::{Kind, Record};
-use crate::http::{Reply, Request, escape, form};
-use crate::support::uuid;
+use super::kind::Kind;
+use super::place::Place;
+pub use super::protocol::{Error, Protocol};
+use super::record::Record;
+use super::store::Store;
+use crate::http::{Request, escape, form};
 
-pub struct Error {
-    pub status: u16,
-    pub code: &'static str,
-    pub message: String,
+type Handler = fn(&Read) -> Result<String, Error>;
+
+/// A call that the sandbox answers.
+pub(super) struct Operation {
+    pub service: &'static str,
+    pub action: &'static str,
+    /// A REST call's method and path. What a final `*` stands for becomes the parameter `Path`.
+    pub route: Option<&'static str>,
+    pub handler: Handler,
 }
 
-impl Error {
-    pub fn new(status: u16, code: &'static str, message: impl Into<String>) -> Self {
+impl Operation {
+    pub const fn new(service: &'static str, action: &'static str, handler: Handler) -> Self {
         Self {
-            status,
-            code,
-            message: message.into(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Protocol {
-    Query,
-    Ec2,
-    Json,
-}
-
-impl Protocol {
-    pub fn of(service: &str) -> Self {
-        match service {
-            "ec2" => Self::Ec2,
-            "acm" | "ssm" | "wafv2" => Self::Json,
-            _ => Self::Query,
+            service,
+            action,
+            route: None,
+            handler,
         }
     }
 
-    pub fn reply(self, action: &str, body: &str) -> Reply {
-        let id = uuid();
-        self.wrap(200, match self {
-            Self::Json => body.into(),
-            Self::Ec2 => format!(
-                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{action}Response xmlns=\"http://ec2.amazonaws.com/doc/2016-11-15/\">\
-                 <requestId>{id}</requestId>{body}</{action}Response>"
-            ),
-            Self::Query => format!(
-                "<{action}Response><{action}Result>{body}</{action}Result>\
-                 <ResponseMetadata><RequestId>{id}</RequestId></ResponseMetadata></{action}Response>"
-            ),
-        })
-    }
-
-    pub fn error(
-        self,
-        Error {
-            status,
-            code,
-            message,
-        }: Error,
-    ) -> Reply {
-        let (id, detail) = (uuid(), texts(&[("Code", code), ("Message", &message)]));
-        self.wrap(status, match self {
-            Self::Json => json!({"__type": code, "message": message}).to_string(),
-            Self::Ec2 => format!(
-                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
-                 <Response><Errors><Error>{detail}</Error></Errors><RequestID>{id}</RequestID></Response>"
-            ),
-            Self::Query => format!(
-                "<ErrorResponse><Error><Type>Sender</Type>{detail}</Error><RequestId>{id}</RequestId></ErrorResponse>"
-            ),
-        })
-    }
-
-    fn wrap(self, status: u16, body: String) -> Reply {
-        Reply::new(
-            status,
-            if self == Self::Json {
-                "application/x-amz-json-1.1"
-            } else {
-                "text/xml"
-            },
-            body,
-        )
-    }
-
-    pub fn invalid(self, message: impl Into<String>) -> Error {
-        let code = match self {
-            Self::Query => "ValidationError",
-            Self::Ec2 => "InvalidParameterValue",
-            Self::Json => "ValidationException",
-        };
-        Error::new(400, code, message)
-    }
-
-    pub fn throttled(self) -> Error {
-        match self {
-            Self::Query => Error::new(400, "Throttling", "Rate exceeded"),
-            Self::Ec2 => Error::new(503, "RequestLimitExceeded", "Request limit exceeded."),
-            Self::Json => Error::new(400, "ThrottlingException", "Rate exceeded"),
-        }
-    }
-
-    pub fn expired(self) -> Error {
-        let message = "The security token included in the request is expired";
-        match self {
-            Self::Query => Error::new(403, "ExpiredToken", message),
-            Self::Ec2 => Error::new(400, "RequestExpired", "Request has expired."),
-            Self::Json => Error::new(400, "ExpiredTokenException", message),
-        }
-    }
-
-    pub fn unknown_key(self) -> Error {
-        let message = "The security token included in the request is invalid.";
-        match self {
-            Self::Query => Error::new(403, "InvalidClientTokenId", message),
-            Self::Ec2 => Error::new(
-                401,
-                "AuthFailure",
-                "AWS was not able to validate the provided access credentials",
-            ),
-            Self::Json => Error::new(400, "UnrecognizedClientException", message),
-        }
-    }
-
-    pub fn denied(self, caller: &str, action: &str) -> Error {
-        let message = format!("User: {caller} is not authorized to perform: {action}");
-        match self {
-            Self::Query => Error::new(403, "AccessDenied", message),
-            Self::Ec2 => Error::new(403, "UnauthorizedOperation", message),
-            Self::Json => Error::new(400, "AccessDeniedException", message),
-        }
+    pub const fn at(mut self, route: &'static str) -> Self {
+        self.route = Some(route);
+        self
     }
 }
 
@@ -149,23 +48,24 @@ pub struct Input {
 impl Input {
     pub fn parse(request: &Request) -> Self {
         let mut values = form(request.query.as_bytes());
+        match serde_json::from_slice(&request.body) {
+            Ok(json) => flatten("", &json, &mut values),
+            Err(_) => values.extend(form(&request.body)),
+        }
         if let Some(target) = request.header("x-amz-target") {
-            flatten(
-                "",
-                &serde_json::from_slice(&request.body).unwrap_or_default(),
-                &mut values,
-            );
             values.insert(
                 "Action".into(),
                 target.rsplit('.').next().unwrap_or_default().into(),
             );
-        } else {
-            values.extend(form(&request.body));
         }
         Self {
             action: values.remove("Action").unwrap_or_default(),
             values,
         }
+    }
+
+    pub fn set(&mut self, name: &str, value: String) {
+        self.values.insert(name.into(), value);
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -200,6 +100,7 @@ pub(super) struct Read<'a> {
     pub input: &'a Input,
     pub protocol: Protocol,
     pub place: &'a Place,
+    pub signing_region: &'a str,
     pub store: &'a Store,
     pub page_size: Option<usize>,
 }
@@ -211,7 +112,42 @@ pub(super) struct Paging {
     pub sizes: RangeInclusive<usize>,
 }
 
+impl Paging {
+    pub const fn new(
+        size: &'static str,
+        token: &'static str,
+        sizes: RangeInclusive<usize>,
+    ) -> Self {
+        Self { size, token, sizes }
+    }
+}
+
 impl<'a> Read<'a> {
+    /// One page of a kind as `show` has them, and the token of the next.
+    pub fn show_page(
+        &self,
+        kind: Kind,
+        paging: &Paging,
+        show: impl Fn(&Record) -> Value,
+    ) -> Result<(Vec<Value>, Option<String>), Error> {
+        let (records, token) = self.page(kind, paging, |_| true)?;
+        Ok((records.into_iter().map(show).collect(), token))
+    }
+
+    /// The resource that has this parameter's value in one of its made-up fields.
+    pub fn by_field(
+        &self,
+        parameter: &str,
+        kind: Kind,
+        field: &str,
+        missing: &'static str,
+    ) -> Result<&'a Record, Error> {
+        let value = self.input.get(parameter).unwrap_or_default();
+        let mut records = self.store.list(kind, 0).map(|(_, record)| record);
+        let record = records.find(|record| record.made(field) == value);
+        record.ok_or_else(|| Error::new(400, missing, format!("Could not find {value}")))
+    }
+
     /// One page of the resources that `keep` accepts, and the token of the next.
     pub fn page(
         &self,
@@ -275,6 +211,20 @@ impl<'a> Read<'a> {
         let id = self.input.get(parameter).unwrap_or_default();
         let record = self.store.with_id(id).filter(|record| record.kind == kind);
         record.ok_or_else(|| Error::new(400, missing, format!("Could not find {id}")))
+    }
+}
+
+/// XML with the shape of this JSON. A list repeats its element, and `null` leaves it out.
+pub fn xml(value: &Value) -> String {
+    let member = |(name, value): (&String, &Value)| match value {
+        Value::Null => String::new(),
+        Value::Array(items) => items.iter().map(|item| element(name, &xml(item))).collect(),
+        single => element(name, &xml(single)),
+    };
+    match value {
+        Value::Object(members) => members.iter().map(member).collect(),
+        Value::String(text) => escape(text),
+        other => other.to_string(),
     }
 }
 

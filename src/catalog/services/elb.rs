@@ -154,3 +154,41 @@ fn classic_load_balancer(found: Node, context: &Context) -> Option<Resource> {
     host.eq_ignore_ascii_case(context.key())
         .then(|| Resource::new(host))
 }
+
+pub static LISTENER: Spec = Spec {
+    function: "listener",
+    plural: None,
+    noun: "listener",
+    service: &SERVICE,
+    holds_data: false,
+    named_by: "nothing: give `loadBalancer=` and `port=`",
+    name_rule: NameRule::Nameless,
+    fields: &[Field::id(
+        "arn",
+        &[Pattern::changing(
+            ":listener/",
+            "{arn}:elasticloadbalancing:{region}:{account}:listener/(?:app|net|gwy)/[A-Za-z0-9-]+/[A-Za-z0-9]+/[A-Za-z0-9]+",
+        )],
+    )],
+    selectors: &[Selector::LoadBalancer, Selector::Port],
+    pick: None,
+    list: List::None,
+    tags: Tags::None,
+    item: Some(Item {
+        purpose: Purpose::Direct,
+        reader: Reader::Elb(ElbCall::Listeners),
+        batch: 1,
+        key: load_balancer_of,
+    }),
+    events: &["CreateListener", "ModifyListener", "DeleteListener"],
+    terraform: &[
+        ("aws_lb_listener", &["arn"]),
+        ("aws_alb_listener", &["arn"]),
+    ],
+};
+
+/// Listeners are listed for one load balancer at a time, whose ARN is part of theirs.
+fn load_balancer_of(listener: &str, _: Option<&str>) -> Option<String> {
+    let (start, _) = listener.rsplit_once('/')?;
+    Some(start.replace(":listener/", ":loadbalancer/"))
+}

@@ -1,8 +1,24 @@
 //! The catalog's entries, in one file for each AWS service.
 
 mod acm;
+mod cloudfront;
+mod cognito;
 mod ec2;
+mod ecr;
+mod efs;
+mod eks;
+mod elasticache;
 mod elb;
+mod iam;
+mod kms;
+mod opensearch;
+mod prometheus;
+mod rds;
+mod route53;
+mod s3;
+mod secrets;
+mod sns;
+mod sqs;
 mod ssm;
 mod waf;
 
@@ -28,6 +44,30 @@ impl Kind {
             Self::Certificate => &acm::CERTIFICATE,
             Self::WebAcl => &waf::WEB_ACL,
             Self::Parameter => &ssm::PARAMETER,
+            Self::IamRole => &iam::ROLE,
+            Self::S3Bucket => &s3::BUCKET,
+            Self::EcrRepository => &ecr::REPOSITORY,
+            Self::Ami => &ec2::IMAGE,
+            Self::EbsVolume => &ec2::VOLUME,
+            Self::DbInstance => &rds::INSTANCE,
+            Self::DbCluster => &rds::CLUSTER,
+            Self::ElastiCache => &elasticache::CACHE,
+            Self::OpenSearchDomain => &opensearch::DOMAIN,
+            Self::SecretArn => &secrets::SECRET,
+            Self::KmsKey => &kms::KEY,
+            Self::FileSystem => &efs::FILE_SYSTEM,
+            Self::AccessPoint => &efs::ACCESS_POINT,
+            Self::HostedZone => &route53::HOSTED_ZONE,
+            Self::EksCluster => &eks::CLUSTER,
+            Self::SqsQueue => &sqs::QUEUE,
+            Self::SnsTopic => &sns::TOPIC,
+            Self::ElasticIp => &ec2::ELASTIC_IP,
+            Self::PrefixList => &ec2::PREFIX_LIST,
+            Self::VpcEndpoint => &ec2::VPC_ENDPOINT,
+            Self::Listener => &elb::LISTENER,
+            Self::Distribution => &cloudfront::DISTRIBUTION,
+            Self::PrometheusWorkspace => &prometheus::WORKSPACE,
+            Self::UserPool => &cognito::USER_POOL,
         }
     }
 

@@ -71,7 +71,7 @@ pub fn permissions(
 ) -> anyhow::Result<Permissions> {
     let workspace = project.workspace(environment)?;
     let mut recorder = Recorder::default();
-    let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
+    let mut inventory = Inventory::of(environment);
     let plan = plan::plan(&workspace, &mut inventory, &mut recorder, clock::today())?;
     if readers == Readers::LookupsAndChecks {
         let subject = Subject {

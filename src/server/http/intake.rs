@@ -18,7 +18,8 @@ const MAX_WAITING: usize = 2048;
 #[derive(PartialEq)]
 pub enum IncomingEvent {
     GitHub(Event),
-    Aws(AccountId, Region),
+    /// Something changed in this account: in this region, or for `None` in a global service.
+    Aws(AccountId, Option<Region>),
 }
 
 /// The way to the task that stores events.
@@ -72,7 +73,7 @@ async fn store(engine: &Engine, events: &[IncomingEvent]) -> anyhow::Result<()> 
             _ if events[..at].contains(event) => {}
             IncomingEvent::Aws(account, region) => requests.extend(
                 batch
-                    .syncs_reading(account, region)
+                    .syncs_reading(account, region.as_ref())
                     .await?
                     .into_iter()
                     .map(|job| job.because(Reason::Aws)),

@@ -17,7 +17,7 @@ use super::error::HttpError;
 use super::intake::IncomingEvent;
 use super::state::{AppState, Shared};
 use crate::base::arn::{AccountId, Region};
-use crate::catalog;
+use crate::catalog::{self, Scope};
 use crate::github::webhook::{self, Event};
 
 const MAX_AWS_EVENT_BYTES: usize = 1 << 20;
@@ -155,9 +155,10 @@ async fn aws(server: &AppState, headers: &HeaderMap, body: Body) -> Result<Recei
             "this event changes nothing that a lookup gives",
         ));
     }
+    let region = (scope == Some(Scope::Regional)).then_some(event.region);
     server
         .intake
-        .store(IncomingEvent::Aws(event.account, event.region))
+        .store(IncomingEvent::Aws(event.account, region))
         .await?;
     Ok(Receipt::Queued)
 }

@@ -1,15 +1,17 @@
 //! Every kind and field against moto, whose wire formats are not the sandbox's work.
 
+use std::process::Command;
+
 use arnsync_sandbox::wait_for;
 use serde_json::json;
 
 use super::programs::Moto;
 use crate::harness::*;
-use crate::lookups::{assert_answers, assert_misses, hash};
+use crate::lookups::{assert_answers, assert_misses, conformance, hash, in_both_engines};
 
 #[test]
 #[ignore = "needs moto"]
-fn every_kind_resolves_by_name_and_by_tag() {
+fn the_kinds_around_load_balancers_resolve_by_name_and_by_tag() {
     let moto = Moto::start();
     let ec2 = |call: &str, id: &str, name: &str| {
         let created = moto.query("ec2", call);
@@ -162,5 +164,60 @@ fn every_kind_resolves_by_name_and_by_tag() {
         &project,
         "failed",
         &[("parameter|/password", "is a SecureString")],
+    );
+}
+
+/// Runs a script that lies beside this file, and gives what it prints.
+fn python(script: &str, arguments: &[&str]) -> String {
+    let path = format!("{}/tests/it/peers/{script}", env!("CARGO_MANIFEST_DIR"));
+    let mut command = Command::new("python3");
+    command
+        .arg(path)
+        .args(arguments)
+        .env("AWS_EC2_METADATA_DISABLED", "true");
+    Outcome::of(&mut command).exits(0).stdout
+}
+
+/// moto's ids often have the wrong shape, so markers are left out here.
+#[test]
+#[ignore = "needs moto"]
+fn every_other_kind_resolves_to_what_boto3_was_told() {
+    const TESTED_ABOVE: [&str; 8] = [
+        "targetGroup",
+        "vpc",
+        "loadBalancer",
+        "endpointService",
+        "subnet",
+        "securityGroup",
+        "certificate",
+        "webAcl",
+    ];
+    let moto = Moto::start();
+    let (_, port) = moto.url.rsplit_once(':').unwrap();
+    let printed = python("resources.py", &[port, &role(STAGING), REGION]);
+    let cases: Vec<(String, String)> = serde_json::from_str(&printed).unwrap();
+    for entry in conformance::entries() {
+        let start = format!("{}|", entry.function);
+        let is_covered = cases.iter().any(|(lookup, _)| lookup.starts_with(&start));
+        assert!(
+            is_covered || TESTED_ABOVE.contains(&entry.function.as_str()),
+            "{start}"
+        );
+    }
+
+    let mut project = Project::new();
+    project.endpoint = Some(moto.url.clone());
+    let rendered = in_both_engines(&project, cases.iter().map(|(lookup, _)| lookup.as_str()));
+    for (pair, (_, value)) in rendered.chunks(2).zip(&cases) {
+        pair.iter().for_each(|rendition| rendition.gives(value));
+    }
+}
+
+#[test]
+#[ignore = "needs botocore"]
+fn the_table_of_hosts_is_botocores() {
+    assert!(
+        python("hosts.py", &[]) == include_str!("../../data/hosts.tsv"),
+        "run `python3 tests/it/peers/hosts.py > tests/data/hosts.tsv`"
     );
 }
