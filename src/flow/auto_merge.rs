@@ -86,9 +86,13 @@ impl PullRequestWriter<'_> {
             return Ok(Some("its check fails".to_owned()));
         };
         if let Some(part) = desired.declined.omissions.inseparable.first() {
-            return Ok(Some(format!("a person closed a part of it in #{}", part.pull)));
+            return Ok(Some(format!(
+                "a person closed a part of it in #{}",
+                part.pull
+            )));
         }
-        if self.observed.open.is_some() { self.observed.closed = self.repo.github.closed_pulls(self.branch)?;
+        if self.observed.open.is_some() {
+            self.observed.closed = self.repo.github.closed_pulls(self.branch)?;
         }
         let earlier = &self.observed.closed;
         Ok(proposal::auto_merge_blocker(

@@ -58,6 +58,10 @@ pub fn auto_merge_blocker(
             cause.word()
         ));
     }
+    let mut undone = plan.proposed().flat_map(|(_, change)| &change.undone);
+    if let Some(tool) = undone.find_map(|line| line.tool.as_ref()) {
+        return Some(format!("it changes a line that {tool} edits"));
+    }
     if changes.paths.len() > settings.max_files {
         return Some(format!(
             "it changes more files than `autoMerge.maxFiles`, {}",

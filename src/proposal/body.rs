@@ -73,6 +73,31 @@ fn rows(plan: &Plan) -> Vec<Row<'_>> {
         .collect()
 }
 
+/// A row for each id that leaves a list with no other in its place.
+fn dropped_rows(plan: &Plan) -> Vec<serde_json::Value> {
+    let mut rows = Vec::new();
+    for (file, change) in plan.proposed() {
+        for dropped in &change.dropped {
+            let is_dead = file.dead.contains(&dropped.id);
+            rows.push(json!({"path": file.path, "lookup": dropped.lookup, "id": dropped.id, "dead": is_dead}));
+        }
+    }
+    rows
+}
+
+/// A row for each line of an output that no lookup explains. Those that another tool edits come first.
+fn undone_rows(plan: &Plan) -> Vec<serde_json::Value> {
+    let lines = plan
+        .proposed()
+        .flat_map(|(file, change)| change.undone.iter().map(move |line| (file, line)));
+    let mut lines: Vec<_> = lines.collect();
+    lines.sort_by_key(|(_, line)| line.tool.is_none());
+    let rows = lines
+        .into_iter()
+        .map(|(file, line)| json!({"path": file.path, "change": line}));
+    rows.collect()
+}
+
 fn declined_rows(parts: &[DeclinedPart]) -> Vec<serde_json::Value> {
     let row =
         |part: &DeclinedPart| json!({"pull": part.pull, "path": part.path, "value": part.value});
@@ -121,7 +146,7 @@ pub fn describe(
     let rows = rows(plan);
     let others: Vec<_> = plan
         .proposed()
-        .filter(|(_, change)| change.replacements.is_empty())
+        .filter(|(_, change)| change.replacements.is_empty() && change.dropped.is_empty())
         .map(|(file, change)| json!({"path": file.path, "cause": change.cause}))
         .collect();
     let problems: Vec<String> = plan
@@ -142,16 +167,24 @@ pub fn describe(
     let rebinds = rows
         .iter()
         .any(|row| row.old.and_then(Shape::of) == Kind::TargetGroup.shape(None));
-    let dead = rows
-        .iter()
-        .filter(|row| {
-            row.cause == Cause::Recreated
-                && row
-                    .old
-                    .and_then(Shape::of)
-                    .is_some_and(|shape| !shape.is_hash())
-        })
-        .count();
+    let dead_dropped = plan.proposed().map(|(file, change)| {
+        change
+            .dropped
+            .iter()
+            .filter(|dropped| file.dead.contains(&dropped.id))
+            .count()
+    });
+    let dead = dead_dropped.sum::<usize>()
+        + rows
+            .iter()
+            .filter(|row| {
+                row.cause == Cause::Recreated
+                    && row
+                        .old
+                        .and_then(Shape::of)
+                        .is_some_and(|shape| !shape.is_hash())
+            })
+            .count();
     let only_carried = description
         .carried
         .iter()
@@ -162,6 +195,9 @@ pub fn describe(
         .filter(|(_, value)| value.old.is_some())
         .map(|(kind, _)| kind.noun())
         .collect();
+    let dropped = dropped_rows(plan);
+    let undone = undone_rows(plan);
+    let warnings: Vec<String> = plan.warnings.iter().map(ToString::to_string).collect();
     let left_out = declined_rows(&description.omissions.left_out);
     let inseparable = declined_rows(&description.omissions.inseparable);
     markdown::fitted("pull_request.md", MAX_BODY_BYTES, |most| {
@@ -177,6 +213,9 @@ pub fn describe(
             "carried": markdown::first(description.carried, most),
             "left_out": markdown::first(&left_out, most),
             "inseparable": markdown::first(&inseparable, most),
+            "dropped": markdown::first(&dropped, most),
+            "undone": markdown::first(&undone, most),
+            "warnings": markdown::first(&warnings, most),
             "rebinds": rebinds,
             "replaced_data": replaced_data,
             "immutable": markdown::first(&immutable, most),

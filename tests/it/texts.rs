@@ -202,3 +202,57 @@ fn the_check_on_a_persons_pull_request() {
         .replace("a: 1", "a: 2");
     assert_check("check_findings", check_of("edit", WEB, edited));
 }
+
+#[test]
+fn a_body_shows_the_image_bump_that_it_undoes() {
+    let stage = Stage::new("pullRequest: {autoMerge: {causes: [recreated, edited]}}\n");
+    let image = "image:\n  tag: 1.0.0 # {\"$imagepolicy\": \"flux-system:shop:tag\"}\n";
+    let files = [(WEB_TEMPLATE, format!("{image}{}", template("web")))];
+    stage.repo.commit("main", "Add an image", files);
+    let world = stage.serve();
+    world.merge(1);
+
+    world.web.recreate();
+    let bumped = world
+        .repo
+        .file("main", WEB)
+        .unwrap()
+        .replace("1.0.0", "1.4.0");
+    world.push([(WEB, bumped)]);
+    assert_pull("body_undoes_an_edit", &world, 2);
+}
+
+#[test]
+fn a_body_names_a_dropped_id_and_what_was_left_out() {
+    let stage = Stage::new("");
+    let [_, gone] = ["a", "b"].map(|name| stage.staging.subnet(name).tag("tier", "private"));
+    let marked = [(
+        "environments/staging/net.yaml",
+        "subnets: none # arnsync: subnets tag:tier=private\n",
+    )];
+    stage.repo.commit("main", "Add subnets", marked);
+    let world = stage.serve();
+    world.merge(1);
+    world.web.recreate();
+    world.refresh();
+    world.repo.close(2);
+    world.settle();
+
+    gone.delete();
+    world.refresh();
+    assert_has(&world.pull().body, &[&gone.id()]);
+    assert_pull("body_dropped_and_left_out", &world, 3);
+}
+
+#[test]
+fn a_formatters_quotes_open_no_pull_request() {
+    let world = World::in_sync("");
+    let id = world.web.id();
+    let formatted = world
+        .repo
+        .file("main", WEB)
+        .unwrap()
+        .replace(&id, &format!("\"{id}\""));
+    world.push([(WEB, formatted)]);
+    assert_eq!(world.repo.branches(), ["main"]);
+}
