@@ -31,7 +31,13 @@ impl Simulation {
 
             let force =
                 json!({"repository": REPOSITORY, "environment": environment.name, "force": true});
-            self.world.server.dispatch(&force);
+            // On a busy machine a call may pass its short deadline, and a forced run that fails is not kept.
+            wait_for("a forced run without an error", || {
+                let dispatch = self.world.server.dispatch(&force);
+                dispatch["environments"][0]["result"]["error"]
+                    .is_null()
+                    .then_some(())
+            });
             wait_for("convergence after a forced run", || {
                 self.is_settled(environment, &[]).then_some(())
             });

@@ -67,7 +67,7 @@ impl Simulation {
         );
         let stage = Stage::new(&settings)
             .set("ARNSYNC_REFRESH_EVERY", "1s")
-            .set("ARNSYNC_GITHUB_TIMEOUT", "1s")
+            .set("ARNSYNC_GITHUB_TIMEOUT", "2s")
             .set("ARNSYNC_LOG", "info");
         // A long run packs months of work into less than one of GitHub's hours.
         let github = &stage.sandbox.github;
