@@ -14,6 +14,9 @@ render:
   - template: shared/ids.yaml.gotmpl
     output: environments/{environment}/ids.yaml
 inputs: shared
+sharedPaths: [argocd/appset.yaml]
+pasted: watch
+ignoreIds: ["arn:aws:iam::*:role/partner-*"]
 vars: { team: platform }
 header: true
 

@@ -18,6 +18,7 @@ mod proposal;
 mod render;
 mod server;
 mod store;
+mod watch;
 mod workspace;
 
 use std::process::ExitCode;

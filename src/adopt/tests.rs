@@ -1,17 +1,54 @@
+use std::collections::BTreeSet;
+
 use proptest::prelude::*;
 
-use super::{Action, Pasted, Status, Subject, mark, scan};
+use super::candidate::Candidate;
+use super::run::Adoption;
+use super::style::CommentStyle;
+use super::{Action, Options, Pasted, Status};
 use crate::base::repo_path::RepoPath;
+use crate::config::Config;
+use crate::lookup::{Inventory, Need, Source};
 use crate::marker::tests::properties::{files, jumbles, seeded};
 use crate::marker::tests::{SAVINGS, ids, inventory, read};
+use crate::workspace::{FileIds, IdIndex};
 
+/// Stands for AWS where the inventory already holds all that may be read.
+struct Denies;
+
+impl Source for Denies {
+    fn read(&mut self, needs: &BTreeSet<Need>, inventory: &mut Inventory) -> anyhow::Result<()> {
+        needs.iter().for_each(|need| inventory.deny(need, "denied"));
+        Ok(())
+    }
+
+    fn read_again(&mut self, _: &BTreeSet<Need>, _: &mut Inventory) -> anyhow::Result<bool> {
+        Ok(false)
+    }
+}
+
+/// The rows for a file, and its new text if it gains a marker.
 fn adopt(name: &str, text: &str) -> (Vec<Pasted>, Option<String>) {
-    let subject = Subject {
-        path: RepoPath::new(name).unwrap(),
-        found: scan::find(text),
-        marked: read(name, text).map_err(|error| error.message),
+    let settings = "region: eu-west-1\nenvironments: {qa: {account: 111111111111}}";
+    let config = Config::parse(settings).unwrap();
+    let path = RepoPath::new(name).unwrap();
+    let mut index = IdIndex::default();
+    index
+        .files
+        .insert(path.clone(), FileIds::scan(&path, text, None));
+    let candidate = Candidate {
+        marked: read(name, text).ok(),
+        obstacle: None,
+        style: CommentStyle::FREE,
     };
-    mark::adopt(&subject, &inventory(), &str::to_owned)
+    let adoption = Adoption {
+        environment: config.named("qa").unwrap(),
+        options: Options::default(),
+        index: &index,
+        candidates: &[(path, candidate)].into(),
+    };
+    let mut survey = adoption.run(&mut inventory(), &mut Denies).unwrap();
+    (survey.ids, survey.files.pop().map(|(_, text)| text))
 }
 
 #[test]
@@ -64,10 +101,10 @@ fn what_cannot_be_marked_says_why_and_holds_up_nothing_else() {
     let elsewhere = |from, to| ids("a: TG/web/2").replace(from, to);
     for (line, status, note) in [
         ("a: TG/gone/0", Status::Dead, "named `gone`"),
-        ("a: sg-00000000", Status::Dead, "not in this account"),
+        ("a: sg-0000dead", Status::NotFound, "not in this account"),
         (
             "a: db-00.elb.eu-west-1.amazonaws.com",
-            Status::Dead,
+            Status::NotFound,
             "whose it was",
         ),
         ("a: CERT/3", Status::Unusable, "it is expired"),
@@ -87,14 +124,17 @@ fn what_cannot_be_marked_says_why_and_holds_up_nothing_else() {
             "region=us-east-1",
         ),
         (
-            "a: arn:aws:iam::111111111111:user/web",
+            "a: arn:aws:lambda:eu-west-1:111111111111:function:web",
             Status::Unsupported,
             "",
         ),
         ("a: nat-0123abcd", Status::Unsupported, ""),
-        ("a: vpc-0123456789abcdef01", Status::Malformed, "8 or 17"),
+        (
+            "a: vpc-0123456789abcdef01",
+            Status::Malformed,
+            "copy it again",
+        ),
         ("a: vpc-0000000c", Status::Live, "Name tag"),
-        ("a: 1 # vpc-0000000b", Status::Live, "in a comment"),
         (
             "a: vpc-0000000b # kpt-set: ${vpc}",
             Status::Live,
@@ -106,19 +146,20 @@ fn what_cannot_be_marked_says_why_and_holds_up_nothing_else() {
             "no lookup `vcp`",
         ),
         (
-            "a: sg-0000000a,sg-00000000",
+            "a: sg-0000000a,sg-0000dead",
             Status::Live,
             "shares its line",
         ),
-        ("a: TG/web/2,TG/web/0", Status::Live, "by hand"),
+        ("a: TG/web/2,TG/web/0", Status::Live, "just this id"),
     ] {
         let before = ids(&format!("{line}\nb: sg-0000000a"));
         let (rows, text) = adopt("f.yaml", &before);
-        assert_eq!(
-            (rows[0].status, rows[0].action),
-            (status, Action::Skip),
-            "{line}"
-        );
+        // An id that has a lookup gets a link in place of the marker.
+        let action = rows[0]
+            .lookup
+            .as_ref()
+            .map_or(Action::Skip, |_| Action::Link);
+        assert_eq!((rows[0].status, rows[0].action), (status, action), "{line}");
         assert!(
             rows[0].note.as_deref().unwrap_or_default().contains(note),
             "{:?}",

@@ -2,6 +2,7 @@
 
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::Node;
+use crate::workspace::Occurrence;
 
 pub struct Document {
     pub path: RepoPath,
@@ -10,6 +11,9 @@ pub struct Document {
     pub origin: Origin,
     /// False for a kustomization that is only read for what it says about the others.
     pub owned: bool,
+    /// Whether it is a manifest or a file of settings, and not a program.
+    pub is_data: bool,
+    pub ids: Vec<Occurrence>,
     /// Its YAML documents, or `None` if it does not parse. Empty if it holds nothing that a rule reads.
     pub yaml: Option<Vec<Node>>,
 }

@@ -5,17 +5,18 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::document::{Document, Origin};
 use super::kubernetes::Object;
 use super::kubernetes::kustomize::{Overlays, is_kustomization};
-use crate::base::arn::Arn;
+use crate::base::arn::Region;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::base::yaml::{self, Node};
-use crate::lookup::{self};
+use crate::catalog;
 use crate::plan::{FilePlan, Plan};
-use crate::workspace::Workspace;
+use crate::workspace::{FileIds, Workspace};
 
 const MANIFESTS: [&str; 3] = ["yaml", "yml", "json"];
-/// Prose and programs are left alone: an id there may be an example.
+/// Prose is left alone, since an id there may be an example.
+const PROSE: [&str; 3] = ["md", "rst", "adoc"];
 const SETTINGS: [&str; 8] = [
     "tfvars",
     "toml",
@@ -57,7 +58,6 @@ impl Documents {
     /// The files as a plan would leave them.
     pub fn planned(workspace: &Workspace, plan: &Plan) -> Self {
         let outputs = workspace.outputs();
-        let templates: BTreeSet<&RepoPath> = outputs.values().flatten().collect();
         let owned: BTreeSet<&RepoPath> = workspace.owned_files().chain(outputs.keys()).collect();
         let kustomizations = workspace.files().filter(|path| is_kustomization(path));
         let paths: BTreeSet<&RepoPath> = owned.iter().copied().chain(kustomizations).collect();
@@ -66,12 +66,15 @@ impl Documents {
         let mut unreadable = BTreeSet::new();
         for path in paths {
             let is_data = is_manifest(path) || SETTINGS.contains(&path.extension());
-            if !is_data || templates.contains(path) || workspace.in_chart_templates(path) {
+            let is_template = workspace.is_template(path) || workspace.in_chart_templates(path);
+            if is_template || PROSE.contains(&path.extension()) {
                 continue;
             }
             let text = match planned_text(workspace, plan, path) {
                 Ok(Some(text)) => text::normalize(&text).into_owned(),
                 Ok(None) => continue,
+                // It is most likely an image or an archive.
+                Err(_) if !is_data => continue,
                 Err(error) => {
                     unreadable.insert(format!("{path}: {}", error.message));
                     continue;
@@ -88,6 +91,8 @@ impl Documents {
             let template = outputs.get(path).and_then(|templates| templates.first());
             let document = Document {
                 path: path.clone(),
+                is_data,
+                ids: FileIds::scan(path, &text, Some(&workspace.environment.account)).ids,
                 text,
                 origin: template.cloned().map_or(Origin::File, Origin::Template),
                 owned: owned.contains(path),
@@ -100,6 +105,16 @@ impl Documents {
             looked_up: looked_up(plan),
             by_path,
             unreadable,
+        }
+    }
+
+    /// Leaves only the ids that are new since `before`, and takes all ids from that.
+    pub fn keep_only_new_ids(&mut self, before: &mut Self) {
+        for (path, earlier) in &mut before.by_path {
+            let old: HashSet<String> = earlier.ids.drain(..).map(|id| id.id).collect();
+            if let Some(document) = self.by_path.get_mut(path) {
+                document.ids.retain(|id| !old.contains(&id.id));
+            }
         }
     }
 
@@ -151,27 +166,31 @@ fn parse(path: &RepoPath, text: &str) -> Result<Vec<Node>, Diagnostic> {
     }
 }
 
-/// The ARNs that lookups with `region=` may have given. It goes by the lookups' regions, not their answers, so that it holds offline too.
+/// The ids that lookups with `region=` may have given. It goes by the lookups' regions, not their
+/// answers, so that it holds offline too.
 fn looked_up(plan: &Plan) -> HashSet<String> {
     let mut ids = HashSet::new();
     for file in &plan.files {
-        let regions = file
+        let regions: HashSet<&Region> = file
             .uses
             .iter()
-            .filter_map(|used| used.query.region.as_ref());
-        let regions: HashSet<&str> = regions.map(|region| region.as_str()).collect();
-        let texts = file
-            .proposed()
-            .map(|change| &change.text)
-            .into_iter()
-            .chain([&file.committed]);
-        let tokens = texts
-            .flatten()
-            .filter(|_| !regions.is_empty())
-            .flat_map(|text| lookup::tokens(text));
-        let there = tokens
-            .filter(|token| Arn::parse(token.text).is_some_and(|arn| regions.contains(arn.region)));
-        ids.extend(there.map(|token| token.text.to_owned()));
+            .flat_map(|used| &used.query.region)
+            .collect();
+        if regions.is_empty() {
+            continue;
+        }
+        let proposed = file.proposed().and_then(|change| change.text.as_ref());
+        for text in proposed.into_iter().chain(&file.committed) {
+            for found in catalog::scan(text) {
+                if found
+                    .origin()
+                    .region
+                    .is_some_and(|region| regions.contains(&region))
+                {
+                    ids.insert(found.text.to_owned());
+                }
+            }
+        }
     }
     ids
 }

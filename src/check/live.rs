@@ -3,11 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
-use crate::base::arn::Arn;
+use crate::base::arn::{AccountId, Arn};
 use crate::base::text;
-use crate::lookup::{
-    Function, Inventory, Kind, Listing, Liveness, Miss, Need, Part, Query, Read, Resource, Shape,
-};
+use crate::catalog::{Function, Kind, Resource, Shape};
+use crate::lookup::{Gaps, Inventory, Listing, Liveness, Miss, Need, Part, Query, Read};
 
 /// Each search for near names reads a whole listing, so only this many findings get one.
 const MAX_SUGGESTIONS: usize = 50;
@@ -34,20 +33,12 @@ impl<T> Seen<T> {
     }
 }
 
-/// What one pass of the rules asked in vain.
-#[derive(Default)]
-pub(super) struct Gaps {
-    pub unread: BTreeSet<Need>,
-    /// The reads that showed something to be missing.
-    pub doubted: BTreeSet<Need>,
-    /// The reasons.
-    pub denied: BTreeSet<String>,
-}
-
 /// Answers the rules' questions from an inventory, and notes the reads that it lacks.
 pub(super) struct Live<'a> {
     inventory: &'a Inventory,
     gaps: RefCell<Gaps>,
+    /// The reasons for the reads that were denied.
+    denied: RefCell<BTreeSet<String>>,
     suggestions: Cell<usize>,
 }
 
@@ -56,12 +47,14 @@ impl<'a> Live<'a> {
         Self {
             inventory,
             gaps: RefCell::default(),
+            denied: RefCell::default(),
             suggestions: Cell::new(0),
         }
     }
 
-    pub fn gaps(self) -> Gaps {
-        self.gaps.into_inner()
+    /// What the rules asked in vain, and the reasons for the reads that were denied.
+    pub fn finish(self) -> (Gaps, BTreeSet<String>) {
+        (self.gaps.into_inner(), self.denied.into_inner())
     }
 
     fn need(&self, kind: Kind, part: Part) -> Need {
@@ -74,7 +67,7 @@ impl<'a> Live<'a> {
         match self.inventory.state(&need) {
             Read::Done => return true,
             Read::Unread => gaps.unread.insert(need),
-            Read::Denied(reason) => gaps.denied.insert(reason.clone()),
+            Read::Denied(reason) => self.denied.borrow_mut().insert(reason.clone()),
         };
         false
     }
@@ -85,15 +78,30 @@ impl<'a> Live<'a> {
         listing.filter(|_| read)
     }
 
-    /// Only the environment's own account and region are asked: a file must not send reads elsewhere.
     pub fn by_id(&self, id: &str) -> Seen<&'a Resource> {
-        let here = Arn::parse(id).is_none_or(|arn| {
-            arn.region == self.inventory.region.as_str()
-                && arn.account == self.inventory.account.as_str()
-        });
-        let Some(shape) = Shape::of(id).filter(|_| here) else {
+        Shape::of(id).map_or(Seen::Unknown, |shape| self.by_shape(shape, id))
+    }
+
+    /// Whether the configuration names this account as one that the environment uses.
+    pub fn may_read(&self, account: &AccountId) -> bool {
+        self.inventory
+            .accounts
+            .values()
+            .any(|further| further == account)
+    }
+
+    /// Only the environment's own account and region are asked: a file must not send reads elsewhere.
+    pub fn by_shape(&self, shape: Shape, id: &str) -> Seen<&'a Resource> {
+        let origin = shape.origin(id);
+        let is_here = origin
+            .account
+            .is_none_or(|account| account == self.inventory.account)
+            && origin
+                .region
+                .is_none_or(|region| region == self.inventory.region);
+        if !is_here {
             return Seen::Unknown;
-        };
+        }
         let reads = self.inventory.reads_for(shape, id).into_iter();
         let mut reads =
             reads.filter(|need| need.account.is_none() && need.region == self.inventory.region);
@@ -133,8 +141,7 @@ impl<'a> Live<'a> {
     }
 
     pub fn by_tag(&self, kind: Kind, key: &str, value: &str) -> Seen<Vec<&'a Resource>> {
-        let plural = false;
-        let mut query = Query::new(Function { kind, plural });
+        let mut query = Query::new(Function::single(kind));
         query.tags.insert(key.to_owned(), value.to_owned());
         self.matching(&query)
     }
@@ -157,9 +164,9 @@ impl<'a> Live<'a> {
             return format!("use the current id; a `{function}` lookup keeps it true");
         };
         match self.by_name(kind, name) {
-            Seen::Found(heir) => format!(
+            Seen::Found(successor) => format!(
                 "`{name}` is now {}; the lookup `{function} {name}` keeps it true",
-                heir.id
+                successor.id
             ),
             _ => {
                 let create = format!("create the {}, or use another", kind.noun());

@@ -4,7 +4,6 @@
 //! [`rules`] report findings in those, and [`place`] moves each to the line that a person would edit.
 
 mod cluster;
-mod comments;
 mod document;
 mod documents;
 mod finding;

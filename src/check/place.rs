@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::comments::{self, Directive};
 use super::document::Origin;
 use super::documents::Documents;
 use super::finding::{Finding, Findings, Level};
@@ -11,6 +10,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{Rule, RuleSetting};
 use crate::workspace::Workspace;
+use crate::workspace::directive::{self, Directive};
 
 /// Longer messages and fixes are cut: they quote users' text.
 const MAX_MESSAGE: usize = 1000;
@@ -63,7 +63,7 @@ fn directive(lines: &[&str], finding: &Finding) -> Directive {
         return Directive::Absent;
     }
     let line = finding.diagnostic.line.unwrap_or_default();
-    comments::directive(lines, line, finding.rule)
+    directive::at(lines, line, finding.rule)
 }
 
 struct Placed<'a> {

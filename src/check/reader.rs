@@ -87,16 +87,19 @@ impl Source for Reader<'_> {
         Ok(())
     }
 
-    /// Two plans and the rules all ask for this; once is enough.
+    /// Two plans and the rules all ask for this, so a read that two answers agree on is not made again.
     fn read_again(
         &mut self,
         needs: &BTreeSet<Need>,
         inventory: &mut Inventory,
     ) -> anyhow::Result<bool> {
         let fresh: BTreeSet<Need> = needs.difference(&self.confirmed).cloned().collect();
-        self.confirmed.extend(fresh.iter().cloned());
-        Ok(self.pass(fresh, inventory, |source, needs, inventory| {
+        let differs = self.pass(fresh.clone(), inventory, |source, needs, inventory| {
             source.read_again(needs, inventory)
-        }))
+        });
+        if !differs {
+            self.confirmed.extend(fresh);
+        }
+        Ok(differs)
     }
 }

@@ -13,12 +13,9 @@ use super::subject::Subject;
 use super::{place, rules};
 use crate::base::text;
 use crate::config::Rule;
-use crate::lookup::{Inventory, Source};
+use crate::lookup::{Inventory, fetch_and_evaluate};
 use crate::plan::{self, Plan};
 use crate::workspace::Workspace;
-
-/// An answer may lead to another question: a list, then its tags, then what uses the match.
-const MAX_ROUNDS: usize = 6;
 
 /// Checks a revision as it will be once arnsync has rendered it, and returns that plan too.
 /// A `base` adds the rules that compare revisions, and tells which findings are not new.
@@ -56,6 +53,9 @@ pub fn revision(
     if let Some(deployed) = &deployed {
         let more = checker.before_repair(&plan, deployed, &findings.findings)?;
         findings.findings.extend(more);
+    } else {
+        let more = checker.misplaced_before_repair(&plan, &findings.findings)?;
+        findings.findings.extend(more);
     }
     Ok((plan, Findings::merge([findings])))
 }
@@ -74,8 +74,10 @@ pub fn proposal(
     if changed.is_empty() {
         return Ok(Findings::default());
     }
-    let deployed = Documents::committed(subject.workspace);
-    let proposed = Documents::planned(subject.workspace, plan);
+    let mut deployed = Documents::committed(subject.workspace);
+    let mut proposed = Documents::planned(subject.workspace, plan);
+    // Watching reports on the other ids, and a failed read about one of them must not hold up a repair.
+    proposed.keep_only_new_ids(&mut deployed);
     let mut checker = Checker {
         subject,
         inventory,
@@ -166,6 +168,29 @@ impl Checker<'_, '_> {
         Ok(found)
     }
 
+    /// Finds the ids of another environment that a marker would replace. Until then they are deployed.
+    fn misplaced_before_repair(
+        &mut self,
+        plan: &Plan,
+        known: &[Finding],
+    ) -> anyhow::Result<Vec<Finding>> {
+        if plan.proposed().all(|(file, _)| file.template.is_some()) {
+            return Ok(Vec::new());
+        }
+        let saved = Documents::before_repair(self.subject.workspace, plan);
+        let mut found = self.documents(&saved, None)?.findings;
+        finding::mark_existing(&mut found, known);
+        found.retain(|finding| {
+            let file = plan.file(finding.deployed_file());
+            matches!(
+                finding.rule,
+                Rule::IdWrongEnvironment | Rule::TgbWrongEnvironment
+            ) && !finding.existing
+                && file.is_some_and(|file| file.template.is_none())
+        });
+        Ok(found)
+    }
+
     /// Runs the rules until they ask nothing new of AWS, and reads once more before anything counts as missing.
     fn run(
         &mut self,
@@ -174,19 +199,14 @@ impl Checker<'_, '_> {
         deployed: Option<&Documents>,
         in_saved_files: Vec<Finding>,
     ) -> anyhow::Result<Findings> {
-        let mut rounds = 0;
-        loop {
-            let live = Live::new(self.inventory);
+        let (found, denied) = fetch_and_evaluate(self.inventory, self.reader, |inventory, _| {
+            let live = Live::new(inventory);
             let found = rules::all(self.subject, documents, deployed, &live);
-            let gaps = live.gaps();
-            rounds += 1;
-            if !gaps.unread.is_empty() && rounds < MAX_ROUNDS {
-                self.reader.read(&gaps.unread, self.inventory)?;
-            } else if !self.reader.read_again(&gaps.doubted, self.inventory)? {
-                let mut findings = place::locate(workspace, documents, found, in_saved_files);
-                findings.not_checked = &gaps.denied | &documents.unreadable;
-                return Ok(findings);
-            }
-        }
+            let (gaps, denied) = live.finish();
+            Ok(((found, denied), gaps))
+        })?;
+        let mut findings = place::locate(workspace, documents, found, in_saved_files);
+        findings.not_checked = &denied | &documents.unreadable;
+        Ok(findings)
     }
 }

@@ -8,14 +8,13 @@ use serde::Serialize;
 use super::answers::IdentityArgs;
 use super::exit::Exit;
 use super::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
-use super::plan;
+use super::plan::{self, Mode};
 use super::project::ProjectArgs;
-use crate::adopt::{self, Action, Pasted, Status, Survey};
+use crate::adopt::{self, Action, Kinds, Means, Options, Pasted, Protection, Status, Survey};
 use crate::base::arn::Arn;
-use crate::base::diagnostic::Diagnostic;
-use crate::base::files;
 use crate::base::names::EnvironmentName;
 use crate::base::text;
+use crate::flow::local;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,14 +22,21 @@ pub struct Args {
     project: ProjectArgs,
     #[command(flatten)]
     identity: IdentityArgs,
-    /// Add the markers to the files
+    /// Add the markers and links
     #[arg(long)]
     write: bool,
+    /// Use only links, so that none of your files changes
+    #[arg(long)]
+    links: bool,
+    /// Also adopt the kinds whose ids survive a recreation, such as roles and buckets
+    #[arg(long)]
+    all: bool,
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
+/// One environment in the JSON output.
 #[derive(Serialize)]
 struct Outcome<'a> {
     name: &'a EnvironmentName,
@@ -40,42 +46,49 @@ struct Outcome<'a> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let (project, answers) = (args.project.open()?, args.identity.open()?);
+    let project = args.project.open()?;
+    let answers = args.identity.open()?;
+    let options = Options {
+        kinds: if args.all {
+            Kinds::All
+        } else {
+            Kinds::Changing
+        },
+        means: if args.links {
+            Means::LinksOnly
+        } else {
+            Means::MarkersAndLinks
+        },
+    };
+    let mode = if args.write { Mode::Write } else { Mode::Show };
     let progress = output::progress("Looking up ids", project.environments.len());
     let surveys = project.each(|environment| {
-        let (mut inventory, mut source) = answers.of(environment)?;
-        let survey = adopt::survey(
-            &project.workspace(environment)?,
-            &mut inventory,
-            &mut *source,
-        )?;
-        for (path, text) in survey.files.iter().filter(|_| args.write) {
-            files::write(&path.under(&project.root), text, None)?;
+        let survey = local::survey(&project, &answers, environment, options)?;
+        if mode == Mode::Write {
+            local::adopt(&project, &survey)?;
         }
         progress.inc(1);
         anyhow::Ok(survey)
     });
     drop(progress);
 
-    let (mut exit, mut outcomes, mut warnings) =
-        (Exit::Success, Vec::new(), Vec::<Diagnostic>::new());
+    let mut exit = Exit::Success;
+    let mut outcomes = Vec::new();
+    let mut warnings = Vec::new();
     for (environment, mut result) in surveys {
-        let unknown = |survey: &Survey| survey.ids.iter().any(|id| id.status == Status::Unknown);
-        if result.as_ref().map_or(true, unknown) {
+        if let Ok(survey) = &mut result {
+            warnings.append(&mut survey.warnings);
+        }
+        let was_denied = |id: &Pasted| id.is_wanted && id.status == Status::Unknown;
+        if !result
+            .as_ref()
+            .is_ok_and(|survey| !survey.ids.iter().any(was_denied))
+        {
             exit = Exit::Failed;
         }
-        warnings.extend(
-            result
-                .iter_mut()
-                .flat_map(|survey| survey.skipped.drain(..)),
-        );
         match (args.format, result) {
             (Format::Text, Ok(survey)) => {
-                output::print(
-                    plan::heading(environment)
-                        + &table(&survey.ids)
-                        + &summary(&survey, args.write),
-                )?;
+                output::print(plan::heading(environment) + &describe(&survey, mode))?;
             }
             (Format::Text, Err(error)) => {
                 output::print(plan::heading(environment))?;
@@ -90,24 +103,48 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     warnings.extend(adopt::strays(&project.root, &project.config));
     match args.format {
-        Format::Text => warnings
-            .iter()
-            .for_each(|warning| output::note(warning.render("warning"))),
+        Format::Text => {
+            for warning in &warnings {
+                output::note(warning.render("warning"));
+            }
+        }
         Format::Json => {
-            output::json(&serde_json::json!({ "environments": outcomes, "warnings": warnings }))?
+            output::json(&serde_json::json!({ "environments": outcomes, "warnings": warnings }))?;
         }
     }
     Ok(exit)
 }
 
-fn table(ids: &[Pasted]) -> String {
+/// A row for each id that is adopted or troubled, and one line for each kind of the others.
+fn describe(survey: &Survey, mode: Mode) -> String {
+    if survey.ids.is_empty() {
+        return "  no pasted ids\n\n".to_owned();
+    }
+    let needs_a_row = |id: &&Pasted| {
+        id.is_wanted
+            || id.action != Action::Skip
+            || matches!(
+                id.status,
+                Status::Dead | Status::Unusable | Status::Malformed
+            )
+    };
+    let (in_full, by_kind): (Vec<&Pasted>, Vec<&Pasted>) = survey.ids.iter().partition(needs_a_row);
+    let counts = status_counts(survey.ids.iter());
+    let next = next_step(survey, mode);
+    format!(
+        "{}{}  {counts}\n  {next}\n\n",
+        table(&in_full),
+        kinds(&by_kind)
+    )
+}
+
+fn table(ids: &[&Pasted]) -> String {
     let mut table = String::new();
     for file in ids.chunk_by(|a, b| a.file == b.file) {
-        let widest = |width: fn(&Pasted) -> usize| file.iter().map(width).max().unwrap_or(0);
-        let (status_width, id_width) = (
-            widest(|id| id.status.word().len()),
-            widest(|id| short(id).len()).min(60),
-        );
+        let widest =
+            |width: fn(&Pasted) -> usize| file.iter().map(|id| width(id)).max().unwrap_or(0);
+        let status_width = widest(|id| id.status.label().len());
+        let id_width = widest(|id| short(id).len()).min(60);
         let _ = writeln!(table, "  {BOLD}{}{BOLD:#}", file[0].file);
         for id in file {
             let colour = match id.status {
@@ -116,19 +153,20 @@ fn table(ids: &[Pasted]) -> String {
                 Status::Unsupported => DIM,
                 _ => YELLOW,
             };
-            let (status, advice) = (id.status.word(), output::plain(&advice(id)));
-            let row = format!(
-                "{:>7}  {colour}{status:<status_width$}{colour:#}  {:<id_width$}  {advice}",
+            let _ = writeln!(
+                table,
+                "{:>7}  {colour}{:<status_width$}{colour:#}  {:<id_width$}  {}",
                 id.line,
-                short(id)
+                id.status.label(),
+                short(id),
+                output::plain(&advice(id))
             );
-            let _ = writeln!(table, "{}", row.trim_end());
         }
     }
     table
 }
 
-/// Without the account and region that the heading gives already.
+/// The id without the account and region that the heading gives already.
 fn short(id: &Pasted) -> &str {
     let at_home = matches!(id.status, Status::Live | Status::Dead | Status::Unusable);
     Arn::parse(&id.id)
@@ -137,42 +175,101 @@ fn short(id: &Pasted) -> &str {
 }
 
 fn advice(id: &Pasted) -> String {
-    let (lookup, note) = (
-        id.lookup.as_deref().unwrap_or_default(),
-        id.note.as_deref().unwrap_or_default(),
-    );
+    let lookup = id.lookup.as_deref().unwrap_or_default();
+    let note = id
+        .note
+        .as_ref()
+        .map(|note| format!(" ({note})"))
+        .unwrap_or_default();
     match id.action {
         Action::AlreadyMarked => "has its marker".to_owned(),
-        Action::Mark if note.is_empty() => format!("+ {lookup}"),
-        Action::Mark => format!("+ {lookup} ({note})"),
-        Action::Skip if lookup.is_empty() => note.to_owned(),
-        Action::Skip => format!("{note} ({lookup})"),
+        Action::AlreadyLinked => "has its link".to_owned(),
+        Action::Mark => format!("+ {lookup}{note}"),
+        Action::Link => format!("+ link {lookup}{note}"),
+        Action::Skip if lookup.is_empty() => format!("{}{note}", protection(id)),
+        Action::Skip => format!("{}{note}; its lookup is {lookup}", protection(id)),
     }
 }
 
-fn summary(Survey { ids, files, .. }: &Survey, written: bool) -> String {
+fn protection(id: &Pasted) -> &'static str {
+    match id.protection {
+        Protection::Marker | Protection::Link => "kept",
+        Protection::Watched => "watched",
+        Protection::Unchecked => "unchecked",
+    }
+}
+
+/// `iamRole: 12 watched (12 live)`, for each kind.
+fn kinds(ids: &[&Pasted]) -> String {
+    let mut groups: BTreeMap<(&str, &str), Vec<&Pasted>> = BTreeMap::new();
+    for id in ids {
+        groups
+            .entry((&id.kind, protection(id)))
+            .or_default()
+            .push(id);
+    }
+    if groups.is_empty() {
+        return String::new();
+    }
+    let mut text = format!(
+        "  {BOLD}Not adopted{BOLD:#} {DIM}(these survive a recreation or have no lookup; `arnsync ids` \
+         lists them){DIM:#}\n"
+    );
+    for ((kind, protection), ids) in groups {
+        let statuses = status_counts(ids.iter().copied());
+        let _ = writeln!(
+            text,
+            "{:>7}  {kind:<20} {protection} ({statuses})",
+            ids.len()
+        );
+    }
+    text
+}
+
+/// `2 live, 1 dead`.
+fn status_counts<'a>(ids: impl Iterator<Item = &'a Pasted>) -> String {
     let mut counts: BTreeMap<Status, usize> = BTreeMap::new();
-    ids.iter()
-        .for_each(|id| *counts.entry(id.status).or_default() += 1);
+    for id in ids {
+        *counts.entry(id.status).or_default() += 1;
+    }
     let counts: Vec<String> = counts
         .iter()
-        .map(|(status, count)| format!("{count} {}", status.word()))
+        .map(|(status, count)| format!("{count} {}", status.label()))
         .collect();
-    let marks = || ids.iter().filter(|id| id.action == Action::Mark);
-    let work = format!(
-        "{} in {}",
-        text::count(marks().count(), "id"),
-        text::count(files.len(), "file")
-    );
-    let next = match marks().filter(|id| id.successor.is_some()).count() {
-        _ if ids.is_empty() => return "  no pasted ids\n\n".to_owned(),
-        _ if files.is_empty() => "nothing to mark".to_owned(),
-        _ if !written => format!("`arnsync adopt --write` marks {work}"),
-        0 => format!("marked {work}"),
-        dead => format!(
-            "marked {work}; `arnsync render` repairs {}",
-            text::count(dead, "dead id")
-        ),
-    };
-    format!("  {}\n  {next}\n\n", counts.join(", "))
+    counts.join(", ")
+}
+
+/// What `--write` would do, or has done.
+fn next_step(survey: &Survey, mode: Mode) -> String {
+    let mut steps = Vec::new();
+    let mut repairs = 0;
+    for (action, will, did) in [
+        (Action::Mark, "marks", "marked"),
+        (Action::Link, "links", "linked"),
+    ] {
+        let mut ids: Vec<&Pasted> = survey.ids.iter().filter(|id| id.action == action).collect();
+        if ids.is_empty() {
+            continue;
+        }
+        repairs += ids.iter().filter(|id| id.successor.is_some()).count();
+        let count = text::count(ids.len(), "id");
+        ids.dedup_by_key(|id| &id.file);
+        let verb = if mode == Mode::Write { did } else { will };
+        steps.push(format!(
+            "{verb} {count} in {}",
+            text::count(ids.len(), "file")
+        ));
+    }
+    let steps = steps.join(" and ");
+    match mode {
+        _ if steps.is_empty() => "nothing to mark or link".to_owned(),
+        Mode::Show => format!("`arnsync adopt --write` {steps}"),
+        Mode::Write if repairs == 0 => steps,
+        Mode::Write => {
+            format!(
+                "{steps}; `arnsync render` repairs {}",
+                text::count(repairs, "dead id")
+            )
+        }
+    }
 }

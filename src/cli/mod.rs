@@ -7,6 +7,7 @@ mod dispatch;
 mod doctor;
 mod exit;
 mod iam_policy;
+mod ids;
 mod init;
 mod inventory;
 mod output;
@@ -40,6 +41,8 @@ struct Cli {
 enum Command {
     /// Run the GitHub App
     Serve(serve::Args),
+    /// List the AWS ids in a checkout: what there is, what is dead, and who uses it
+    Ids(ids::Args),
     /// Show what would change, and write nothing
     Plan(plan::Args),
     /// Write the files, each atomically
@@ -54,7 +57,7 @@ enum Command {
     Dispatch(dispatch::Args),
     /// Write .arnsync.yaml from the repository's layout and its gomplate workflow
     Init(init::Args),
-    /// Find pasted ids, look each up in reverse, and add markers
+    /// Find pasted ids, look each up in reverse, and add markers or links
     Adopt(adopt::Args),
     /// Check a set-up from end to end, and say how to fix it
     Doctor(doctor::Args),
@@ -113,6 +116,7 @@ impl Command {
             Self::Render(args) => plan::run(&args, plan::Mode::Write),
             Self::Inventory(args) => inventory::run(&args),
             Self::Check(args) => check::run(&args),
+            Self::Ids(args) => ids::run(&args),
             Self::Init(args) => init::run(&args),
             Self::Adopt(args) => adopt::run(&args),
             Self::Completions { shell } => {

@@ -1,5 +1,6 @@
 //! `arnsync plan` and `arnsync render`.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use serde::Serialize;
@@ -13,6 +14,7 @@ use crate::base::names::EnvironmentName;
 use crate::config::Environment;
 use crate::flow::local;
 use crate::plan::{FileReport, Report, State};
+use crate::watch::IdState;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +53,7 @@ pub fn run(args: &Args, mode: Mode) -> anyhow::Result<Exit> {
     let answers = args.answers.open()?;
     let progress = output::progress("Planning environments", project.environments.len());
     let plans = project.each(|environment| {
-        let plan = local::plan(&project, &answers, environment);
+        let plan = local::plan_and_watch(&project, &answers, environment);
         progress.inc(1);
         plan
     });
@@ -60,11 +62,11 @@ pub fn run(args: &Args, mode: Mode) -> anyhow::Result<Exit> {
     let mut exit = Exit::Success;
     let mut outcomes = Vec::new();
     for (environment, plan) in plans {
-        let result = plan.and_then(|plan| {
+        let result = plan.and_then(|(plan, report)| {
             if mode == Mode::Write {
                 local::write(&project, &plan)?;
             }
-            Ok(Report::of(&plan))
+            Ok(report)
         });
         exit = exit.max(match &result {
             Ok(report) if mode == Mode::Show && report.changes() > 0 => {
@@ -127,7 +129,57 @@ fn describe_in(report: &Report, mode: Mode) -> String {
     for file in &report.files {
         let _ = describe_file(&mut text, file, mode);
     }
-    text + &format!("  {}\n\n", report.summary())
+    let _ = describe_ids(&mut text, report, mode);
+    let _ = writeln!(text, "  {}", report.summary());
+    if let Some(coverage) = &report.coverage {
+        let _ = writeln!(text, "  ids: {coverage}");
+        for gap in coverage.gaps() {
+            let _ = writeln!(text, "  {DIM}not checked: {}{DIM:#}", output::plain(&gap));
+        }
+    }
+    text + "\n"
+}
+
+/// A line for each troubled id, except those that were just repaired.
+fn describe_ids(text: &mut String, report: &Report, mode: Mode) -> std::fmt::Result {
+    let changed = report
+        .files
+        .iter()
+        .filter(|file| file.state == State::Changed);
+    let written: HashSet<_> = changed
+        .filter(|_| mode == Mode::Write)
+        .map(|file| &file.path)
+        .collect();
+    for (state, colour, label) in [
+        (IdState::Dead, RED, "dead id"),
+        (IdState::Unusable, YELLOW, "unusable"),
+        (IdState::NotFound, YELLOW, "not found"),
+    ] {
+        for row in report.ids_in_state(state) {
+            if row.kept_by.is_some() && written.contains(&row.file) {
+                continue;
+            }
+            write!(
+                text,
+                "  {colour}{label:<9}{colour:#} {}:{}: ",
+                row.file, row.line
+            )?;
+            let note = output::plain(row.note.as_deref().unwrap_or_default());
+            match &row.successor {
+                _ if state != IdState::Dead => writeln!(text, "{}: {note}", row.id)?,
+                None => writeln!(text, "AWS no longer has {}", row.id)?,
+                Some(new) => {
+                    let lookup = output::plain(&new.lookup);
+                    writeln!(
+                        text,
+                        "AWS no longer has {}; `{lookup}` now gives {}",
+                        row.id, new.id
+                    )?;
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 fn describe_file(text: &mut String, file: &FileReport, mode: Mode) -> std::fmt::Result {
@@ -152,13 +204,6 @@ fn describe_file(text: &mut String, file: &FileReport, mode: Mode) -> std::fmt::
             writeln!(text, "  {:<9} {path}\n{}", cause.word(), output::diff(diff))?
         }
         _ => {}
-    }
-    let repaired = file.state == State::Changed;
-    for id in file.dead.iter().filter(|_| !(written && repaired)) {
-        writeln!(
-            text,
-            "  {RED}dead id{RED:#}   {path}: AWS no longer has {id}"
-        )?;
     }
     for problem in &file.problems {
         let label = match problem.state {

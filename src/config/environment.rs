@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::files::{FileSettings, Render, TEMPLATE_SUFFIXES};
 use super::raw::{self, AutoMerge, CONFIG_FILE, Deployer, ServiceController, SignCommits};
 use super::rule::{Rule, RuleSetting};
+use super::watching::WatchSettings;
 use crate::base::arn::{AccountId, Region, RoleArn};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::{BranchName, EnvironmentName};
@@ -29,6 +30,7 @@ pub struct Environment {
     /// By the name that lookups give as `account=`.
     pub accounts: BTreeMap<String, FurtherAccount>,
     pub files: FileSettings,
+    pub watch: WatchSettings,
     pub vars: serde_json::Map<String, serde_json::Value>,
     pub holds: Vec<Hold>,
     pub header: bool,
@@ -100,6 +102,7 @@ impl Environment {
 
         let files = values.files(&raw)?;
         let accounts = values.accounts(&raw)?;
+        let watch = values.watch(&raw)?;
         let holds = raw.hold.into_iter().map(|hold| {
             Ok(Hold {
                 files: values.patterns("hold", &hold.files)?,
@@ -123,6 +126,7 @@ impl Environment {
                 .transpose()?,
             accounts,
             files,
+            watch,
             vars: raw.vars,
             holds: holds.collect::<Result<_, Diagnostic>>()?,
             header: raw.header.unwrap_or(true),
@@ -266,6 +270,7 @@ impl Values<'_> {
             exclude: self.patterns("exclude", &raw.exclude)?,
             renders: Vec::new(),
             inputs: self.patterns("inputs", &raw.inputs)?,
+            shared: self.patterns("sharedPaths", &raw.shared_paths)?,
         };
         for render in &raw.render {
             let template = self.parse("render", &render.template, RepoPath::new)?;
@@ -275,6 +280,13 @@ impl Values<'_> {
             files.renders.push(Render { template, output });
         }
         Ok(files)
+    }
+
+    fn watch(&self, raw: &raw::Settings) -> Result<WatchSettings, Diagnostic> {
+        let globs = raw.ignore_ids.iter();
+        let globs = globs.map(|text| self.parse("ignoreIds", text, WatchSettings::glob));
+        WatchSettings::new(raw.pasted, &globs.collect::<Result<Vec<_>, _>>()?)
+            .map_err(|message| self.key.error(CONFIG_FILE, message))
     }
 
     fn parse<T>(

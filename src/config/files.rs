@@ -15,6 +15,8 @@ pub struct FileSettings {
     pub renders: Vec<Render>,
     /// `inputs`, and the templates of `render`.
     pub inputs: Patterns,
+    /// `sharedPaths`. These are inputs, but no environment owns them.
+    pub shared: Patterns,
 }
 
 /// A template that is not beside its output.
@@ -25,12 +27,13 @@ pub struct Render {
 }
 
 impl FileSettings {
-    /// Whether `path` takes in this file, or the template or output beside it.
+    /// Whether `path` takes in this file, or the template or output beside it, and it is not shared.
     pub fn owns(&self, file: &str) -> bool {
         let owns_counterpart = |suffix: &&str| match file.strip_suffix(suffix) {
             Some(output) => self.path.matches(output),
             None => self.path.matches(&format!("{file}{suffix}")),
         };
-        self.path.matches(file) || TEMPLATE_SUFFIXES.iter().any(owns_counterpart)
+        let is_in_path = self.path.matches(file) || TEMPLATE_SUFFIXES.iter().any(owns_counterpart);
+        is_in_path && !self.shared.matches(file)
     }
 }

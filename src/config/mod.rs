@@ -6,9 +6,11 @@ pub mod raw;
 mod repository;
 mod rule;
 pub mod schema;
+mod watching;
 
 pub use environment::{Environment, Hold, PullRequestSettings};
 pub use files::FileSettings;
-pub use raw::{AutoMerge, CONFIG_FILE, Cause, MergeMethod, SignCommits};
+pub use raw::{AutoMerge, CONFIG_FILE, Cause, MergeMethod, Pasted, SignCommits};
 pub use repository::Config;
 pub use rule::{Rule, RuleSetting};
+pub use watching::WatchSettings;

@@ -28,9 +28,18 @@ pub struct Settings {
     pub path: Option<Vec<String>>,
     /// Which owned files are templates. Default: `**/*.gotmpl` and `**/*.tera`.
     pub include: Option<Vec<String>>,
-    /// Owned files that are neither rendered nor searched for markers.
+    /// Owned files that are neither rendered nor searched for markers and ids.
     #[serde(default)]
     pub exclude: Vec<String>,
+    /// Files that hold several environments' ids. No environment owns them, and each watches them.
+    #[serde(default)]
+    pub shared_paths: Vec<String>,
+    /// What happens to an id that no template, marker or link keeps. Default: `watch`.
+    #[serde(default)]
+    pub pasted: Pasted,
+    /// Ids that are never examined. `*` stands for any text.
+    #[serde(default)]
+    pub ignore_ids: Vec<String>,
     /// Templates that several environments share.
     #[serde(default)]
     pub render: Vec<Render>,
@@ -59,6 +68,16 @@ pub struct Settings {
     /// Only at the top level.
     #[schemars(skip)]
     pub environments: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Pasted {
+    /// It is checked on every run.
+    #[default]
+    Watch,
+    /// It is not examined.
+    Ignore,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

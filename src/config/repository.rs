@@ -87,6 +87,12 @@ impl Config {
         self.environments.get(name)
     }
 
+    /// Whether some environment owns this file, or watches it as a shared one.
+    pub fn covers(&self, file: &str) -> bool {
+        let mut settings = self.environments().map(|environment| &environment.files);
+        settings.any(|files| files.owns(file) || files.shared.matches(file))
+    }
+
     /// The environments with these names, or all of them for none.
     pub fn chosen(&self, names: &[String]) -> Result<Vec<&Environment>, Diagnostic> {
         names

@@ -48,6 +48,7 @@ rules! {
     IdDead "id-dead"
     IdMalformed "id-malformed"
     IdWrongEnvironment "id-wrong-environment"
+    IdShared "id-shared"
     OutputEdited "output-edited"
     OutputStale "output-stale"
     LookupWaiting "lookup-waiting"

@@ -8,6 +8,7 @@ use tokio::runtime::Runtime;
 use super::Sources;
 use super::inventory_file::InventoryFile;
 use crate::aws::{Access, Aws, FurtherAccounts, Identity, Reader};
+use crate::base::arn::{AccountId, Region};
 use crate::base::diagnostic::Diagnostic;
 use crate::config::Environment;
 use crate::lookup::{Inventory, Need, Read, Source};
@@ -114,6 +115,40 @@ impl Answers {
                 inventory.accounts = Inventory::of(environment).accounts;
                 Ok((inventory, Box::new(NothingMore)))
             }
+        }
+    }
+}
+
+impl Answers {
+    /// The account of the caller's own credentials, and the region of the caller's profile.
+    pub(super) fn caller(&self) -> anyhow::Result<(AccountId, Option<Region>)> {
+        let (aws, runtime) = self.connection()?;
+        runtime.block_on(aws.caller())
+    }
+
+    /// Reads the caller's own account, for files that no configuration assigns to an environment.
+    pub(super) fn of_caller(
+        &self,
+        account: &AccountId,
+        region: &Region,
+    ) -> anyhow::Result<(Inventory, Box<dyn Source + Send + '_>)> {
+        let (aws, runtime) = self.connection()?;
+        let access = Access {
+            account: account.clone(),
+            region: region.clone(),
+            identity: Identity::Caller(None),
+        };
+        let reader = Reader::new(aws, access, runtime.handle().clone());
+        Ok((
+            Inventory::new(account.clone(), region.clone()),
+            Box::new(reader),
+        ))
+    }
+
+    fn connection(&self) -> anyhow::Result<(&Aws, &Runtime)> {
+        match self {
+            Self::Live { aws, runtime, .. } => Ok((aws, runtime)),
+            Self::Saved { .. } => anyhow::bail!("an inventory file needs an .arnsync.yaml"),
         }
     }
 }

@@ -47,21 +47,35 @@ pub(super) struct CheckedEnvironment {
     pub aws_failure: Option<anyhow::Error>,
 }
 
-/// Reads the bindings of those `others` that could share a target group with one of `checked`.
+/// Reads those of `all` that could share a target group or a data store with one of `checked`.
 /// An environment that cannot be opened is left out here, and checking it says why.
-pub(super) fn neighbours<'a>(
+pub(super) fn neighbours(
     change: &impl Change,
     checked: &[&Environment],
-    others: impl IntoIterator<Item = &'a Environment>,
+    all: &[&Environment],
 ) -> Neighbours {
     let mut neighbours = Neighbours::default();
+    let add = |neighbours: &mut Neighbours, environment| {
+        let _ = change.after(environment, |workspace| {
+            neighbours.add(workspace);
+            Ok(())
+        });
+    };
+    if all.len() < 2 {
+        return neighbours;
+    }
+    for environment in checked {
+        add(&mut neighbours, environment);
+    }
+    let is_neighbour = |other: &&&Environment| {
+        checked.iter().all(|one| one.name != other.name)
+            && checked
+                .iter()
+                .any(|one| Neighbours::are(one, other) || neighbours.may_share_hosts(one, other))
+    };
+    let others: Vec<_> = all.iter().filter(is_neighbour).collect();
     for other in others {
-        if checked.iter().any(|one| Neighbours::are(one, other)) {
-            let _ = change.after(other, |workspace| {
-                neighbours.add(workspace);
-                Ok(())
-            });
-        }
+        add(&mut neighbours, other);
     }
     neighbours
 }
@@ -119,7 +133,8 @@ pub fn check_clone<'a>(
     };
     let change = WorkingTree { project, base };
     let chosen: Vec<&Environment> = project.environments.iter().collect();
-    let neighbours = neighbours(&change, &chosen, project.config.environments());
+    let all: Vec<&Environment> = project.config.environments().collect();
+    let neighbours = neighbours(&change, &chosen, &all);
     let results = project.each(|one| {
         let result = aws(one).and_then(|aws| environment(&change, one, &neighbours, aws));
         on_checked();

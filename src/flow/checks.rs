@@ -1,4 +1,4 @@
-//! The check runs that a sync leaves: one on its pull request, and one on the base while all is not well.
+//! Words and writes check runs, and the one that a sync leaves on its pull request.
 
 use serde_json::{Value, json};
 
@@ -12,9 +12,7 @@ use crate::base::names::{CommitId, EnvironmentName};
 use crate::base::text;
 use crate::check::{Finding, Findings, Level};
 use crate::github::{Annotation, CheckRun, Conclusion};
-use crate::plan::{Report, State};
 use crate::proposal::markdown;
-use crate::proposal::outcome::{ActionTaken, Outcome, Status};
 
 /// The check on pull requests, which a base may require.
 pub(super) const NAME: &str = "arnsync";
@@ -181,7 +179,7 @@ pub(super) fn ensure(
 }
 
 /// The environment's page on the dashboard.
-fn page(repo: &RepoContext, environment: &EnvironmentName) -> Option<String> {
+pub(super) fn page(repo: &RepoContext, environment: &EnvironmentName) -> Option<String> {
     repo.public_url
         .map(|server| format!("{server}/environments/{}/{environment}", repo.id))
 }
@@ -235,140 +233,4 @@ impl PullRequestWriter<'_> {
         )?);
         Ok(())
     }
-}
-
-/// Writes the check `arnsync/<environment>` on the base commit. Returns a note if the App may not.
-pub(super) fn write_status(
-    repo: &RepoContext,
-    memory: &mut Option<WrittenCheck>,
-    environment: &EnvironmentName,
-    outcome: &Outcome,
-    report: Option<&Report>,
-) -> anyhow::Result<Option<String>> {
-    let Some(commit) = outcome.commit.as_ref().filter(|_| repo.writes_checks) else {
-        return Ok(None);
-    };
-    let statement = status(outcome, report);
-    let needed = match statement.conclusion {
-        Conclusion::Success => Needed::ToReplace,
-        _ => Needed::Always,
-    };
-    ensure(
-        repo,
-        memory,
-        commit,
-        &statement.finish(&format!("{NAME}/{environment}"), page(repo, environment))?,
-        needed,
-    )
-}
-
-/// Words the environment's status for the check on the base commit.
-fn status(outcome: &Outcome, report: Option<&Report>) -> Statement {
-    let files = || report.iter().flat_map(|report| &report.files);
-    let drifted = files().filter(|file| file.cause.is_some() || !file.problems.is_empty());
-    let held: Vec<String> = drifted
-        .filter_map(|file| {
-            Some(format!(
-                "{} has drifted, but is {}",
-                file.path,
-                file.hold.as_ref()?
-            ))
-        })
-        .collect();
-    let (conclusion, title, sentence) = match outcome.status {
-        Status::Dead => (
-            Conclusion::Failure,
-            text::count(outcome.dead_ids, "dead id"),
-            "**Urgent:** this commit holds ids that AWS no longer has.",
-        ),
-        Status::Failed if outcome.error.is_some() => (
-            Conclusion::Failure,
-            "The run failed".to_owned(),
-            "arnsync could not finish its run.",
-        ),
-        Status::Failed => (
-            Conclusion::Failure,
-            format!("{} failed", text::count(outcome.failed_files, "file")),
-            "The files below stay as they are.",
-        ),
-        Status::Waiting => (
-            Conclusion::Neutral,
-            format!("{} waiting", text::count(outcome.waiting_files, "file")),
-            "AWS has no match for a lookup yet. arnsync keeps trying.",
-        ),
-        Status::Declined => (
-            Conclusion::Neutral,
-            "A change was declined".to_owned(),
-            "The drift remains.",
-        ),
-        Status::TakenOver => (
-            Conclusion::Neutral,
-            "The branch was taken over".to_owned(),
-            "Nothing new is proposed.",
-        ),
-        _ if !held.is_empty() => (
-            Conclusion::Neutral,
-            format!("{} held", text::count(held.len(), "file")),
-            "`hold` keeps these files as they are.",
-        ),
-        _ => {
-            return Statement::new(
-                Conclusion::Success,
-                "All is well",
-                "Nothing is dead, waiting, failed or held back.",
-            );
-        }
-    };
-    let pull = outcome
-        .pull_request
-        .as_ref()
-        .filter(|_| !matches!(outcome.action, ActionTaken::Closed | ActionTaken::Merged))
-        .map(|pull| format!(" See #{}.", pull.number))
-        .unwrap_or_default();
-    let obstacle = match outcome.action {
-        ActionTaken::StayedQuiet => {
-            " A person closed the pull request. A forced dispatch proposes it again."
-        }
-        ActionTaken::StoodBack => {
-            " arnsync's branch holds a person's work, so it is left alone. Delete it, or force a \
-             dispatch, which discards its commits."
-        }
-        _ => "",
-    };
-    let troubled = |state| {
-        files()
-            .filter(move |file| file.state != State::Held)
-            .flat_map(|file| &file.problems)
-            .filter(move |problem| problem.state == state)
-    };
-    let mut statement = Statement::new(conclusion, title, format!("{sentence}{obstacle}{pull}"))
-        .section("Error", outcome.error.clone())
-        .section(
-            "Dead ids",
-            files().flat_map(|file| file.dead.iter().map(|id| format!("{}: {id}", file.path))),
-        )
-        .section(
-            "Failed",
-            troubled(State::Failed).map(|problem| problem.diagnostic.to_string()),
-        )
-        .section(
-            "Waiting",
-            troubled(State::Waiting).map(|problem| problem.diagnostic.to_string()),
-        )
-        .section("Held", held);
-    let problems = troubled(State::Failed)
-        .map(|problem| (problem, "failure"))
-        .chain(troubled(State::Waiting).map(|problem| (problem, "warning")));
-    statement.annotations = problems
-        .take(50)
-        .map(|(problem, level)| {
-            annotation(
-                &problem.diagnostic,
-                level,
-                problem.state.word(),
-                &problem.diagnostic.to_string(),
-            )
-        })
-        .collect();
-    statement
 }

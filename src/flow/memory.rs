@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::names::{CommitId, PullNumber};
 use crate::lookup::Need;
 use crate::proposal::Digest;
+use crate::watch::Hints;
 
 /// The hints that a job keeps between its runs.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -18,6 +19,10 @@ pub struct Memory {
     /// How many dead ids the last plan found.
     pub(super) dead_ids: usize,
     pub(super) base_check: Option<WrittenCheck>,
+    /// Whether that check is a success. An earlier version did not record it.
+    pub(super) base_check_passes: Option<bool>,
+    /// What watching remembers about each id.
+    pub(super) watched: Hints,
     pub(super) head_check: Option<WrittenCheck>,
     /// The lists that the last run's lookups read.
     pub(super) lists: BTreeSet<Need>,

@@ -3,10 +3,12 @@
 
 mod answers;
 mod auto_merge;
+mod base_check;
 mod check;
 mod checks;
 mod context;
 mod desired;
+mod ids;
 mod inventory_file;
 pub mod local;
 mod memory;
@@ -24,6 +26,7 @@ mod writer;
 pub use answers::{Answers, RoleUse};
 pub use check::{AwsAccess, CheckedClone, as_finding, check_clone};
 pub use context::{Configs, RepoContext, Sources};
+pub use ids::{IdList, ListedId, list_ids};
 pub use memory::{Force, Memory};
 pub use review::{PublicChecks, Reviewed, Rewrite, review};
 pub use scan::{Scan, scan, unchecked_pulls};

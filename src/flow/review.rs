@@ -297,7 +297,7 @@ impl<'a> Reviewer<'a> {
         touched: &[&Environment],
         on_this_base: Vec<&Environment>,
     ) -> anyhow::Result<()> {
-        let neighbours = check::neighbours(merge, touched, on_this_base);
+        let neighbours = check::neighbours(merge, touched, &on_this_base);
         for environment in touched {
             match check::environment(merge, environment, &neighbours, self.aws(environment)) {
                 Ok(checked) => {

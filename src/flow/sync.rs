@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use super::checks;
+use super::base_check;
 use super::context::{MAX_ROUNDS, RepoContext};
 use super::desired::{Declined, DesiredBranch};
 use super::memory::{Force, Memory};
@@ -24,6 +24,7 @@ use crate::lookup::{Inventory, Part};
 use crate::plan::{self, Plan, Report, Workspace};
 use crate::proposal::outcome::{ActionTaken, Outcome, Stage};
 use crate::proposal::{self, Action, Branch, Situation};
+use crate::watch::Aws;
 
 const MAX_KEPT_FINDINGS: usize = 50;
 
@@ -139,6 +140,7 @@ impl<'a> Run<'a> {
         if self.memory.force == Force::Asked {
             self.memory.force = Force::Seen(snapshot.head(branch).cloned());
             self.memory.refused_merge = None;
+            self.memory.watched.forget_denials();
         }
         let inputs = snapshot.inputs(cache, environment)?;
         self.synced.seen = fingerprint(&inputs, snapshot.head(branch));
@@ -251,9 +253,9 @@ impl<'a> Run<'a> {
             Some(Retry::OnRequest) | None => self.synced.outcome.action != ActionTaken::Paused,
         };
         if shows_status {
-            let written = checks::write_status(
+            let written = base_check::write(
                 self.repo,
-                &mut self.memory.base_check,
+                self.memory,
                 name,
                 &self.synced.outcome,
                 self.synced.report.as_ref(),
@@ -303,12 +305,18 @@ impl<'a> Run<'a> {
         self.memory
             .lists
             .extend(needs.filter(|need| !matches!(need.part, Part::Item(_))));
-        self.synced.report = Some(Report::of(&plan));
-        self.synced.regions = inventory
+        self.end_stage("Read AWS and render");
+
+        // What watching fails to read must not count against the rules, so it works on a copy.
+        let mut watched = inventory.clone();
+        let aws = Aws::Online(&mut watched, &mut *source);
+        let ids = plan::watch(&workspace, &plan, aws, &mut self.memory.watched);
+        self.synced.report = Some(Report::of(&plan).with_ids(ids));
+        self.synced.regions = watched
             .listings()
             .map(|(region, ..)| region.clone())
             .collect();
-        self.end_stage("Read AWS and render");
+        self.end_stage("Watch ids");
         narrow(&mut plan)?;
 
         // Clashes with other environments are for the check on the pull request that brings them.

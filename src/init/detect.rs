@@ -13,6 +13,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::names::EnvironmentName;
 use crate::base::patterns::Patterns;
 use crate::base::repo_path::{self, RepoPath};
+use crate::config::FileSettings;
 use crate::workspace::MARKED_EXTENSIONS;
 use crate::workspace::layout::{self, ENVIRONMENT, is_template};
 
@@ -73,6 +74,14 @@ fn patterns(texts: &[String], name: &EnvironmentName) -> Patterns {
 }
 
 impl Setup {
+    /// Which files the environment would own.
+    pub fn files_of(&self, name: &EnvironmentName) -> FileSettings {
+        FileSettings {
+            path: patterns(&self.path, name),
+            ..FileSettings::default()
+        }
+    }
+
     /// Drops the patterns of `exclude` that match no template.
     fn drop_unused_excludes(&mut self, templates: &[&RepoPath]) {
         self.exclude.retain(|pattern| {

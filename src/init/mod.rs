@@ -12,4 +12,4 @@ mod write;
 
 pub use detect::detect;
 pub use overrides::{Overrides, Scoped};
-pub use setup::{Role, Setup};
+pub use setup::{Location, Role, Setup};

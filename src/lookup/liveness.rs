@@ -154,6 +154,20 @@ impl Inventory {
         resource.names.iter().map(named).collect()
     }
 
+    /// For a live id, a query that looks where its resource is and gives values of its shape. It still
+    /// needs a name, a prefix or a tag.
+    pub fn lookup_without_name(&self, shape: Shape, id: &str) -> Option<Query> {
+        let place = self.whereabouts(shape, id);
+        let (list, resource) = self.locate(&place, shape.kind, id)?;
+        let owner = resource.field(Selector::Owner.word());
+        Some(Query {
+            owner: owner
+                .filter(|_| shape.kind.takes(Selector::Owner))
+                .map(str::to_owned),
+            ..self.query_in(list.account.as_ref(), &list.region, shape)
+        })
+    }
+
     /// A query without selectors that gives values of this shape from this account and region.
     fn query_in(&self, account: Option<&AccountId>, region: &Region, shape: Shape) -> Query {
         let named = self.accounts.iter().find(|(_, id)| Some(*id) == account);

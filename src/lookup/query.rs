@@ -289,7 +289,7 @@ impl fmt::Display for Query {
         for argument in self.arguments() {
             if argument
                 .chars()
-                .all(|c| c.is_alphanumeric() || "-_.:/=*@+".contains(c))
+                .all(|c| c.is_alphanumeric() || "-_.:/=*@+{}".contains(c))
             {
                 write!(f, " {argument}")?;
             } else {

@@ -9,6 +9,7 @@ mod committed_ids;
 mod draft;
 mod format;
 mod header;
+mod ids;
 mod model;
 mod outputs;
 mod planner;
@@ -21,7 +22,8 @@ mod undone;
 mod words;
 
 pub use header::is_generated;
-pub use model::{Change, FilePlan, Plan, Replacement, State};
+pub use ids::watch;
+pub use model::{Change, FilePlan, Plan, Problem, Replacement, State};
 pub use planner::plan;
 pub use report::{FileReport, Report};
 

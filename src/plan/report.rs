@@ -1,5 +1,6 @@
 //! A plan without the files' text: what `--format json` prints and the server stores.
 
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -11,6 +12,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::Cause;
+use crate::watch::{Coverage, IdRow, IdState, Ids};
 
 /// How long one diff may take. Past this it is still right, only longer than it need be.
 const DIFF_PATIENCE: Duration = Duration::from_millis(500);
@@ -20,6 +22,12 @@ const MAX_EXCERPT_DIFF_BYTES: usize = 10_000;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub files: Vec<FileReport>,
+    /// Every id in the committed files, by file and position.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<IdRow>,
+    /// Absent if the ids were not watched, as in a report that an earlier version stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     /// What was not examined, and why.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
@@ -69,8 +77,25 @@ impl Report {
     pub fn of(plan: &Plan) -> Self {
         Self {
             files: plan.files.iter().map(FileReport::of).collect(),
+            ids: Vec::new(),
+            coverage: None,
             warnings: plan.warnings.clone(),
         }
+    }
+
+    /// Adds what watching found. A file's `dead` keeps only the ids that watching calls dead too, since
+    /// the plan knows nothing of comments and of the settings that silence an id.
+    pub fn with_ids(mut self, ids: Ids) -> Self {
+        let dead = ids.rows.iter().filter(|row| row.state == IdState::Dead);
+        let dead: HashSet<(&RepoPath, &str)> =
+            dead.map(|row| (&row.file, row.id.as_str())).collect();
+        for file in &mut self.files {
+            file.dead
+                .retain(|id| dead.contains(&(&file.path, id.as_str())));
+        }
+        self.ids = ids.rows;
+        self.coverage = Some(ids.coverage);
+        self
     }
 
     pub fn count(&self, state: State) -> usize {
@@ -91,6 +116,9 @@ impl Report {
             .retain(|file| file.state != State::Current || !file.dead.is_empty());
         self.files.sort_by_key(|file| std::cmp::Reverse(file.state));
         self.files.truncate(MAX_EXCERPT_FILES);
+        self.ids.retain(|row| row.state.is_trouble());
+        self.ids.sort_by_key(|row| row.state);
+        self.ids.truncate(MAX_EXCERPT_FILES);
         self.warnings.truncate(MAX_EXCERPT_FILES);
         for file in &mut self.files {
             file.dropped.truncate(MAX_EXCERPT_FILES);
@@ -105,8 +133,32 @@ impl Report {
         self
     }
 
+    /// The first row of each id in this state, for each file. An id that was typed into a template stands
+    /// in its output too, and is given only for the template, where a person has to change it.
+    pub fn ids_in_state(&self, state: IdState) -> Vec<&IdRow> {
+        let rows = self.ids.iter().filter(|row| row.state == state);
+        let places: HashSet<(&RepoPath, &str)> = rows
+            .clone()
+            .map(|row| (&row.file, row.id.as_str()))
+            .collect();
+        let templates: HashMap<&RepoPath, &RepoPath> = (self.files.iter())
+            .filter_map(|file| Some((&file.path, file.template.as_ref()?)))
+            .collect();
+        let is_from_template = |row: &IdRow| {
+            let template = templates.get(&row.file);
+            template.is_some_and(|template| places.contains(&(*template, row.id.as_str())))
+        };
+        let mut seen = HashSet::new();
+        rows.filter(|row| !is_from_template(row) && seen.insert((&row.file, &row.id)))
+            .collect()
+    }
+
+    /// How many dead ids there are. One that stands in two files counts twice.
     pub fn dead(&self) -> usize {
-        self.files.iter().map(|file| file.dead.len()).sum()
+        match self.coverage {
+            Some(_) => self.ids_in_state(IdState::Dead).len(),
+            None => self.files.iter().map(|file| file.dead.len()).sum(),
+        }
     }
 
     /// The counts in one line: `2 changed, 1 waiting, 40 current, 1 dead id`.

@@ -8,6 +8,7 @@ use super::pull::Pull;
 use crate::base::names::{CommitId, PullNumber};
 use crate::check::Finding;
 use crate::plan::{Report, State};
+use crate::watch::Coverage;
 
 /// From best to worst.
 #[derive(
@@ -124,6 +125,9 @@ pub struct Outcome {
     pub commit: Option<CommitId>,
     pub pull_request: Option<PullLink>,
     pub dead_ids: usize,
+    /// How many of the environment's ids were examined. Absent if the run had no plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     pub waiting_files: usize,
     pub failed_files: usize,
     /// Files with a change that is not proposed, or not all of it, because a person declined it.
@@ -164,6 +168,7 @@ impl Outcome {
         let count = |state| report.map_or(0, |report| report.count(state));
         self.waiting_files = count(State::Waiting);
         self.failed_files = count(State::Failed);
+        self.coverage = report.and_then(|report| report.coverage.clone());
 
         self.summary = report.map_or_else(|| "the run did not finish".to_owned(), Report::summary);
         let drift = report.is_some_and(|report| report.changes() > 0);

@@ -1,10 +1,11 @@
 //! The inputs of one environment in a directory: a person's clone, or the server's worktree.
 
 use std::borrow::Borrow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::foreign;
 use super::gomplate::Gomplate;
 use super::inputs::Inputs;
 use super::outputs::{self, Outputs};
@@ -45,6 +46,7 @@ pub struct Files<'a> {
     inputs: Inputs<'a>,
     entries: BTreeMap<RepoPath, Entry>,
     outputs: OnceLock<Outputs>,
+    templates: OnceLock<BTreeSet<RepoPath>>,
 }
 
 impl<'a> Files<'a> {
@@ -68,6 +70,7 @@ impl<'a> Files<'a> {
             inputs,
             entries: entries.collect(),
             outputs: OnceLock::new(),
+            templates: OnceLock::new(),
         })
     }
 
@@ -93,6 +96,21 @@ impl<'a> Files<'a> {
         self.files().filter(|path| {
             self.settings.owns(path.as_str()) && !self.settings.exclude.matches(path.as_str())
         })
+    }
+
+    /// The regular files of `sharedPaths` that are not excluded.
+    pub fn shared_files(&self) -> impl Iterator<Item = &RepoPath> {
+        self.files()
+            .filter(|path| self.is_shared(path) && !self.settings.exclude.matches(path.as_str()))
+    }
+
+    pub fn is_shared(&self, path: &RepoPath) -> bool {
+        self.settings.shared.matches(path.as_str())
+    }
+
+    /// Why only another tool may edit this file, if that is so: sops, or a generator.
+    pub fn foreign_writer(&self, path: &RepoPath, text: &str) -> Option<&'static str> {
+        foreign::writer(self.checkout.root(), path, text)
     }
 
     /// Whether the repository has this file, among the inputs or not.
@@ -126,6 +144,11 @@ impl<'a> Files<'a> {
         let root = self.checkout.root();
         self.outputs
             .get_or_init(|| outputs::find(root, self.settings, self.gomplate(), &self.entries))
+    }
+
+    pub fn is_template(&self, path: &RepoPath) -> bool {
+        let templates = || self.outputs().values().flatten().cloned().collect();
+        self.templates.get_or_init(templates).contains(path)
     }
 
     /// Whether markers count in this file, provided that it is owned and neither a template nor an output.

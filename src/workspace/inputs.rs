@@ -87,6 +87,7 @@ impl<'a> Inputs<'a> {
         [
             &self.settings.path,
             &self.settings.inputs,
+            &self.settings.shared,
             &self.configuration,
         ]
         .into_iter()

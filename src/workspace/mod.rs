@@ -1,17 +1,24 @@
 //! Which files belong to an environment, and what each of them is: a template, an output or a plain file.
+//! The index of the ids in those files is here too.
 
+mod comments;
+pub mod directive;
 mod environment;
 mod files;
+mod foreign;
 pub mod gomplate;
+mod index;
 mod inputs;
 pub mod layout;
 mod outputs;
+mod placeholders;
 mod project;
 pub mod walk;
 
 pub use environment::Workspace;
 pub use files::{Checkout, MARKED_EXTENSIONS};
 pub use gomplate::Gomplate;
+pub use index::{FileIds, IdIndex, Occurrence};
 pub use inputs::Inputs;
-pub use project::Project;
+pub use project::{Project, files_in_clone};
 pub use walk::Entry;

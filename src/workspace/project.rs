@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::environment::Workspace;
+use super::walk::SKIPPED;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{CONFIG_FILE, Config, Environment};
 
@@ -72,4 +74,18 @@ impl Project {
         });
         self.environments.iter().zip(results).collect()
     }
+}
+
+/// Every regular file of a clone that git does not ignore, hidden ones included.
+pub fn files_in_clone(root: &Path) -> Vec<RepoPath> {
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.standard_filters(false)
+        .git_ignore(true)
+        .require_git(false)
+        .filter_entry(|entry| !SKIPPED.iter().any(|name| entry.file_name() == *name));
+    let files = walk.build().flatten();
+    files
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        .filter_map(|entry| RepoPath::new(entry.path().strip_prefix(root).ok()?.to_str()?).ok())
+        .collect()
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
+use super::foreign::ATTRIBUTES_FILE;
 use super::inputs::Inputs;
 use crate::base::patterns::Reach;
 use crate::base::repo_path::RepoPath;
@@ -19,7 +20,7 @@ const MAX_DEPTH: usize = 64;
 const MAX_COPIED_BYTES: usize = 1 << 30;
 
 /// Folders that tools fill and git never holds.
-const SKIPPED: [&str; 2] = [".git", ".terraform"];
+pub(super) const SKIPPED: [&str; 2] = [".git", ".terraform"];
 
 /// What stands at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -208,7 +209,7 @@ impl<F: Folders> Walk<'_, F> {
 /// Whether a file that is no input itself says what the selected files beside it are.
 fn accompanies<Handle>(file: &RepoPath, beside: &[Selected<Handle>]) -> bool {
     match file.file_name() {
-        ".gomplateignore" => !beside.is_empty(),
+        ".gomplateignore" | ATTRIBUTES_FILE => !beside.is_empty(),
         "Chart.yaml" => beside
             .iter()
             .any(|selected| selected.path.file_name() == "templates"),

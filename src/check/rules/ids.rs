@@ -1,180 +1,232 @@
-//! The rules for ids wherever they stand: Helm values, patches, tfvars.
+//! The rules for ids wherever they stand: Helm values, patches, tfvars, scripts.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::pass::Pass;
 use crate::base::arn::Arn;
 use crate::base::diagnostic::Diagnostic;
-use crate::check::comments;
+use crate::catalog::{Class, Kind};
 use crate::check::document::Document;
 use crate::check::finding::Finding;
 use crate::check::live::Seen;
-use crate::config::{Config, Rule};
-use crate::lookup::{self, Kind, Shape, Token};
+use crate::check::neighbours;
+use crate::config::Rule;
+use crate::workspace::Occurrence;
 
-/// What can only be meant as an id: an ARN of a kind that is looked up, or an EC2 id of nearly the right length.
-static ATTEMPT: LazyLock<Regex> = LazyLock::new(|| {
-    let arn = r#"arn:aws[a-z-]*:(?:elasticloadbalancing|acm):[^\s"',\\]*?:(?:targetgroup|loadbalancer/(?:app|net)|certificate)/[^\s"',;\\\])}]*"#;
-    let ec2 = r"(?:vpc|subnet|sg)-[0-9a-f]{15,19}";
-    Regex::new(&format!(r#"(?:^|[\s"',=\[:])({arn}|{ec2}(?-u:\b))"#)).expect("the pattern is valid")
-});
+/// The kinds that a load balancer can use only in its own account and region. Others, such as roles, keys
+/// and images, are often shared across accounts on purpose.
+const USED_IN_PLACE: [Kind; 4] = [
+    Kind::TargetGroup,
+    Kind::LoadBalancer,
+    Kind::Certificate,
+    Kind::WebAcl,
+];
 
+/// Gives each id at most one finding about where it points, and one about how it is written.
 pub(super) fn check(pass: &mut Pass) {
-    let tree = pass.cluster.documents;
-    let config = pass.config;
-    for file in tree.owned() {
-        let mut scan = Scan {
-            assumes_role: file.text.contains("iamRoleArnToAssume"),
+    let documents = pass.cluster.documents;
+    for document in documents
+        .owned()
+        .filter(|document| !document.ids.is_empty())
+    {
+        let file = File {
             pass,
-            config,
-            looked_up: &tree.looked_up,
-            file,
+            document,
+            assumes_role: document.text.contains("iamRoleArnToAssume"),
+            allows_sharing: document.text.contains("multiClusterTargetGroup"),
         };
-        let mut in_block_comment = false;
-        for (number, line) in (1..).zip(file.text.lines()) {
-            let code = comments::code(line);
-            if !in_block_comment {
-                scan.line(number, code);
-            }
-            let opens =
-                line[code.len()..].starts_with("/*") && !file.path.extension().starts_with('y');
-            in_block_comment = (in_block_comment || opens) && !line.contains("*/");
-        }
+        let findings = file.findings();
+        pass.findings.extend(findings);
     }
 }
 
-struct Scan<'a, 'p> {
-    pass: &'p mut Pass<'a>,
-    config: &'p Config,
-    looked_up: &'a HashSet<String>,
-    file: &'a Document,
+/// One document's ids.
+struct File<'a, 'p> {
+    pass: &'p Pass<'a>,
+    document: &'a Document,
     /// Then a target group may well be another account's.
     assumes_role: bool,
+    /// Then a target group may well be another cluster's too.
+    allows_sharing: bool,
 }
 
-impl<'a> Scan<'a, '_> {
-    fn line(&mut self, number: usize, code: &'a str) {
-        let mut found = Vec::new();
-        for token in lookup::tokens(code).filter(|token| !self.is_judged(token.text)) {
-            // A wildcard after it makes it a pattern in a policy.
-            if !code[token.range.end..].starts_with(['*', '$', '{']) {
-                let finding = self.foreign(&token).or_else(|| self.dead(&token));
-                found.extend(finding.map(|finding| (token.range.start, finding)));
+impl File<'_, '_> {
+    fn findings(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let mut reported_registries = HashSet::new();
+        for id in &self.document.ids {
+            if self
+                .pass
+                .claimed
+                .contains(&(&self.document.path, id.id.as_str()))
+            {
+                continue;
+            }
+            findings.extend(self.malformed(id));
+            if id.class == Class::Malformed {
+                continue;
+            }
+            let Some(misplaced) = self.wrong_environment(id) else {
+                findings.extend(self.unavailable(id).or_else(|| self.shared(id)));
+                continue;
+            };
+            // Taking images from another environment's registry is one decision, however many there are.
+            let registry = id.id.split_once(".dkr.").map(|(account, _)| account);
+            if registry.is_none_or(|registry| reported_registries.insert(registry)) {
+                findings.push(misplaced);
             }
         }
-        for token in lookup::tokens(code).filter(|token| !self.is_judged(token.text)) {
-            let before = &code[..token.range.start];
-            let after = &code[token.range.end..];
-            if ["\"", "'"].iter().any(|quote| {
-                before.ends_with(quote)
-                    && after
-                        .strip_prefix(' ')
-                        .is_some_and(|rest| rest.trim() == *quote)
-            }) {
-                found.push((
-                    token.range.start,
-                    self.error(
-                        Rule::IdMalformed,
-                        format!("`{}` has a space inside its quotes", token.text),
-                        "remove the space".into(),
-                    ),
-                ));
-            }
-        }
-        for attempt in ATTEMPT.captures_iter(code).filter_map(|found| found.get(1)) {
-            let text = attempt.as_str();
-            let pattern = text.contains(['*', '?', '$', '{', '<', '%']) || text.ends_with('/');
-            let in_a_name = code[attempt.end()..].starts_with(['-', '.']);
-            let starts_well = lookup::tokens(text)
-                .next()
-                .is_some_and(|token| token.range.start == 0);
-            if !pattern && !in_a_name && !starts_well && !self.is_judged(text) {
-                let message = format!("`{text}` is not a well-formed id");
-                let fix = "copy it again, or let a lookup fill it in";
-                found.push((
-                    attempt.start(),
-                    self.error(Rule::IdMalformed, message, fix.into()),
-                ));
-            }
-        }
-        for (offset, mut finding) in found {
-            finding.diagnostic.line = Some(number);
-            // Counting characters again for each id of a minified file would be quadratic.
-            finding.diagnostic.column = (offset < 1000).then(|| code[..offset].chars().count() + 1);
-            self.pass.add(finding);
-        }
+        findings
     }
 
-    fn is_judged(&self, id: &'a str) -> bool {
-        self.pass.claimed.contains(&(&self.file.path, id))
+    /// An error at the id. In a program it is a warning, since the id may be an example or one case of several.
+    fn error(
+        &self,
+        rule: Rule,
+        id: &Occurrence,
+        message: String,
+        fix: impl Into<String>,
+    ) -> Finding {
+        let diagnostic = Diagnostic::new(&self.document.path, message);
+        let diagnostic = diagnostic.line(id.line).column(id.column).fix(fix);
+        Finding::error(rule, diagnostic).warning_if(!self.document.is_data)
     }
 
-    fn error(&self, rule: Rule, message: String, fix: String) -> Finding {
-        Finding::error(rule, Diagnostic::new(&self.file.path, message).fix(fix))
-    }
-
-    /// An account or region that no environment has may be a partner's, and is left alone.
-    fn foreign(&self, token: &Token) -> Option<Finding> {
-        let arn = Arn::parse(token.text)?;
-        let own = self.pass.environment;
-        let kind = token.shape.kind;
-        let other_account = arn.account != own.account.as_str();
-        // CloudFront takes its certificates from us-east-1 alone.
-        let other_region = arn.region != own.region.as_str()
-            && !(kind == Kind::Certificate && arn.region == "us-east-1");
-        if !other_account && !other_region
-            || other_account && self.assumes_role
-            || self.looked_up.contains(token.text)
-        {
-            return None;
+    fn malformed(&self, id: &Occurrence) -> Option<Finding> {
+        if id.class == Class::Malformed {
+            let message = format!("`{}` is not a well-formed id", id.id);
+            let fix = "copy it again, or let a lookup fill it in";
+            return Some(self.error(Rule::IdMalformed, id, message, fix));
         }
-        let (what, value) = if other_account {
-            ("account", arn.account)
-        } else {
-            ("region", arn.region)
+        let before = &self.document.text[..id.range.start];
+        let after = self.document.text[id.range.end..].strip_prefix(' ')?;
+        let is_quoted = |quote: &char| {
+            let rest = after.trim_start_matches(' ').strip_prefix(*quote);
+            let rest = rest.map(|rest| rest.trim_start_matches(' '));
+            before.ends_with(*quote)
+                && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['\n', '#']))
         };
-        let other = self
-            .config
-            .environments()
-            .find(|other| match other_account {
-                true => other.account.as_str() == value,
-                false => other.region.as_str() == value,
-            })?;
+        ['"', '\''].iter().any(is_quoted).then(|| {
+            let message = format!("`{}` has a space inside its quotes", id.id);
+            self.error(Rule::IdMalformed, id, message, "remove the space")
+        })
+    }
+
+    /// Reports an id that states the account or region of another environment. One that no environment
+    /// has may be a partner's, and is left alone.
+    fn wrong_environment(&self, id: &Occurrence) -> Option<Finding> {
+        let own = self.pass.environment;
+        let mut others = self.pass.config.environments();
+        let kind = id.shape().map(|shape| shape.kind);
+        let (what, value, other) = match (&id.origin.account, &id.origin.region) {
+            (Some(account), _) if *account != own.account => {
+                if self.assumes_role || self.pass.live.may_read(account) {
+                    return None;
+                }
+                let other = others.find(|other| other.account == *account)?;
+                ("account", account.as_str(), other)
+            }
+            (_, Some(region)) if *region != own.region => {
+                // CloudFront takes these from us-east-1 alone.
+                let is_for_cloudfront = region.as_str() == "us-east-1"
+                    && (kind == Some(Kind::Certificate) || id.id.contains(":global/"));
+                if is_for_cloudfront || self.pass.cluster.documents.looked_up.contains(&id.id) {
+                    return None;
+                }
+                (
+                    "region",
+                    region.as_str(),
+                    others.find(|other| other.region == *region)?,
+                )
+            }
+            _ => return None,
+        };
         let message = format!(
             "`{}` is in {value}, the {what} of `{}`, but this file belongs to `{}`",
-            token.text, other.name, own.name
+            id.id, other.name, own.name
         );
-        let fix = format!(
-            "use this environment's {}; a `{}` lookup finds it",
-            kind.noun(),
-            kind.spec().function
-        );
-        Some(self.error(Rule::IdWrongEnvironment, message, fix))
+        let mut fix = match kind {
+            Some(kind) => {
+                format!(
+                    "use this environment's {}; a `{}` lookup finds it",
+                    kind.noun(),
+                    kind.name()
+                )
+            }
+            None => "use this environment's resource".to_owned(),
+        };
+        let cannot_work =
+            kind.is_some_and(|kind| USED_IN_PLACE.contains(&kind)) && Arn::parse(&id.id).is_some();
+        if !cannot_work && what == "account" {
+            fix += ". If it is shared on purpose, name that account under `accounts`";
+        }
+        Some(
+            self.error(Rule::IdWrongEnvironment, id, message, fix)
+                .warning_if(!cannot_work),
+        )
     }
 
-    fn dead(&self, token: &Token) -> Option<Finding> {
+    /// Reports an id that the environment's account lacks, or has in a state that nothing can use.
+    fn unavailable(&self, id: &Occurrence) -> Option<Finding> {
+        let shape = id.shape()?;
+        let kind = shape.kind;
         let live = self.pass.live;
-        let Shape { kind, field } = token.shape;
-        let is_arn = field == "arn";
-        // A host name or an endpoint service is often meant to be another account's.
-        let ec2 =
+        // Only an id that states its account says whose it is. A network's id is usually the account's
+        // own, while a host name or an image is often meant to be another's.
+        let is_certain = id.origin.account.is_some();
+        let is_likely =
             matches!(kind, Kind::Vpc | Kind::Subnet | Kind::SecurityGroup) && !self.assumes_role;
-        if !(is_arn || ec2) || !matches!(live.by_id(token.text), Seen::Missing) {
+        if !(is_certain || is_likely) || self.pass.environment.watch.ignores(&id.id) {
             return None;
         }
+        match live.by_shape(shape, &id.id) {
+            Seen::Missing => {
+                let message = format!(
+                    "there is no {} `{}` in {}",
+                    kind.noun(),
+                    id.id,
+                    live.place()
+                );
+                let fix = live.successor(kind, &id.id);
+                Some(
+                    self.error(Rule::IdDead, id, message, fix)
+                        .warning_if(!is_certain),
+                )
+            }
+            Seen::Found(found) if kind == Kind::Certificate => {
+                let state = found.unusable.as_ref()?;
+                let message = format!("the certificate `{}` is {state}, not issued", id.id);
+                let fix = "use an issued certificate; a `certificate` lookup finds it by domain";
+                Some(
+                    self.error(Rule::CertificateUnusable, id, message, fix)
+                        .warning(),
+                )
+            }
+            Seen::Found(_) | Seen::Unknown => None,
+        }
+    }
+
+    /// Warns of a database, cache or target group that another environment uses too.
+    fn shared(&self, id: &Occurrence) -> Option<Finding> {
+        let kind = neighbours::harmful_to_share(id)?;
+        let other = self
+            .pass
+            .neighbours
+            .other_user_of(&id.id, self.pass.environment)?;
+        let harm = match kind {
+            Kind::TargetGroup if self.allows_sharing => return None,
+            Kind::TargetGroup => "each cluster removes the other's targets",
+            _ => "each can change the other's data",
+        };
         let message = format!(
-            "there is no {} `{}` in {}",
+            "`{other}` uses the {} `{}` too, so {harm}",
             kind.noun(),
-            token.text,
-            live.place()
+            id.id
         );
-        // Only an ARN says whose it is: a bare id may be a peer's.
-        Some(
-            self.error(Rule::IdDead, message, live.successor(kind, token.text))
-                .warning_if(!is_arn),
-        )
+        let fix = format!(
+            "use this environment's own; a `{}` lookup finds it",
+            kind.name()
+        );
+        Some(self.error(Rule::IdShared, id, message, fix).warning())
     }
 }

@@ -1,15 +1,17 @@
-//! Comments, read line by line so that templates and files that do not parse have them too.
+//! The comments that turn a rule off or down for one line.
 
 use crate::base::text;
 use crate::config::{Rule, RuleSetting};
 
+pub(super) const IGNORE: &str = "arnsync-ignore:";
+
 const DIRECTIVES: [(&str, RuleSetting); 2] = [
-    ("arnsync-ignore:", RuleSetting::Off),
+    (IGNORE, RuleSetting::Off),
     ("arnsync-warn:", RuleSetting::Warning),
 ];
 
-/// The line before its comment. A `#` in quotes counts too, which can only hide an id.
-pub(super) fn code(line: &str) -> &str {
+/// The line before its comment. A `#` in quotes counts too, since a directive may stand in embedded text.
+fn code(line: &str) -> &str {
     let start = line.match_indices(['#', '/']).map(|(at, _)| at).find(|at| {
         let sign = ["#", "//", "/*"]
             .iter()
@@ -20,7 +22,8 @@ pub(super) fn code(line: &str) -> &str {
 }
 
 /// What comments say about one rule.
-pub(super) enum Directive {
+#[derive(PartialEq, Eq)]
+pub enum Directive {
     Absent,
     Set(RuleSetting),
     /// A comment nearly names the rule.
@@ -30,7 +33,7 @@ pub(super) enum Directive {
 }
 
 /// Reads the comments on a line, counted from 1, and just above it.
-pub(super) fn directive(lines: &[&str], line: usize, rule: Rule) -> Directive {
+pub fn at(lines: &[&str], line: usize, rule: Rule) -> Directive {
     let own = line.checked_sub(1).and_then(|row| lines.get(row));
     // A comment inside a block would become part of its value, so one on the block's header counts.
     let above = line.checked_sub(2).and_then(|row| lines.get(row));

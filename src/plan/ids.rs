@@ -1,0 +1,123 @@
+//! Watches an environment's ids, given what its plan says about templates and markers.
+
+use std::collections::{HashMap, HashSet};
+
+use super::model::{FilePlan, Plan};
+use crate::base::repo_path::RepoPath;
+use crate::catalog::{self, Shape};
+use crate::marker::Marked;
+use crate::watch::{Aws, Evidence, Hints, Ids, Keeper, KeptBy, Watch};
+use crate::workspace::{IdIndex, Occurrence, Workspace};
+
+/// Gives every id in the environment's committed files its state. It never fails.
+pub fn watch(workspace: &Workspace, plan: &Plan, aws: Aws, hints: &mut Hints) -> Ids {
+    let environment = workspace.environment;
+    let index = IdIndex::of(workspace, Some(&environment.account));
+    let keepers = Keepers::of(workspace, plan, &index);
+    let watch = Watch {
+        index: &index,
+        settings: &environment.watch,
+        shared: &environment.files.shared,
+        keeper: &|path, occurrence| keepers.at(path, occurrence),
+    };
+    watch.run(aws, hints)
+}
+
+/// Tells what keeps an id true at each place.
+struct Keepers<'a> {
+    files: HashMap<&'a RepoPath, (&'a FilePlan, Lookups)>,
+}
+
+/// The lookups that write into one file.
+enum Lookups {
+    Markers(Box<Marked>),
+    Template(Output),
+}
+
+/// What is known about where an output's ids come from.
+struct Output {
+    /// The ids in the answers of its lookups.
+    answered: HashSet<String>,
+    /// The shapes that its lookups give, if the file may hold earlier answers. Otherwise none.
+    outdated_shapes: HashSet<Shape>,
+    /// The ids that a person typed into its template or into `vars`.
+    typed: HashSet<String>,
+}
+
+impl<'a> Keepers<'a> {
+    fn of(workspace: &Workspace, plan: &'a Plan, index: &IdIndex) -> Self {
+        let with_ids = plan
+            .files
+            .iter()
+            .filter(|file| index.files.contains_key(&file.path));
+        let files = with_ids.filter_map(|file| {
+            let lookups = match &file.template {
+                Some(template) => Lookups::Template(Output::of(workspace, file, template)),
+                None => {
+                    let marked = workspace.markers(&file.path, file.committed.clone()?);
+                    Lookups::Markers(Box::new(marked.ok()?))
+                }
+            };
+            Some((&file.path, (file, lookups)))
+        });
+        Self {
+            files: files.collect(),
+        }
+    }
+
+    fn at(&self, path: &RepoPath, occurrence: &Occurrence) -> Option<Keeper> {
+        let (file, lookups) = self.files.get(path)?;
+        let by = match lookups {
+            Lookups::Markers(marked) => {
+                marked.lookups_of(&occurrence.token()?).next()?;
+                KeptBy::Marker
+            }
+            Lookups::Template(output) => output.keeps(occurrence).then_some(KeptBy::Template)?,
+        };
+        // The plan has weighed whose each of these ids is.
+        let evidence = match file.dead.binary_search(&occurrence.id) {
+            Ok(_) => Evidence::FoundDead,
+            Err(_) => Evidence::Nothing,
+        };
+        Some(Keeper { by, evidence })
+    }
+}
+
+impl Output {
+    fn of(workspace: &Workspace, file: &FilePlan, template: &RepoPath) -> Self {
+        let answers = file.uses.iter().flat_map(|used| &used.outcome);
+        let mut output = Self {
+            answered: answers
+                .flat_map(|answer| &answer.values)
+                .flat_map(|value| ids_in(value).chain([value.clone()]))
+                .collect(),
+            outdated_shapes: HashSet::new(),
+            typed: HashSet::new(),
+        };
+        if file.change.is_some() || !file.problems.is_empty() {
+            let source = workspace.read(template).ok().flatten().unwrap_or_default();
+            let vars = serde_json::to_string(&workspace.environment.vars).unwrap_or_default();
+            output.typed = ids_in(&source).chain(ids_in(&vars)).collect();
+            output.outdated_shapes = file
+                .uses
+                .iter()
+                .filter_map(|used| used.query.shape())
+                .collect();
+        }
+        output
+    }
+
+    fn keeps(&self, occurrence: &Occurrence) -> bool {
+        let may_be_outdated = occurrence
+            .shape()
+            .is_some_and(|shape| self.outdated_shapes.contains(&shape));
+        self.answered.contains(&occurrence.id)
+            || may_be_outdated && !self.typed.contains(&occurrence.id)
+    }
+}
+
+fn ids_in(text: &str) -> impl Iterator<Item = String> {
+    catalog::scan(text)
+        .into_iter()
+        .map(|found| found.text.to_owned())
+}

@@ -1,0 +1,53 @@
+//! What one run of watching leaves for the next. Losing it loses successors, never correctness.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::base::arn::Region;
+use crate::lookup::{Need, Query};
+
+/// How long a denied read is not made again. Each denial is an entry in the account's audit log.
+const DENIAL_LASTS: SignedDuration = SignedDuration::from_hours(6);
+
+/// What is remembered about one environment's ids.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Hints {
+    /// The ids in the files that were once seen live.
+    pub(super) seen_live: BTreeMap<String, SeenLive>,
+    pub(super) denials: Vec<Denial>,
+}
+
+/// What was known about an id when it was last seen live.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct SeenLive {
+    /// The lookup that picked it out. Its later answer is the id's successor.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lookup: Option<Query>,
+    /// Where it was, unless that is the environment's own region.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<Region>,
+}
+
+/// A read that AWS refused.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Denial {
+    pub need: Need,
+    pub reason: String,
+    pub at: Timestamp,
+}
+
+impl Hints {
+    /// Lets the next run make every read again, since the role may have changed.
+    pub fn forget_denials(&mut self) {
+        self.denials.clear();
+    }
+
+    pub(super) fn drop_old_denials(&mut self, now: Timestamp) {
+        self.denials
+            .retain(|denial| now.duration_since(denial.at) < DENIAL_LASTS);
+    }
+}

@@ -1,0 +1,277 @@
+//! The one index of ids: which stand in an environment's files, and at which line and column.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::directive::{self, Directive};
+use super::files::Files;
+use super::{comments, placeholders};
+use crate::base::arn::{AccountId, Region};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
+use crate::base::text;
+use crate::catalog::{self, Class, Origin, Shape, Token};
+use crate::config::{CONFIG_FILE, Rule, RuleSetting};
+
+/// One place where an id stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Occurrence {
+    pub id: String,
+    pub class: Class,
+    /// The account and region that the id itself states.
+    pub origin: Origin,
+    /// Its bytes in the text that was scanned.
+    pub range: Range<usize>,
+    /// Counted from 1.
+    pub line: usize,
+    /// In characters, counted from 1.
+    pub column: usize,
+    /// Whether a comment on or above its line says `arnsync-ignore: id-dead`.
+    pub is_ignored: bool,
+}
+
+impl Occurrence {
+    /// Its shape, if it is a well-formed id of a kind in the catalog.
+    pub fn shape(&self) -> Option<Shape> {
+        match self.class {
+            Class::Known(shape) => Some(shape),
+            Class::Unknown | Class::Malformed => None,
+        }
+    }
+
+    pub fn token(&self) -> Option<Token<'_>> {
+        Some(Token {
+            shape: self.shape()?,
+            text: &self.id,
+            range: self.range.clone(),
+        })
+    }
+}
+
+/// The ids of one file.
+#[derive(Debug, Default)]
+pub struct FileIds {
+    /// In the order of the text.
+    pub ids: Vec<Occurrence>,
+    /// The regions that the file names anywhere. An id that states no region may be in one of them.
+    pub regions: BTreeSet<Region>,
+}
+
+impl FileIds {
+    /// Finds the ids in a file's text. Comments, patterns, placeholders and binary data hold none.
+    ///
+    /// `account` is the environment's own, which is real even if it looks like an example's.
+    pub fn scan(path: &RepoPath, text: &str, account: Option<&AccountId>) -> Self {
+        let found = catalog::scan(text);
+        if found.is_empty() || text.contains('\0') {
+            return Self::default();
+        }
+        let comments = comments::find(path, text);
+        let in_comment = |offset: usize| {
+            let next = comments.partition_point(|comment| comment.end <= offset);
+            comments
+                .get(next)
+                .is_some_and(|comment| comment.contains(&offset))
+        };
+        let ignored_lines = ignored_lines(text);
+        let mut position = Position::start_of(text);
+        let mut ids = Vec::new();
+        for found in found {
+            let origin = found.origin();
+            if in_comment(found.range.start) || placeholders::is_one(found.text, &origin, account) {
+                continue;
+            }
+            position.advance(text, found.range.start);
+            ids.push(Occurrence {
+                id: found.text.to_owned(),
+                class: found.class,
+                origin,
+                range: found.range,
+                line: position.line,
+                column: position.column,
+                is_ignored: ignored_lines.contains(&position.line),
+            });
+        }
+        Self {
+            ids,
+            regions: regions_named_in(text),
+        }
+    }
+}
+
+/// The ids of a set of files.
+#[derive(Debug, Default)]
+pub struct IdIndex {
+    /// Only files that hold an id.
+    pub files: BTreeMap<RepoPath, FileIds>,
+    /// The files that may hold ids, but could not be read as text.
+    pub unreadable: Vec<Diagnostic>,
+}
+
+impl IdIndex {
+    /// Indexes the files that an environment owns, and those of `sharedPaths`.
+    pub fn of(files: &Files, account: Option<&AccountId>) -> Self {
+        let paths = files.owned_files().chain(files.shared_files());
+        Self::of_paths(files.checkout.root(), paths, account)
+    }
+
+    /// Indexes regular files below `root`. arnsync's own configuration and links are left out.
+    pub fn of_paths<'a>(
+        root: &Path,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+        account: Option<&AccountId>,
+    ) -> Self {
+        let mut index = Self::default();
+        for path in paths {
+            if path.as_str() == CONFIG_FILE || path.as_str().starts_with(".arnsync/") {
+                continue;
+            }
+            let file = path.under(root);
+            match text::read(&file, path.as_str()) {
+                Ok(text) => {
+                    let found = FileIds::scan(path, &text, account);
+                    if !found.ids.is_empty() {
+                        index.files.insert(path.clone(), found);
+                    }
+                }
+                Err(error) if may_hold_ids(&file) => index.unreadable.push(error),
+                Err(_) => {}
+            }
+        }
+        index
+    }
+
+    /// Every id, by file and position.
+    pub fn occurrences(&self) -> impl Iterator<Item = (&RepoPath, &Occurrence)> {
+        self.files
+            .iter()
+            .flat_map(|(path, file)| file.ids.iter().map(move |id| (path, id)))
+    }
+}
+
+/// Whether a file that cannot be read as text is worth a warning. An image is not, unless it is too
+/// large to tell, or git LFS holds it.
+fn may_hold_ids(file: &Path) -> bool {
+    let glimpse = text::glimpse(file);
+    !glimpse.is_whole || !catalog::scan(&glimpse.ascii).is_empty()
+}
+
+/// A line and column, which only moves forward so that a minified file costs no more than its length.
+struct Position {
+    offset: usize,
+    line: usize,
+    column: usize,
+}
+
+impl Position {
+    fn start_of(text: &str) -> Self {
+        Self {
+            offset: text.len() - text::without_bom(text).len(),
+            line: 1,
+            column: 1,
+        }
+    }
+
+    fn advance(&mut self, text: &str, offset: usize) {
+        for passed in text[self.offset..offset].chars() {
+            self.column += 1;
+            if passed == '\n' {
+                self.line += 1;
+                self.column = 1;
+            }
+        }
+        self.offset = offset;
+    }
+}
+
+/// The lines, counted from 1, for which a comment turns `id-dead` off.
+fn ignored_lines(text: &str) -> BTreeSet<usize> {
+    if !text.contains(directive::IGNORE) {
+        return BTreeSet::new();
+    }
+    let lines: Vec<&str> = text::without_bom(text).lines().collect();
+    let is_ignored = |line: &usize| {
+        directive::at(&lines, *line, Rule::IdDead) == Directive::Set(RuleSetting::Off)
+    };
+    (1..=lines.len()).filter(is_ignored).collect()
+}
+
+/// The regions that stand in a text as words of their own, and not as part of an id.
+fn regions_named_in(text: &str) -> BTreeSet<Region> {
+    static REGION: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?m)(?:^|[\s"'=])((?:af|ap|ca|cn|eu|il|me|mx|sa|us)(?:-gov)?-(?:north|south|east|west|central){1,2}-[0-9])[a-f]?(?:$|[\s"',:\]}])"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let named = REGION.captures_iter(text);
+    named.filter_map(|found| found[1].parse().ok()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ID: &str = "sg-0a11b22c";
+
+    fn places(name: &str, text: &str) -> Vec<(usize, usize)> {
+        let path = RepoPath::new(name).unwrap();
+        let found = FileIds::scan(&path, &text.replace("ID", ID), None);
+        found.ids.iter().map(|id| (id.line, id.column)).collect()
+    }
+
+    #[test]
+    fn an_id_has_its_line_and_column_however_the_file_was_saved() {
+        let text = "é: ID\nb: [ID, ID]\n";
+        let expected = [(1, 4), (2, 5), (2, 18)];
+        assert_eq!(places("a.yaml", text), expected);
+        let on_windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        assert_eq!(places("a.yaml", &on_windows), expected);
+    }
+
+    #[test]
+    fn comments_hold_no_ids() {
+        for (name, text) in [
+            ("a.yaml", "# ID\na: it's # ID\nb: \"x\" # ID"),
+            (".env", "A=1 # ID"),
+            ("a.tfvars", "// ID\n/* x\nID */ a = 1 # ID"),
+            ("a.libsonnet", "{ a: 'x', // ID\n}"),
+            ("a.properties", "! ID\n  # ID"),
+            ("a.ini", "; ID"),
+            ("a.xml", "<a/><!-- x\nID -->"),
+            ("a.yaml.gotmpl", "a: {{- /* x\nID */ -}}"),
+            ("a.json.tera", "{# ID #}{} // ID"),
+            ("a.bin", "ID\0"),
+        ] {
+            assert_eq!(places(name, text), [], "{name}");
+        }
+    }
+
+    #[test]
+    fn a_comment_sign_in_a_value_hides_nothing() {
+        for (name, text) in [
+            ("a.yaml", "a: \"x # \\\" ID\""),
+            ("a.yaml", "a: ['x # y', ID]"),
+            ("a.yaml", "a: 'it''s # ID'"),
+            ("a.yaml", "a: x#ID"),
+            ("a.yaml", "a: /* x\nb: ID"),
+            ("a.json", "{\"a\":\"x /* // #\",\"b\":\"ID\"}"),
+            ("a.tf", "a = path/*.json\nb = \"ID\""),
+            ("a.tf", "/* x */ b = \"ID\""),
+            ("a.properties", "a = x # ID"),
+        ] {
+            assert_eq!(places(name, text).len(), 1, "{name}: {text}");
+        }
+    }
+
+    #[test]
+    fn a_region_counts_as_named_only_outside_ids() {
+        let text =
+            "region: eu-south-2\nzone: 'ap-southeast-1a'\nkey: arn:aws:kms:us-east-1:1:key/x";
+        let named = regions_named_in(text);
+        let named: Vec<&str> = named.iter().map(Region::as_str).collect();
+        assert_eq!(named, ["ap-southeast-1", "eu-south-2"]);
+    }
+}
