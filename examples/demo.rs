@@ -11,6 +11,7 @@ use serde_json::json;
 const REGION: &str = "eu-central-1";
 const ACCOUNTS: [(&str, &str); 2] = [("staging", "111111111111"), ("production", "222222222222")];
 const CONFIG: &str = include_str!("../config/arnsync.minimal.yaml");
+const PASTED: &str = "environments/staging/worker.json";
 const BINDING: &str = r#"apiVersion: elbv2.k8s.aws/v1beta1
 kind: TargetGroupBinding
 metadata:
@@ -90,6 +91,41 @@ fn demo(keep: bool) {
         "the repair should hold the new ARN"
     );
     show(&repo, &repair);
+
+    step("Merge that. Then someone pastes an ARN into JSON, with no marker and no template");
+    repo.merge(repair.number);
+    let worker = sandbox
+        .aws
+        .region(ACCOUNTS[0].1, REGION)
+        .target_group("worker");
+    let service = format!("{:#}\n", json!({"targetGroupArn": worker.id()}));
+    println!("{PASTED}:\n\n{service}");
+    repo.commit("main", "Add the worker", [(PASTED, service)]);
+    server.settle();
+
+    step("That target group is recreated too. arnsync was watching the pasted id");
+    println!("gone: {}\n new: {}", worker.id(), worker.recreate());
+    server.dispatch(&json!({"repository": repo.name()}));
+    server.settle();
+    let staging = &server.api("/environments?environment=staging")["items"][0];
+    println!(
+        "staging: {}",
+        staging["summary"].as_str().unwrap_or_default()
+    );
+
+    step("With `pasted: repair` in .arnsync.yaml, it proposes the successor");
+    repo.commit(
+        "main",
+        "Repair pasted ids",
+        [(".arnsync.yaml", format!("{CONFIG}pasted: repair\n"))],
+    );
+    server.settle();
+    let healed = next_pull(&server, &repo);
+    assert!(
+        repo.diff(healed.number).contains(&worker.id()),
+        "the repair should hold the new ARN"
+    );
+    show(&repo, &healed);
 
     step("Another run has nothing new to say");
     sandbox.reset_calls();

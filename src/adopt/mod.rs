@@ -3,6 +3,7 @@
 
 mod candidate;
 mod identify;
+mod linking;
 mod mark;
 mod run;
 mod strays;

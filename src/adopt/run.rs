@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::candidate::{Candidate, Obstacle};
 use super::identify::{self, Identified};
+use super::linking;
 use super::mark::{Id, Marking};
 use super::style::CommentStyle;
 use super::survey::{Action, Means, Options, Pasted, Protection, Status, Survey};
@@ -11,6 +12,7 @@ use crate::base::repo_path::RepoPath;
 use crate::config::{self, Environment};
 use crate::lookup::{Inventory, Query, Source};
 use crate::plan;
+use crate::plan::links::Links;
 use crate::watch::KeptBy;
 use crate::workspace::{IdIndex, Occurrence, Workspace};
 
@@ -23,6 +25,12 @@ pub fn survey(
 ) -> anyhow::Result<Survey> {
     let environment = workspace.environment;
     let mut index = IdIndex::of(workspace, Some(&environment.account));
+    let links = Links::read(workspace)?;
+    if let Some((_, error)) = links.mistaken.first() {
+        return Err(error.clone().into());
+    }
+    let unused = linking::unused(&links, &index);
+    let mut saved = BTreeMap::from_iter(links.text.clone().map(|text| (links.path.clone(), text)));
     let yaml_style = CommentStyle::of_yaml(workspace.checkout.root());
     let mut candidates = BTreeMap::new();
     for (path, file) in &mut index.files {
@@ -30,6 +38,7 @@ pub fn survey(
             .retain(|id| !id.is_ignored && !environment.watch.ignores(&id.id));
         let text = workspace.read(path)?.unwrap_or_default();
         if !workspace.outputs().contains_key(path) && !plan::is_generated(path, &text) {
+            saved.insert(path.clone(), text.clone());
             candidates.insert(
                 path.clone(),
                 Candidate::read(workspace, path, text, yaml_style),
@@ -42,8 +51,14 @@ pub fn survey(
         options,
         index: &index,
         candidates: &candidates,
+        linked: &linking::lookups_by_id(&links),
     };
     let mut survey = adoption.run(inventory, source)?;
+    survey
+        .files
+        .extend(linking::add(&links, &survey.ids)?.map(|text| (links.path.clone(), text)));
+    survey.saved = saved;
+    survey.warnings.extend(unused);
     survey.warnings.extend(index.unreadable);
     Ok(survey)
 }
@@ -55,6 +70,8 @@ pub(super) struct Adoption<'a> {
     pub index: &'a IdIndex,
     /// One for each file of the index.
     pub candidates: &'a BTreeMap<RepoPath, Candidate>,
+    /// The lookups of each id that has a link already.
+    pub linked: &'a BTreeMap<String, Vec<Query>>,
 }
 
 impl Adoption<'_> {
@@ -89,7 +106,10 @@ impl Adoption<'_> {
             .flat_map(|marked| marked.lookups_of(&token))
             .cloned()
             .collect();
-        (!lookups.is_empty()).then_some((KeptBy::Marker, lookups))
+        if lookups.is_empty() {
+            return Some((KeptBy::Link, self.linked.get(&occurrence.id)?.clone()));
+        }
+        Some((KeptBy::Marker, lookups))
     }
 
     fn unplaced<'o>(&self, occurrence: &'o Occurrence, mut identified: Identified) -> Id<'o> {

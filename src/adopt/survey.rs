@@ -1,5 +1,7 @@
 //! What adoption found, and what it would write.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::base::diagnostic::Diagnostic;
@@ -35,6 +37,8 @@ pub struct Survey {
     pub ids: Vec<Pasted>,
     /// Each file that gains a marker or a link, with its new text.
     pub files: Vec<(RepoPath, String)>,
+    /// The text that each surveyed file had, to tell whether it has been saved since.
+    pub saved: BTreeMap<RepoPath, String>,
     /// Files that could not be searched, and links that no file uses.
     pub warnings: Vec<Diagnostic>,
 }

@@ -46,6 +46,7 @@ fn adopt(name: &str, text: &str) -> (Vec<Pasted>, Option<String>) {
         options: Options::default(),
         index: &index,
         candidates: &[(path, candidate)].into(),
+        linked: &Default::default(),
     };
     let mut survey = adoption.run(&mut inventory(), &mut Denies).unwrap();
     (survey.ids, survey.files.pop().map(|(_, text)| text))

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Context;
 
-/// A file that is already there keeps its permissions, but for what `executable` says.
+/// Writes a file. One that is already there keeps its permissions, but for what `executable` says.
 pub fn write(path: &Path, text: &str, executable: Option<bool>) -> anyhow::Result<()> {
     let old = path.metadata().ok().map(|found| found.permissions().mode());
     let mode = old.unwrap_or(0o666);
@@ -19,7 +19,15 @@ pub fn write(path: &Path, text: &str, executable: Option<bool>) -> anyhow::Resul
     replace(path, text, mode, old.is_some())
 }
 
-/// For its owner's eyes only.
+/// Whether a file still holds the text that was read from it earlier, or is still absent.
+pub fn is_unchanged(path: &Path, earlier: Option<&str>) -> bool {
+    match earlier {
+        Some(text) => fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes()),
+        None => path.symlink_metadata().is_err(),
+    }
+}
+
+/// Writes a file that only its owner can read.
 pub fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
     replace(path, text, 0o600, true)
 }

@@ -97,7 +97,12 @@ impl Patterns {
         inner(self, other).or_else(|| inner(other, self))
     }
 
-    fn stems(&self) -> impl Iterator<Item = &str> {
+    pub fn is_empty(&self) -> bool {
+        self.stems().next().is_none()
+    }
+
+    /// Each pattern up to the folder of its first wildcard.
+    pub fn stems(&self) -> impl Iterator<Item = &str> {
         self.literals
             .iter()
             .chain(self.globs.iter().map(|(stem, _)| stem))

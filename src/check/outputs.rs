@@ -9,7 +9,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{Cause, Rule};
 use crate::lookup::{Inventory, Miss, Read};
-use crate::plan::{Change, FilePlan, Plan, State};
+use crate::plan::{self, Change, FilePlan, Plan, State};
 use crate::workspace::Workspace;
 
 /// A revision, and what arnsync would make of it.
@@ -31,6 +31,7 @@ pub(super) fn check(
     let mut findings = Vec::new();
     for file in head.plan.files.iter().filter(|file| file.hold.is_none()) {
         findings.extend(problems(file, inventory, denied));
+        findings.extend(other_tools_markers(file, head.workspace));
         let edited = base.and_then(|base| hand_edit(file, head.workspace, base));
         findings.extend(edited.or_else(|| Some(stale(file, file.change.as_ref()?))));
     }
@@ -62,6 +63,23 @@ fn problems(file: &FilePlan, inventory: &Inventory, denied: &mut BTreeSet<String
     .collect()
 }
 
+/// Another tool's marker in a template ends up in the output. That tool then edits the output, and arnsync's
+/// next pull request takes the edit back.
+fn other_tools_markers(file: &FilePlan, workspace: &Workspace) -> Vec<Finding> {
+    let Some(template) = &file.template else {
+        return Vec::new();
+    };
+    let source = workspace.read(template).ok().flatten().unwrap_or_default();
+    let findings = numbered(&source).filter_map(|(number, line)| {
+        let tool = plan::other_tool(line)?;
+        let message = format!("{tool} may edit this value in `{}`, and arnsync would undo that edit", file.path);
+        let fix = "keep this value in a file that no template renders, or keep this file's ids with markers or links";
+        let diagnostic = Diagnostic::new(template, message).line(number).quoting(Some(line)).fix(fix);
+        Some(Finding::error(Rule::OutputEdited, diagnostic).warning())
+    });
+    findings.collect()
+}
+
 fn stale(file: &FilePlan, change: &Change) -> Finding {
     let path = &file.path;
     let diagnostic = match (&file.committed, &change.text) {
@@ -69,6 +87,7 @@ fn stale(file: &FilePlan, change: &Change) -> Finding {
             let why = match change.cause {
                 Cause::Recreated => "it holds an id that AWS no longer has",
                 _ if file.template.is_some() => "its template gives something else",
+                _ if file.uses.is_empty() => "a link's lookup gives something else",
                 _ => "a marker's lookup gives something else",
             };
             Diagnostic::new(path, format!("`{path}` is out of date: {why}"))

@@ -62,8 +62,11 @@ pub fn run(args: &Args, mode: Mode) -> anyhow::Result<Exit> {
     let mut exit = Exit::Success;
     let mut outcomes = Vec::new();
     for (environment, plan) in plans {
-        let result = plan.and_then(|(plan, report)| {
+        let result = plan.and_then(|(mut plan, mut report)| {
             if mode == Mode::Write {
+                if local::is_overtaken(&project, environment, &plan) {
+                    (plan, report) = local::plan_and_watch(&project, &answers, environment)?;
+                }
                 local::write(&project, &plan)?;
             }
             Ok(report)
@@ -128,6 +131,9 @@ fn describe_in(report: &Report, mode: Mode) -> String {
     let mut text = String::new();
     for file in &report.files {
         let _ = describe_file(&mut text, file, mode);
+    }
+    for warning in &report.warnings {
+        let _ = writeln!(text, "{}\n", warning.render("warning"));
     }
     let _ = describe_ids(&mut text, report, mode);
     let _ = writeln!(text, "  {}", report.summary());

@@ -76,6 +76,8 @@ pub enum Pasted {
     /// It is checked on every run.
     #[default]
     Watch,
+    /// Also, a dead id with exactly one successor is replaced in the pull request.
+    Repair,
     /// It is not examined.
     Ignore,
 }

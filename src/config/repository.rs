@@ -16,6 +16,9 @@ const MAX_ENVIRONMENTS: usize = 1000;
 /// Every environment holds a copy of the top level's settings.
 const MAX_INHERITED_BYTES: usize = 8 << 20;
 
+/// The memory that all environments' settings may take, with aliases written out and inherited keys copied.
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
+
 /// A repository's validated configuration.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -37,6 +40,7 @@ impl Config {
     }
 
     fn read(root: &Node, bytes: usize) -> Result<Self, Diagnostic> {
+        check_expanded_size(root)?;
         let shared: raw::Settings = yaml::deserialize(CONFIG_FILE, root)?;
         let Some(listed) = shared.environments.and(root.get("environments")) else {
             let error = Diagnostic::new(CONFIG_FILE, "there are no `environments`");
@@ -121,6 +125,24 @@ impl Config {
                     .fix(text::suggest(name, &names))
             })
     }
+}
+
+/// Refuses a short file whose aliases and environments multiply it, before anything is copied.
+fn check_expanded_size(root: &Node) -> Result<(), Diagnostic> {
+    let listed = root.get("environments");
+    let copies = 1 + listed.map_or(0, |listed| listed.entries().len());
+    let inherited = root.without("environments").expanded_bytes();
+    if inherited.saturating_mul(copies) + listed.map_or(0, Node::expanded_bytes)
+        <= MAX_EXPANDED_BYTES
+    {
+        return Ok(());
+    }
+    let message = format!(
+        "with aliases written out, this is too much for each environment to inherit: more than {} MiB in all",
+        MAX_EXPANDED_BYTES >> 20
+    );
+    let error = listed.unwrap_or(root).error(CONFIG_FILE, message);
+    Err(error.fix("use fewer aliases, split the repository, or move `vars` into `inputs`"))
 }
 
 /// Why two environments, or one with itself, cannot stand together, and the fix.

@@ -11,6 +11,8 @@ use anyhow::Context;
 use super::answers::Answers;
 use super::inventory_file::InventoryFile;
 use crate::adopt::{self, Survey};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
 use crate::base::{clock, files};
 use crate::check::{self, Neighbours, Reader, Subject};
 use crate::config::Environment;
@@ -27,7 +29,9 @@ pub fn plan(
 ) -> anyhow::Result<Plan> {
     let workspace = project.workspace(environment)?;
     let (mut inventory, mut source) = answers.of(environment)?;
-    plan::plan(&workspace, &mut inventory, &mut *source, clock::today())
+    let mut plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
+    plan.warnings.extend(project.misplaced());
+    Ok(plan)
 }
 
 /// Plans one environment of a checkout and watches its ids, and writes nothing.
@@ -39,8 +43,19 @@ pub fn plan_and_watch(
     let workspace = project.workspace(environment)?;
     let (mut inventory, mut source) = answers.of(environment)?;
     let plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
-    let aws = Aws::Online(&mut inventory, &mut *source);
+    // What watching fails to read must not count against a repair, so it works on a copy.
+    let mut watched = inventory.clone();
+    let aws = Aws::Online(&mut watched, &mut *source);
     let ids = plan::watch(&workspace, &plan, aws, &mut Hints::default());
+    let mut plan = plan::repair_pasted(
+        &workspace,
+        plan,
+        &ids,
+        &mut inventory,
+        &mut *source,
+        clock::today(),
+    )?;
+    plan.warnings.extend(project.misplaced());
     let report = Report::of(&plan).with_ids(ids);
     Ok((plan, report))
 }
@@ -59,6 +74,11 @@ pub fn survey(
 
 /// Writes a survey's markers and links into the checkout, each file atomically.
 pub fn adopt(project: &Project, survey: &Survey) -> anyhow::Result<()> {
+    let as_surveyed = survey
+        .files
+        .iter()
+        .map(|(path, _)| (path, survey.saved.get(path).map(String::as_str)));
+    check_unchanged(project, as_surveyed)?;
     for (path, text) in &survey.files {
         files::write(&path.under(&project.root), text, None)?;
     }
@@ -67,6 +87,11 @@ pub fn adopt(project: &Project, survey: &Survey) -> anyhow::Result<()> {
 
 /// Writes a plan's changes into the checkout, each file atomically.
 pub fn write(project: &Project, plan: &Plan) -> anyhow::Result<()> {
+    check_unchanged(
+        project,
+        plan.proposed()
+            .map(|(file, _)| (&file.path, file.committed.as_deref())),
+    )?;
     for (file, change) in plan.proposed() {
         let path = file.path.under(&project.root);
         match &change.text {
@@ -75,6 +100,32 @@ pub fn write(project: &Project, plan: &Plan) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether another environment has written a shared file since this plan read it. It must then be made again.
+pub fn is_overtaken(project: &Project, environment: &Environment, plan: &Plan) -> bool {
+    plan.proposed().any(|(file, _)| {
+        environment.files.shared.matches(file.path.as_str())
+            && !files::is_unchanged(&file.path.under(&project.root), file.committed.as_deref())
+    })
+}
+
+/// Refuses to go on if a person has saved any of these files while AWS was being asked. All are compared before
+/// the first is written, since a link and its ids must move together.
+fn check_unchanged<'a>(
+    project: &Project,
+    mut as_read: impl Iterator<Item = (&'a RepoPath, Option<&'a str>)>,
+) -> Result<(), Diagnostic> {
+    match as_read.find(|(path, text)| !files::is_unchanged(&path.under(&project.root), *text)) {
+        Some((path, _)) => {
+            let error = Diagnostic::new(
+                path,
+                "this file changed while arnsync was running, so nothing was written for its environment",
+            );
+            Err(error.fix("run the command again"))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Reads all that the chosen environments need from AWS. `progress` is called after each.

@@ -6,6 +6,7 @@ mod auto_merge;
 mod base_check;
 mod check;
 mod checks;
+mod confirm;
 mod context;
 mod desired;
 mod ids;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::base_check;
+use super::confirm;
 use super::context::{MAX_ROUNDS, RepoContext};
 use super::desired::{Declined, DesiredBranch};
 use super::memory::{Force, Memory};
@@ -284,6 +285,7 @@ impl<'a> Run<'a> {
     ) -> anyhow::Result<(Plan, Findings)> {
         let mut source = self.repo.aws.open(environment)?;
         let mut inventory = Inventory::of(environment);
+        let unread = inventory.clone();
         // What the last run read is read afresh during the checkout, which also saves rendering once to find out.
         let likely = std::mem::take(&mut self.memory.lists);
         let worktree = OnceCell::new();
@@ -297,6 +299,11 @@ impl<'a> Run<'a> {
         let workspace = workspace.and_then(|workspace| read.map(|()| workspace))?;
 
         let mut plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
+        if confirm::returns_to_an_earlier_id(cache, base, &plan)? {
+            std::thread::sleep(confirm::PAUSE);
+            inventory = unread;
+            plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
+        }
         let needs = plan
             .files
             .iter()
@@ -311,6 +318,14 @@ impl<'a> Run<'a> {
         let mut watched = inventory.clone();
         let aws = Aws::Online(&mut watched, &mut *source);
         let ids = plan::watch(&workspace, &plan, aws, &mut self.memory.watched);
+        let mut plan = plan::repair_pasted(
+            &workspace,
+            plan,
+            &ids,
+            &mut inventory,
+            &mut *source,
+            clock::today(),
+        )?;
         self.synced.report = Some(Report::of(&plan).with_ids(ids));
         self.synced.regions = watched
             .listings()

@@ -13,6 +13,7 @@ mod refs;
 mod remote;
 mod revision;
 mod transport;
+mod versions;
 mod worktree;
 
 pub use cache::{Cache, Caches};

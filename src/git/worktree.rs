@@ -100,6 +100,19 @@ impl Checkout for Worktree<'_> {
     fn has(&self, path: &RepoPath) -> bool {
         self.entry(path.as_str()).is_some()
     }
+
+    fn is_submodule(&self, folder: &RepoPath) -> bool {
+        // Looking the entry up loads the tree that holds it.
+        self.has(folder) && {
+            let folders = self.folders.borrow();
+            let parent = folder
+                .folders()
+                .next()
+                .and_then(|parent| folders.get(parent)?.as_ref());
+            let entry = parent.and_then(|tree| tree.get_name(folder.file_name()));
+            entry.is_some_and(|entry| entry.kind() == Some(ObjectType::Commit))
+        }
+    }
 }
 
 impl Worktree<'_> {

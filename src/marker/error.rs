@@ -2,7 +2,7 @@
 
 /// A cause and its fix. The document turns it into a diagnostic with a file and a line.
 #[derive(Debug)]
-pub(super) struct MarkerError {
+pub struct MarkerError {
     pub message: String,
     pub help: Option<String>,
 }

@@ -14,6 +14,7 @@ mod marked;
 mod pairing;
 mod parse;
 mod quoting;
+mod single;
 mod syntax;
 #[cfg(test)]
 pub mod tests;
@@ -23,6 +24,7 @@ mod yaml;
 pub use answer::answer;
 pub use document::{Document, Place};
 pub use marked::Marked;
+pub use single::parse_lookup;
 pub use syntax::{mentioned, spell};
 
 /// The extensions of the files whose markers count without `path` naming them.

@@ -14,7 +14,7 @@ use super::targets::{Saved, Target};
 use super::{format, header, undone, words};
 use crate::base::repo_path::RepoPath;
 use crate::catalog;
-use crate::config::{Cause, Hold};
+use crate::config::Cause;
 use crate::lookup::{Inventory, Query};
 use crate::workspace::Workspace;
 
@@ -44,13 +44,10 @@ pub(super) fn build(
                 &draft.errors,
                 &draft.uses,
             ),
-            hold: workspace.environment.hold(&path, today).map(describe),
-            path,
-            template,
-            committed: None,
-            change: None,
             dead: dead.iter().cloned().collect(),
             uses: draft.uses,
+            template,
+            ..FilePlan::new(&path, workspace.environment, today)
         };
         file.change = match draft.wanted {
             Wanted::Untouched => None,
@@ -227,15 +224,4 @@ impl Unproven {
         }
         Ok(())
     }
-}
-
-/// A hold in words: `held until 2027-01-31: migration`.
-fn describe(hold: &Hold) -> String {
-    let until = hold.until.map(|until| format!(" until {until}"));
-    let reason = hold.reason.as_ref().map(|reason| format!(": {reason}"));
-    format!(
-        "held{}{}",
-        until.unwrap_or_default(),
-        reason.unwrap_or_default()
-    )
 }

@@ -2,11 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 
+use jiff::civil::Date;
+
+use super::links::Repair;
 use super::model::{FilePlan, Plan};
+use super::planner;
 use crate::base::repo_path::RepoPath;
 use crate::catalog::{self, Shape};
-use crate::marker::Marked;
-use crate::watch::{Aws, Evidence, Hints, Ids, Keeper, KeptBy, Watch};
+use crate::config::Pasted;
+use crate::lookup::{Inventory, Source};
+use crate::marker::{self, Marked};
+use crate::render;
+use crate::watch::{Aws, Evidence, Hints, IdState, Ids, Keeper, KeptBy, Watch};
 use crate::workspace::{IdIndex, Occurrence, Workspace};
 
 /// Gives every id in the environment's committed files its state. It never fails.
@@ -23,6 +30,43 @@ pub fn watch(workspace: &Workspace, plan: &Plan, aws: Aws, hints: &mut Hints) ->
     watch.run(aws, hints)
 }
 
+/// With `pasted: repair`, plans again so that each dead id that nothing keeps is replaced by its one successor.
+/// `ids` is what watching found. If there is nothing to repair, the plan stays as it is.
+pub fn repair_pasted(
+    workspace: &Workspace,
+    plan: Plan,
+    ids: &Ids,
+    inventory: &mut Inventory,
+    source: &mut dyn Source,
+    today: Date,
+) -> anyhow::Result<Plan> {
+    let unkept = ids
+        .rows
+        .iter()
+        .filter(|row| row.state == IdState::Dead && row.kept_by.is_none());
+    let repairs: Vec<Repair> = unkept
+        .filter_map(|row| {
+            Some(Repair {
+                file: row.file.clone(),
+                id: row.id.clone(),
+                query: marker::parse_lookup(&row.successor.as_ref()?.lookup, &str::to_owned)
+                    .ok()?,
+            })
+        })
+        .collect();
+    if workspace.environment.watch.pasted != Pasted::Repair || repairs.is_empty() {
+        return Ok(plan);
+    }
+    planner::plan_with(
+        render::render,
+        workspace,
+        &repairs,
+        inventory,
+        source,
+        today,
+    )
+}
+
 /// Tells what keeps an id true at each place.
 struct Keepers<'a> {
     files: HashMap<&'a RepoPath, (&'a FilePlan, Lookups)>,
@@ -32,6 +76,8 @@ struct Keepers<'a> {
 enum Lookups {
     Markers(Box<Marked>),
     Template(Output),
+    /// Only links write into it.
+    Links,
 }
 
 /// What is known about where an output's ids come from.
@@ -53,6 +99,7 @@ impl<'a> Keepers<'a> {
         let files = with_ids.filter_map(|file| {
             let lookups = match &file.template {
                 Some(template) => Lookups::Template(Output::of(workspace, file, template)),
+                None if file.uses.is_empty() => Lookups::Links,
                 None => {
                     let marked = workspace.markers(&file.path, file.committed.clone()?);
                     Lookups::Markers(Box::new(marked.ok()?))
@@ -68,10 +115,17 @@ impl<'a> Keepers<'a> {
     fn at(&self, path: &RepoPath, occurrence: &Occurrence) -> Option<Keeper> {
         let (file, lookups) = self.files.get(path)?;
         let by = match lookups {
-            Lookups::Markers(marked) => {
-                marked.lookups_of(&occurrence.token()?).next()?;
+            Lookups::Markers(marked)
+                if occurrence
+                    .token()
+                    .is_some_and(|token| marked.lookups_of(&token).next().is_some()) =>
+            {
                 KeptBy::Marker
             }
+            Lookups::Markers(_) | Lookups::Links => file
+                .linked
+                .contains(&occurrence.id)
+                .then_some(KeptBy::Link)?,
             Lookups::Template(output) => output.keeps(occurrence).then_some(KeptBy::Template)?,
         };
         // The plan has weighed whose each of these ids is.

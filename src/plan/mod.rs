@@ -1,20 +1,23 @@
 //! Works out what an environment's files should hold. It reads a directory and writes nothing.
 //!
-//! `targets` finds the files to look after. Each gets a `draft` from the answers at hand, again and again
+//! `links` replaces linked ids first. `targets` finds the files to look after. Each gets a `draft` from the answers at hand, again and again
 //! until AWS has been asked everything. `builder` then turns the last drafts into the [`Plan`].
 
 mod builder;
 mod cause;
+mod combine;
 mod committed_ids;
 mod draft;
 mod format;
 mod header;
 mod ids;
+pub mod links;
 mod model;
 mod outputs;
 mod planner;
 mod problems;
 mod report;
+mod skipped;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -22,9 +25,10 @@ mod undone;
 mod words;
 
 pub use header::is_generated;
-pub use ids::watch;
+pub use ids::{repair_pasted, watch};
 pub use model::{Change, FilePlan, Plan, Problem, Replacement, State};
 pub use planner::plan;
 pub use report::{FileReport, Report};
+pub use undone::other_tool;
 
 pub use crate::workspace::Workspace;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
-use crate::config::Cause;
+use crate::config::{Cause, Environment, Hold};
 use crate::lookup::Use;
 
 /// What one environment's files should hold.
@@ -19,11 +20,11 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// An output, or a file with markers.
+/// An output, a file with markers or linked ids, or the links file.
 #[derive(Debug)]
 pub struct FilePlan {
     pub path: RepoPath,
-    /// Its template, or `None` for a file with markers.
+    /// Its template, or `None` if it is no output.
     pub template: Option<RepoPath>,
     /// Its text as it was saved, or `None` if there is no such file yet.
     pub committed: Option<String>,
@@ -35,6 +36,8 @@ pub struct FilePlan {
     /// Committed ids that AWS no longer has.
     pub dead: Vec<String>,
     pub uses: Vec<Use>,
+    /// The committed ids that links keep true in it.
+    pub linked: BTreeSet<String>,
 }
 
 /// The new text of a file, and why it differs.
@@ -48,6 +51,8 @@ pub struct Change {
     pub dropped: Vec<Dropped>,
     /// The first lines of an output that change for another reason than a lookup.
     pub undone: Vec<Undone>,
+    /// Why it must not merge by itself, whatever its cause.
+    pub needs_review: Option<String>,
 }
 
 impl Change {
@@ -60,6 +65,7 @@ impl Change {
             replacements: Vec::new(),
             dropped: Vec::new(),
             undone: Vec::new(),
+            needs_review: None,
         }
     }
 }
@@ -129,6 +135,21 @@ impl State {
 }
 
 impl FilePlan {
+    /// The plan of a file that nothing is known about yet, but whether a hold names it.
+    pub(super) fn new(path: &RepoPath, environment: &Environment, today: Date) -> Self {
+        Self {
+            path: path.clone(),
+            template: None,
+            committed: None,
+            change: None,
+            problems: Vec::new(),
+            hold: environment.hold(path, today).map(describe),
+            dead: Vec::new(),
+            uses: Vec::new(),
+            linked: BTreeSet::new(),
+        }
+    }
+
     /// Where the file stands. For a file with markers, that is the worst of their states.
     pub fn state(&self) -> State {
         let without_problems = if self.change.is_some() {
@@ -187,4 +208,15 @@ impl Plan {
             .ok()
             .map(|at| &self.files[at])
     }
+}
+
+/// A hold in words: `held until 2027-01-31: migration`.
+fn describe(hold: &Hold) -> String {
+    let until = hold.until.map(|until| format!(" until {until}"));
+    let reason = hold.reason.as_ref().map(|reason| format!(": {reason}"));
+    format!(
+        "held{}{}",
+        until.unwrap_or_default(),
+        reason.unwrap_or_default()
+    )
 }

@@ -1,6 +1,6 @@
 //! Renders an environment's templates, and compares each output with the committed file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::draft::{Draft, Wanted};
@@ -25,6 +25,7 @@ pub(super) struct Renderer<'a> {
     render: Render,
     root: &'a Path,
     readable: BTreeSet<RepoPath>,
+    rewritten: &'a BTreeMap<RepoPath, String>,
     scope: Scope,
     gomplate: &'a Gomplate,
 }
@@ -37,7 +38,11 @@ pub(super) struct Output {
 }
 
 impl<'a> Renderer<'a> {
-    pub fn new(render: Render, workspace: &'a Workspace) -> Self {
+    pub fn new(
+        render: Render,
+        workspace: &'a Workspace,
+        rewritten: &'a BTreeMap<RepoPath, String>,
+    ) -> Self {
         let environment = workspace.environment;
         let outputs = workspace.outputs();
         // A template that read an output would never settle.
@@ -48,6 +53,7 @@ impl<'a> Renderer<'a> {
             render,
             root: workspace.checkout.root(),
             readable: readable.cloned().collect(),
+            rewritten,
             scope: Scope {
                 environment: environment.name.to_string(),
                 account: environment.account.to_string(),
@@ -68,6 +74,7 @@ impl<'a> Renderer<'a> {
         (self.render)(&Job {
             root: self.root,
             readable: &self.readable,
+            rewritten: self.rewritten,
             scope: &self.scope,
             gomplate: self.gomplate,
             inventory,

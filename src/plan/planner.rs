@@ -2,11 +2,12 @@
 
 use jiff::civil::Date;
 
-use super::builder;
 use super::draft::Draft;
+use super::links::{self, Repair};
 use super::model::Plan;
 use super::outputs::{Render, Renderer};
 use super::targets::{self, Origin, Target};
+use super::{builder, combine, skipped};
 use crate::base::threads::side_by_side;
 use crate::lookup::{self, Gaps, Inventory, Source};
 use crate::render;
@@ -20,19 +21,26 @@ pub fn plan(
     source: &mut dyn Source,
     today: Date,
 ) -> anyhow::Result<Plan> {
-    plan_with(render::render, workspace, inventory, source, today)
+    plan_with(render::render, workspace, &[], inventory, source, today)
 }
 
-/// [`plan`], with the function that renders templates.
+/// [`plan`], with the function that renders templates, and the pasted ids to repair.
 pub(super) fn plan_with(
     render: Render,
     workspace: &Workspace,
+    repairs: &[Repair],
     inventory: &mut Inventory,
     source: &mut dyn Source,
     today: Date,
 ) -> anyhow::Result<Plan> {
-    let renderer = Renderer::new(render, workspace);
-    let found = targets::find(workspace);
+    let linked = links::plan(workspace, repairs, inventory, source, today)?;
+    let rewritten = linked
+        .files
+        .values()
+        .filter_map(|file| Some((file.path.clone(), file.proposed()?.text.clone()?)))
+        .collect();
+    let renderer = Renderer::new(render, workspace, &rewritten);
+    let found = targets::find(workspace, &rewritten);
     let targets = found.targets;
     let drafts = lookup::fetch_and_evaluate(inventory, source, |inventory, previous| {
         let drafts = draft_all(workspace, &renderer, &targets, inventory, previous)?;
@@ -43,11 +51,15 @@ pub(super) fn plan_with(
         Ok((drafts, gaps))
     })?;
     let drafted = targets.into_iter().zip(drafts);
-    let mut files = builder::build(workspace, &renderer, inventory, today, drafted)?;
-    files.sort_by(|a, b| a.path.cmp(&b.path));
+    let files = builder::build(workspace, &renderer, inventory, today, drafted)?;
     Ok(Plan {
-        files,
-        warnings: found.warnings,
+        files: combine::files(linked.files, files),
+        warnings: [
+            skipped::warnings(workspace),
+            found.warnings,
+            linked.warnings,
+        ]
+        .concat(),
     })
 }
 

@@ -1,7 +1,7 @@
 //! Finds the files that arnsync looks after, and refuses those that it must not write.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::committed_ids::{self, CommittedId};
 use super::header::{self, Header};
@@ -120,8 +120,9 @@ pub(super) struct Found {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Finds every output, every file whose template is gone, and every file with markers.
-pub(super) fn find(workspace: &Workspace) -> Found {
+/// Finds every output, every file whose template is gone, and every file with markers. The markers
+/// of a file that is among the `rewritten` ones are read from that text.
+pub(super) fn find(workspace: &Workspace, rewritten: &BTreeMap<RepoPath, String>) -> Found {
     let outputs = workspace.outputs();
     let templates: BTreeSet<&RepoPath> = outputs.values().flatten().collect();
     let mut found = Found::default();
@@ -142,7 +143,8 @@ pub(super) fn find(workspace: &Workspace) -> Found {
     for path in workspace.owned_files() {
         if !outputs.contains_key(path)
             && !templates.contains(path)
-            && let Some(origin) = classify(workspace, path, &mut found.warnings)
+            && let Some(origin) =
+                classify(workspace, path, rewritten.get(path), &mut found.warnings)
         {
             found.add(workspace, Target::new(path, origin), None);
         }
@@ -164,6 +166,7 @@ impl Found {
 fn classify(
     workspace: &Workspace,
     path: &RepoPath,
+    rewritten: Option<&String>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Option<Origin> {
     let takes_markers = workspace.takes_markers(path);
@@ -175,7 +178,7 @@ fn classify(
         error,
     };
     let text = match workspace.read(path) {
-        Ok(text) => text?,
+        Ok(text) => rewritten.cloned().or(text)?,
         Err(_) if !takes_markers => return None,
         // Markers that were silently passed over would let their ids go stale.
         Err(error) => {

@@ -67,10 +67,10 @@ fn plan_against(aws: &mut Aws, files: &[(&str, &str)]) -> Plan {
     let workspace = Workspace::open(&root, &config, environment).unwrap();
     let mut inventory = Inventory::new(environment.account.clone(), environment.region.clone());
     let today = jiff::civil::date(2027, 1, 1);
-    plan_with(in_this_process, &workspace, &mut inventory, aws, today).unwrap()
+    plan_with(in_this_process, &workspace, &[], &mut inventory, aws, today).unwrap()
 }
 
-fn plan(files: &[(&str, &str)]) -> Plan {
+pub(super) fn plan(files: &[(&str, &str)]) -> Plan {
     plan_against(&mut Aws::default(), files)
 }
 

@@ -30,7 +30,7 @@ const OTHER_TOOLS: [(&str, &str); 6] = [
 ];
 
 /// The tool whose marker stands in a comment on this line, if there is one.
-fn other_tool(line: &str) -> Option<&'static str> {
+pub fn other_tool(line: &str) -> Option<&'static str> {
     let comment = &line[line.find('#').or_else(|| line.find("//"))?..];
     let mut tools = OTHER_TOOLS.into_iter();
     tools

@@ -48,6 +48,12 @@ pub fn auto_merge_blocker(
             value.lookup
         ));
     }
+    if let Some(reason) = plan
+        .proposed()
+        .find_map(|(_, change)| change.needs_review.clone())
+    {
+        return Some(reason);
+    }
     if let Some(cause) = plan
         .causes()
         .into_iter()

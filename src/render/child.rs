@@ -3,7 +3,7 @@
 //! It cannot outlive its parent for long: a template ends within its processor time, and the next
 //! write then fails.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -33,6 +33,7 @@ const OTHER_ADDRESS_SPACE: u64 = 512 << 20;
 #[derive(Deserialize)]
 pub struct Request {
     pub readable: BTreeSet<RepoPath>,
+    pub rewritten: BTreeMap<RepoPath, String>,
     pub scope: Scope,
     pub gomplate: Gomplate,
     pub inventory: Inventory,
@@ -43,7 +44,7 @@ pub struct Request {
 impl Request {
     /// Renders each template when it is asked for.
     pub fn render(self, root: PathBuf) -> impl Iterator<Item = Rendered> {
-        let files = Rc::new(Files::new(root, self.readable));
+        let files = Rc::new(Files::new(root, self.readable, self.rewritten));
         let lookups = Arc::new(Lookups::new(self.inventory, self.assumed));
         let tera = tera::Engine::new(files.clone(), lookups.clone(), &self.scope);
         let mut go = go::Engine::new(files.clone(), lookups.clone(), self.scope, self.gomplate);

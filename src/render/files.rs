@@ -1,7 +1,7 @@
 //! The only way from a template to the disk.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -14,16 +14,22 @@ use crate::base::text;
 pub struct Files {
     root: PathBuf,
     readable: BTreeSet<RepoPath>,
+    rewritten: BTreeMap<RepoPath, String>,
     read: RefCell<HashMap<RepoPath, Rc<Source>>>,
     /// What has been read, by the address of its text.
     origins: RefCell<HashMap<*const str, Rc<Source>>>,
 }
 
 impl Files {
-    pub fn new(root: PathBuf, readable: BTreeSet<RepoPath>) -> Self {
+    pub fn new(
+        root: PathBuf,
+        readable: BTreeSet<RepoPath>,
+        rewritten: BTreeMap<RepoPath, String>,
+    ) -> Self {
         Self {
             root,
             readable,
+            rewritten,
             read: RefCell::default(),
             origins: RefCell::default(),
         }
@@ -31,7 +37,10 @@ impl Files {
 
     /// Reads a file that the caller of the renderer named. It is not cached.
     pub fn template(&self, path: &RepoPath) -> Result<Rc<Source>, TemplateError> {
-        let saved = text::read(&path.under(&self.root), path.as_str())?;
+        let saved = match self.rewritten.get(path) {
+            Some(text) => text.clone(),
+            None => text::read(&path.under(&self.root), path.as_str())?,
+        };
         Ok(Source::new(Some(path.clone()), &text::normalize(&saved)))
     }
 

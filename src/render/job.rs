@@ -1,6 +1,6 @@
 //! What the parent process sends to the renderer, and what comes back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,8 @@ pub struct Job<'a> {
     pub root: &'a Path,
     /// The only files that templates may read.
     pub readable: &'a BTreeSet<RepoPath>,
+    /// Texts that take the place of files on disk, because the same commit will change those.
+    pub rewritten: &'a BTreeMap<RepoPath, String>,
     pub scope: &'a Scope,
     pub gomplate: &'a Gomplate,
     pub inventory: &'a Inventory,

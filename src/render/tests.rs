@@ -65,6 +65,7 @@ pub fn render_all(files: &[(&str, &str)]) -> Vec<Rendered> {
             .unwrap_or_default(),
         inventory: inventory(&region),
         assumed: Vec::new(),
+        rewritten: Default::default(),
         scope: Scope {
             environment: "staging".into(),
             account: "011111111111".into(),

@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use super::files::{Checkout, Files};
 use super::gomplate::Gomplate;
+use super::inputs;
 use super::walk::Entry;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
@@ -44,6 +45,11 @@ impl<'a> Workspace<'a> {
         })
     }
 
+    /// Where this environment keeps its links, whether or not there is such a file.
+    pub fn links_file(&self) -> RepoPath {
+        inputs::links_file(&self.environment.name)
+    }
+
     /// Why arnsync must not write this path, if it must not.
     pub fn write_guard(&self, path: &RepoPath) -> Option<Diagnostic> {
         let name = &self.environment.name;
@@ -54,11 +60,13 @@ impl<'a> Workspace<'a> {
             let why = "it configures arnsync or GitHub".to_owned();
             return refuse(why, "write the ids to another file");
         }
-        if !self.environment.owns(path.as_str()) {
+        // Links write these, though no environment owns them.
+        let is_for_links = self.is_shared(path) || *path == self.links_file();
+        if !is_for_links && !self.environment.owns(path.as_str()) {
             return refuse(format!("`{name}` does not own it"), "add it to `path`");
         }
         let mut others = self.overlapping.iter();
-        if let Some(other) = others.find(|other| other.owns(path.as_str())) {
+        if let Some(other) = others.find(|other| !is_for_links && other.owns(path.as_str())) {
             let why = format!("`{name}` and `{}` both own it", other.name);
             return refuse(why, "narrow the `path` of one of them");
         }

@@ -25,6 +25,16 @@ pub trait Checkout {
 
     /// Whether the repository has this path, among the inputs or not.
     fn has(&self, path: &RepoPath) -> bool;
+
+    /// Whether another repository is mounted at this path.
+    fn is_submodule(&self, folder: &RepoPath) -> bool {
+        let is_listed = || {
+            let modules = text::read(&self.root().join(".gitmodules"), "").unwrap_or_default();
+            let mut settings = modules.lines().filter_map(|line| line.split_once('='));
+            settings.any(|(key, value)| key.trim() == "path" && value.trim() == folder.as_str())
+        };
+        folder.under(self.root()).join(".git").exists() || is_listed()
+    }
 }
 
 impl Checkout for PathBuf {
@@ -45,6 +55,7 @@ pub struct Files<'a> {
     pub settings: &'a FileSettings,
     inputs: Inputs<'a>,
     entries: BTreeMap<RepoPath, Entry>,
+    unusable_names: Vec<String>,
     outputs: OnceLock<Outputs>,
     templates: OnceLock<BTreeSet<RepoPath>>,
 }
@@ -62,13 +73,26 @@ impl<'a> Files<'a> {
             Ok(is_regular.then(|| text::read(&path, name)).transpose()?)
         })?;
         let root = checkout.root().to_owned();
-        let selected = walk::select(&Disk, &root, &inputs, WholeFolders::Open)?;
+        let disk = Disk::default();
+        let selected = walk::select(&disk, &root, &inputs, WholeFolders::Open)?;
         let entries = walk::flatten(selected).map(|selected| (selected.path, selected.entry));
+        let mut unusable_names: Vec<String> = (disk.unusable_names.take().iter())
+            .filter_map(|path| {
+                Some(
+                    path.strip_prefix(&root)
+                        .ok()?
+                        .to_string_lossy()
+                        .into_owned(),
+                )
+            })
+            .collect();
+        unusable_names.sort();
         Ok(Self {
             checkout,
             settings,
             inputs,
             entries: entries.collect(),
+            unusable_names,
             outputs: OnceLock::new(),
             templates: OnceLock::new(),
         })
@@ -96,6 +120,20 @@ impl<'a> Files<'a> {
         self.files().filter(|path| {
             self.settings.owns(path.as_str()) && !self.settings.exclude.matches(path.as_str())
         })
+    }
+
+    /// The files, folders or symbolic links among the inputs.
+    pub fn entries_of(&self, kind: Entry) -> impl Iterator<Item = &RepoPath> {
+        let entries = self
+            .entries
+            .iter()
+            .filter(move |(_, entry)| **entry == kind);
+        entries.map(|(path, _)| path)
+    }
+
+    /// The paths beside the inputs that were left out because of their names, as far as they can be shown.
+    pub fn unusable_names(&self) -> &[String] {
+        &self.unusable_names
     }
 
     /// The regular files of `sharedPaths` that are not excluded.

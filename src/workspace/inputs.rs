@@ -8,6 +8,14 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::{CONFIG_FILE, Environment, FileSettings};
 
+const LINKS_FOLDER: &str = ".arnsync";
+
+/// Where an environment keeps its links.
+pub(super) fn links_file(name: &EnvironmentName) -> RepoPath {
+    RepoPath::new(&format!("{LINKS_FOLDER}/{name}.yaml"))
+        .expect("an environment's name is a safe file name")
+}
+
 /// The paths that can affect one environment's plan.
 pub struct Inputs<'a> {
     name: &'a EnvironmentName,
@@ -50,6 +58,13 @@ impl<'a> Inputs<'a> {
             configuration
                 .add(path)
                 .map_err(|message| Diagnostic::new(Gomplate::FILES[0], message))?;
+        }
+        configuration.add_literal(&links_file(name));
+        // In a shared file, the other environments' links tell which ids are theirs.
+        if !settings.shared.is_empty() {
+            configuration
+                .add(LINKS_FOLDER)
+                .map_err(anyhow::Error::msg)?;
         }
         Ok(Self {
             name,

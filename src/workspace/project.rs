@@ -52,6 +52,28 @@ impl Project {
         Ok(found.unwrap_or(&start).to_owned())
     }
 
+    /// A warning if the configuration stands below the root of its git repository.
+    pub fn misplaced(&self) -> Option<Diagnostic> {
+        let repository = self
+            .root
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())?;
+        let folder = self
+            .root
+            .strip_prefix(repository)
+            .ok()
+            .filter(|_| repository != self.root)?;
+        let message = format!(
+            "this file is in `{}`, and the server and `arnsync sync` will not see it: they read only the one at the repository's root",
+            folder.display()
+        );
+        let fix = format!(
+            "move it to the root, and start each of its paths with `{}/`",
+            folder.display()
+        );
+        Some(Diagnostic::new(CONFIG_FILE, message).fix(fix))
+    }
+
     pub fn workspace<'a>(&'a self, environment: &'a Environment) -> anyhow::Result<Workspace<'a>> {
         Workspace::open(&self.root, &self.config, environment)
     }

@@ -1,6 +1,7 @@
 //! The one walk over an environment's inputs. It works on a directory and on a git tree alike, so the
 //! CLI and the server select the same files and refuse the same repositories.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::PathBuf;
 
@@ -41,7 +42,11 @@ pub trait Folders {
 }
 
 /// The file system.
-pub(super) struct Disk;
+#[derive(Default)]
+pub(super) struct Disk {
+    /// What was listed, but has a name that no [`RepoPath`] can hold.
+    pub unusable_names: RefCell<Vec<PathBuf>>,
+}
 
 impl Folders for Disk {
     type Handle = PathBuf;
@@ -57,8 +62,12 @@ impl Folders for Disk {
                 kind if kind.is_file() => Entry::File,
                 _ => Entry::Link,
             };
-            if let Ok(name) = child.file_name().into_string() {
-                children.push((name, entry, child.path()));
+            match child.file_name().into_string() {
+                Ok(name) if SKIPPED.contains(&name.as_str()) => {}
+                Ok(name) if RepoPath::new(&name).is_ok() => {
+                    children.push((name, entry, child.path()))
+                }
+                _ => self.unusable_names.borrow_mut().push(child.path()),
             }
         }
         Ok(children)

@@ -229,3 +229,23 @@ fn a_file_of_millions_of_values_fails_without_taking_the_servers_memory() {
         &["2 failed", "more than 500000 values"],
     );
 }
+
+#[test]
+fn a_short_configuration_cannot_multiply_itself() {
+    let doublings =
+        (1..=17).map(|level| format!("  a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1));
+    let environments = (0..20).map(|number| format!("  e{number}:\n"));
+    let project = Project::new();
+    project.write(
+        ".arnsync.yaml",
+        format!(
+            "region: eu-central-1\naccount: '111111111111'\nvars:\n  a0: &a0 x\n{}environments:\n{}",
+            String::from_iter(doublings),
+            String::from_iter(environments)
+        ),
+    );
+    project
+        .run(&["plan", "-e", "e0"])
+        .exits(1)
+        .says(&[".arnsync.yaml:", "with aliases written out"]);
+}

@@ -2,13 +2,18 @@
 
 use std::fs;
 
+use arnsync_sandbox::Phase;
+
 use crate::harness::*;
 
 const VALUES: &str = "environments/staging/values.yaml";
 const TEMPLATE: &str = "environments/staging/values.yaml.gotmpl";
 
 fn lfs_pointer() -> String {
-    format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 120\n", "ab".repeat(32))
+    format!(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 120\n",
+        "ab".repeat(32)
+    )
 }
 
 #[test]
@@ -20,7 +25,10 @@ fn a_copied_output_is_reported_and_outlives_the_original() {
     let copy = "environments/production/values.yaml";
     project.write(copy, project.read(VALUES));
 
-    let plan = project.run(&["plan", "-e", "production", "--format", "json"]).exits(0).json();
+    let plan = project
+        .run(&["plan", "-e", "production", "--format", "json"])
+        .exits(0)
+        .json();
     assert_eq!(plan["environments"][0]["warnings"][0]["file"], copy);
 
     fs::remove_file(project.path(TEMPLATE)).unwrap();
@@ -49,7 +57,10 @@ fn an_lfs_pointer_is_no_template_input_or_output() {
         project.write(VALUES, "a: 0\n");
         project.write(pointer, lfs_pointer());
         let before = project.read(VALUES);
-        project.run(&["render"]).exits(1).says(&[pointer, "Git LFS pointer"]);
+        project
+            .run(&["render"])
+            .exits(1)
+            .says(&[pointer, "Git LFS pointer"]);
         assert_eq!(project.read(VALUES), before);
     }
 }
@@ -58,11 +69,89 @@ fn an_lfs_pointer_is_no_template_input_or_output() {
 fn a_formatter_is_not_fought() {
     let world = World::in_sync("");
     let old = world.web.id();
-    let formatted = world.repo.file("main", WEB).unwrap().replace(&old, &format!("\"{old}\""));
+    let formatted = world
+        .repo
+        .file("main", WEB)
+        .unwrap()
+        .replace(&old, &format!("\"{old}\""));
     world.push([(WEB, formatted.clone())]);
     assert!(world.repo.open_pulls().is_empty());
 
     let new = world.web.recreate();
     world.refresh();
-    assert_eq!(world.repo.file(BRANCH, WEB), Some(formatted.replace(&old, &new)));
+    assert_eq!(
+        world.repo.file(BRANCH, WEB),
+        Some(formatted.replace(&old, &new))
+    );
+}
+
+#[test]
+fn a_file_that_is_saved_while_aws_answers_is_not_overwritten() {
+    for (command, comment) in [
+        (&["render"][..], " # arnsync: targetGroup web"),
+        (&["adopt", "--write"], ""),
+    ] {
+        let project = Project::new();
+        let web = project.staging.target_group("web");
+        let text = format!("arn: {}{comment}\n", web.id());
+        web.recreate();
+        project.write(VALUES, &text);
+        let path = project.path(VALUES);
+        let saved = format!("{text}replicas: 3\n");
+        let edit = saved.clone();
+        project
+            .sandbox
+            .on_next(Phase::Before, "DescribeTargetGroups", move |_| {
+                fs::write(path, edit).unwrap()
+            });
+
+        project
+            .run(command)
+            .exits(1)
+            .says(&[VALUES, "changed while arnsync was running"]);
+        assert_eq!(project.read(VALUES), saved);
+    }
+}
+
+#[test]
+fn a_configuration_below_the_git_root_is_said_to_be_out_of_the_servers_sight() {
+    let project = Project::new();
+    fs::remove_file(project.path(".arnsync.yaml")).unwrap();
+    fs::create_dir(project.path(".git")).unwrap();
+    project.write("deploy/.arnsync.yaml", CONFIG);
+    project
+        .run(&["plan", "-C", "deploy"])
+        .exits(0)
+        .says(&["will not see it", "`deploy/`"]);
+    project
+        .run(&["doctor", "-C", "deploy"])
+        .says(&["will not see it"]);
+}
+
+#[test]
+fn a_path_inside_a_submodule_is_reported() {
+    let project = Project::new();
+    project.write(
+        ".gitmodules",
+        "[submodule \"environments\"]\n\tpath = environments\n",
+    );
+    fs::create_dir(project.path("environments")).unwrap();
+    project
+        .run(&["plan"])
+        .exits(0)
+        .says(&["environments", "submodule"]);
+}
+
+#[test]
+fn check_warns_of_another_tools_marker_in_a_template() {
+    let project = Project::new();
+    project.write(
+        TEMPLATE,
+        "image:\n  tag: 1.0.0 # {\"$imagepolicy\": \"flux-system:shop:tag\"}\n",
+    );
+    project.run(&["render"]).exits(0);
+    project
+        .run(&["check"])
+        .exits(0)
+        .says(&["values.yaml.gotmpl:2", "Flux may edit"]);
 }

@@ -172,6 +172,22 @@ impl Node {
         }
     }
 
+    /// Roughly the bytes of memory that a copy of its data takes, with every alias written out.
+    pub fn expanded_bytes(&self) -> usize {
+        const VALUE: usize = 64;
+        const MAP: usize = 512;
+        match &*self.value {
+            Value::Scalar(text, _) => VALUE + text.len(),
+            Value::List(items) => VALUE + items.iter().map(Node::expanded_bytes).sum::<usize>(),
+            Value::Map(entries) => {
+                let sizes = entries
+                    .iter()
+                    .map(|(key, value)| key.expanded_bytes() + value.expanded_bytes());
+                MAP + sizes.sum::<usize>()
+            }
+        }
+    }
+
     /// A diagnostic that points at this node.
     pub fn error(&self, file: &str, message: impl Into<String>) -> Diagnostic {
         let diagnostic = Diagnostic::new(file, message);

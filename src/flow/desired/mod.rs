@@ -93,7 +93,8 @@ impl<'a> DesiredBranch<'a> {
         };
         for file in paths
             .filter_map(|path| self.plan.file(path))
-            .filter(|file| file.in_trouble())
+            // A link moves together with its ids, and the files that hold those are not in trouble.
+            .filter(|file| file.in_trouble() && !file.path.as_str().starts_with(".arnsync/"))
         {
             let at = self.edits[..planned]
                 .binary_search_by(|edit| edit.path.cmp(&file.path))
