@@ -12,6 +12,7 @@ mod faults;
 mod harness;
 mod ids;
 mod init;
+mod layers;
 mod limits;
 mod links;
 mod lookups;
