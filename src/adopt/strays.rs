@@ -7,12 +7,12 @@ use crate::base::repo_path::{self, RepoPath};
 use crate::base::text;
 use crate::config::Config;
 use crate::marker::{self, Document, Marked};
-use crate::workspace::FileIds;
+use crate::workspace::{FileIds, MARKED_EXTENSIONS};
 
 /// One warning for each such YAML or tfvars file that has a marker or an id.
 pub fn strays(root: &Path, config: &Config) -> Vec<Diagnostic> {
     repo_path::visible_files(root)
-        .filter(|path| marker::EXTENSIONS.contains(&path.extension()))
+        .filter(|path| MARKED_EXTENSIONS.contains(&path.extension()))
         .filter(|path| !config.covers(path.as_str()))
         .filter_map(|path| stray(root, &path))
         .collect()

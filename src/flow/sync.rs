@@ -22,10 +22,11 @@ use crate::check::{self, Findings, Neighbours, Subject};
 use crate::config::{Config, Environment};
 use crate::git::Cache;
 use crate::lookup::{Inventory, Part};
-use crate::plan::{self, Plan, Report, Workspace};
+use crate::plan::{self, Plan, Report};
 use crate::proposal::outcome::{ActionTaken, Outcome, Stage};
 use crate::proposal::{self, Action, Branch, Situation};
 use crate::watch::Aws;
+use crate::workspace::Workspace;
 
 const MAX_KEPT_FINDINGS: usize = 50;
 

@@ -28,6 +28,8 @@ impl Setup {
         for (key, value) in [
             ("region", json!(region)),
             ("role", json!(self.role.as_ref().map(Role::as_str))),
+            // A new repository has no markers or links yet, so this is what protects it from the first day.
+            ("pasted", json!("repair")),
             ("path", json!(path)),
             ("include", json!(self.include)),
             ("exclude", json!(self.exclude)),

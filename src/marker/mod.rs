@@ -26,6 +26,3 @@ pub use document::{Document, Place};
 pub use marked::Marked;
 pub use single::parse_lookup;
 pub use syntax::{mentioned, spell};
-
-/// The extensions of the files whose markers count without `path` naming them.
-pub const EXTENSIONS: [&str; 3] = ["yaml", "yml", "tfvars"];

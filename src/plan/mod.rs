@@ -30,5 +30,3 @@ pub use model::{Change, FilePlan, Plan, Problem, Replacement, State};
 pub use planner::plan;
 pub use report::{FileReport, Report};
 pub use undone::other_tool;
-
-pub use crate::workspace::Workspace;

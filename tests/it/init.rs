@@ -37,6 +37,7 @@ jobs:
 
 const IMPORTED: &str = r#"region: eu-central-1
 role: arn:aws:iam::{account}:role/arnsync
+pasted: repair
 include:
   - environments/{environment}/values/**/values.yaml.gotmpl
 pullRequest:
