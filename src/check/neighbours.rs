@@ -48,7 +48,7 @@ impl TargetGroup {
 /// which a database, cache or search domain is written.
 pub(super) fn harmful_to_share(id: &Occurrence) -> Option<Kind> {
     let shape = id.shape()?;
-    let is_data_host = shape.kind.holds_data() && matches!(shape.field, "host" | "dnsName");
+    let is_data_host = shape.kind.holds_data() && shape.field == "host";
     (is_data_host || shape.kind == Kind::TargetGroup).then_some(shape.kind)
 }
 

@@ -16,6 +16,9 @@ use crate::base::names::EnvironmentName;
 use crate::base::text;
 use crate::flow::local;
 
+/// A kind with no more ids than this is listed in full, even if none of them is adopted.
+const FEW: usize = 3;
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -115,10 +118,14 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-/// A row for each id that is adopted or troubled, and one line for each kind of the others.
+/// A row for each id that is adopted, troubled or rare, and one line for each kind of the others.
 fn describe(survey: &Survey, mode: Mode) -> String {
     if survey.ids.is_empty() {
         return "  no pasted ids\n\n".to_owned();
+    }
+    let mut per_kind: BTreeMap<&str, usize> = BTreeMap::new();
+    for id in &survey.ids {
+        *per_kind.entry(&id.kind).or_default() += 1;
     }
     let needs_a_row = |id: &&Pasted| {
         id.is_wanted
@@ -127,6 +134,7 @@ fn describe(survey: &Survey, mode: Mode) -> String {
                 id.status,
                 Status::Dead | Status::Unusable | Status::Malformed
             )
+            || per_kind[id.kind.as_str()] <= FEW
     };
     let (in_full, by_kind): (Vec<&Pasted>, Vec<&Pasted>) = survey.ids.iter().partition(needs_a_row);
     let counts = status_counts(survey.ids.iter());

@@ -1,5 +1,6 @@
 //! `arnsync ids`, and the ids in the output of `plan` and `check`.
 
+use arnsync_sandbox::Kind;
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -363,4 +364,59 @@ fn a_target_group_that_two_environments_use_is_reported() {
         findings(&project, &["--offline", "-e", "qa"]),
         ["warning id-shared 2"]
     );
+}
+
+#[test]
+fn a_database_that_two_accounts_use_is_reported() {
+    let project = Project::new();
+    project.configure(AND_PRODUCTION);
+    let host = project.production.create(Kind::DbInstance, "shop").id();
+    for environment in ["staging", "production"] {
+        let file = format!("environments/{environment}/.env");
+        project.write(&file, format!("URL=postgres://{host}:5432/shop\n"));
+    }
+    let staging = findings(&project, &["--offline", "-e", "staging"]);
+    assert_eq!(staging, ["warning id-shared 1"]);
+}
+
+#[test]
+fn ids_of_every_family_are_watched_and_listed_by_adopt() {
+    let project = Project::new();
+    // Only an id that states its account can be dead without having been seen.
+    let kinds = [
+        (Kind::IamRole, "role", "dead"),
+        (Kind::EcrRepository, "image", "dead"),
+        (Kind::SqsQueue, "queue", "dead"),
+        (Kind::SecretArn, "secret", "dead"),
+        (Kind::S3Bucket, "bucket", "notFound"),
+        (Kind::DbInstance, "db", "notFound"),
+        (Kind::ElastiCache, "cache", "notFound"),
+        (Kind::OpenSearchDomain, "search", "notFound"),
+        (Kind::FileSystem, "fileSystemId", "notFound"),
+        (Kind::Ami, "ami", "notFound"),
+    ];
+    let resources = kinds.map(|(kind, ..)| project.staging.create(kind, "kelp-shop"));
+    let lines = kinds.iter().zip(&resources);
+    let lines = lines.map(|((_, key, _), resource)| format!("{key}: {}\n", resource.id()));
+    project.write(VALUES, lines.collect::<String>());
+    let expected = |states: [&str; 10]| -> Vec<String> {
+        let numbered = (1..).zip(states);
+        numbered
+            .map(|(line, state)| format!("values.yaml:{line} {state} -"))
+            .collect()
+    };
+    assert_eq!(rows(&list(&project).exits(0)), expected(["live"; 10]));
+    project.run(&["adopt"]).exits(0).says(&[
+        "10 live",
+        &resources[5].id(),
+        "+ fileSystem kelp-shop",
+    ]);
+    project
+        .run(&["adopt", "--all"])
+        .exits(0)
+        .says(&["+ iamRole kelp-shop", "+ dbInstance kelp-shop"]);
+
+    resources.iter().for_each(|resource| resource.delete());
+    let states = kinds.map(|(.., state)| state);
+    assert_eq!(rows(&list(&project).exits(1)), expected(states));
 }
