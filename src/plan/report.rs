@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use super::model::{Dropped, FilePlan, Plan, Problem, Replacement, State, Undone};
+use super::words;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
@@ -223,10 +224,18 @@ impl FileReport {
     }
 }
 
+/// A change in unified format.
 fn diff(path: &RepoPath, old: Option<&str>, new: Option<&str>) -> String {
     let name = |side: &str, text: Option<&str>| {
         text.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"))
     };
+    if old.into_iter().chain(new).any(words::is_too_long_to_diff) {
+        return format!(
+            "--- {}\n+++ {}\n@@ too many lines to show @@\n",
+            name("a", old),
+            name("b", new)
+        );
+    }
     let lines = TextDiff::configure()
         .timeout(DIFF_PATIENCE)
         .diff_lines(old.unwrap_or_default(), new.unwrap_or_default());
