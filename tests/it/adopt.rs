@@ -86,7 +86,7 @@ fn every_other_id_is_listed_and_left_alone() {
         gone.id(),
         project.production.target_group("web").id(),
         abroad,
-        role(STAGING),
+        format!("arn:aws:lambda:{REGION}:{STAGING}:function:web"),
     ];
     let files = [
         (
