@@ -7,7 +7,19 @@ groups:
         for: 15m
         labels: { severity: critical }
         annotations:
-          summary: A base branch holds ids that AWS no longer has. Merge the repair.
+          summary: A base branch holds ids that AWS no longer has. The dashboard has each file and line.
+      - alert: ArnsyncUnusableIds
+        expr: max(arnsync_ids{state="unusable"}) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: A base branch holds ids that are expired, disabled or being deleted.
+      - alert: ArnsyncIdsNotExamined
+        expr: max(arnsync_unexamined_environments) + max(arnsync_unsearched_files) > 0
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: Some environments or files are not searched for ids, so a dead one there goes unnoticed.
       - alert: ArnsyncFailing
         expr: max(arnsync_environments{status="failed"}) + max(arnsync_repositories_failing) > 0
         for: 30m

@@ -14,6 +14,7 @@ mod output;
 mod plan;
 mod project;
 mod serve;
+mod status;
 mod sync;
 mod workflow_commands;
 
@@ -55,6 +56,8 @@ enum Command {
     Sync(sync::Args),
     /// Ask a server for a run
     Dispatch(dispatch::Args),
+    /// Show a server's view of each environment
+    Status(status::Args),
     /// Write .arnsync.yaml from the repository's layout and its gomplate workflow
     Init(init::Args),
     /// Find pasted ids, look each up in reverse, and add markers or links
@@ -102,6 +105,7 @@ impl Command {
             Self::Serve(args) => serve::run(&args),
             Self::Sync(args) => sync::run(&args),
             Self::Dispatch(args) => dispatch::run(&args),
+            Self::Status(args) => status::run(&args),
             Self::Doctor(args) => doctor::run(&args),
             Self::IamPolicy(args) => iam_policy::run(&args),
             Self::Schema { of } => {

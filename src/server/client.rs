@@ -1,18 +1,24 @@
 //! The caller's side of the API, for the commands that talk to a server.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 use reqwest::{Client, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use strum::VariantArray;
 
-use super::http::{Accepted, DispatchRequest};
+use super::http::{Accepted, DispatchRequest, IdPage, Page, Repository};
 use crate::base::env;
 use crate::base::failure::NeedsPerson;
+use crate::base::names::{EnvironmentName, RepoName};
+use crate::base::text;
 use crate::base::web_url::WebUrl;
-use crate::store::{Dispatch, DispatchId, DispatchState};
+use crate::store::{Dispatch, DispatchId, DispatchState, EnvironmentRow, FoundId, NotSearched};
+use crate::watch::IdState;
 
 const REQUEST_DEADLINE: Duration = Duration::from_secs(30);
 /// How long a job's OIDC token is used. It lasts five minutes.
@@ -24,6 +30,19 @@ pub struct ApiClient {
     server: String,
     /// The last OIDC token, and when it was fetched.
     job_token: Option<(Instant, SecretString)>,
+}
+
+/// The server's view of the chosen environments.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerStatus {
+    /// Worst first.
+    pub environments: Vec<EnvironmentRow>,
+    /// Their ids that are dead, unusable or not found.
+    pub ids: Vec<FoundId>,
+    pub not_searched: Vec<NotSearched>,
+    /// The repositories that cannot be scanned, so that their environments' results are old.
+    pub failing_repositories: Vec<Repository>,
 }
 
 /// An answer that asking again will not change.
@@ -46,14 +65,14 @@ impl ApiClient {
 
     /// Asks for a run, and returns once the server has stored the request.
     pub async fn dispatch(&mut self, request: &DispatchRequest) -> anyhow::Result<DispatchId> {
-        let url = format!("{}/api/v1/dispatch", self.server);
+        let url = self.url("dispatch");
         let accepted: Accepted = self.send(self.http.post(url).json(request)).await?;
         Ok(accepted.id)
     }
 
     /// Where a dispatch can be followed.
     pub fn dispatch_url(&self, id: &DispatchId) -> String {
-        format!("{}/api/v1/dispatches/{id}", self.server)
+        self.url(&format!("dispatches/{id}"))
     }
 
     /// Waits until a dispatch has ended. A server that is away for a while, as during a deploy, is
@@ -77,6 +96,96 @@ impl ApiClient {
             let pause =
                 (start.elapsed() / 5).clamp(Duration::from_millis(20), Duration::from_secs(2));
             tokio::time::sleep(pause).await;
+        }
+    }
+
+    /// Reads the state of one repository or of all. With no names in `chosen`, every environment is chosen.
+    pub async fn status(
+        &mut self,
+        repository: Option<&RepoName>,
+        chosen: &[String],
+    ) -> anyhow::Result<ServerStatus> {
+        let scope = Vec::from_iter(repository.map(|name| ("repository", name.as_str())));
+        let mut environments: Vec<EnvironmentRow> = self.list("environments", &scope).await?;
+        let known: BTreeSet<&str> = environments
+            .iter()
+            .map(|row| row.environment.as_str())
+            .collect();
+        if let Some(name) = chosen.iter().find(|name| !known.contains(name.as_str())) {
+            let fix = if known.is_empty() {
+                "`arnsync doctor` says why it has none".to_owned()
+            } else {
+                text::suggest(name, &Vec::from_iter(known))
+            };
+            return Err(
+                NeedsPerson::new(format!("the server has no environment `{name}`"), fix).into(),
+            );
+        }
+        let is_chosen =
+            |name: &EnvironmentName| chosen.is_empty() || chosen.contains(&name.to_string());
+        environments.retain(|row| is_chosen(&row.environment));
+
+        let mut failing_repositories: Vec<Repository> = self.list("repositories", &[]).await?;
+        failing_repositories.retain(|found| {
+            let named = repository
+                .is_none_or(|name| name.as_str().eq_ignore_ascii_case(found.name.as_str()));
+            named && found.problem.is_some()
+        });
+        let mut status = ServerStatus {
+            environments,
+            ids: Vec::new(),
+            not_searched: Vec::new(),
+            failing_repositories,
+        };
+        // A server of a release that watches no ids has no counts, and no route for them.
+        if status
+            .environments
+            .iter()
+            .any(|row| row.id_counts.is_some())
+        {
+            for state in IdState::VARIANTS.iter().filter(|state| state.is_trouble()) {
+                let filter = [&scope[..], &[("state", state.word())]].concat();
+                status.ids.extend(self.list("ids", &filter).await?);
+            }
+            let first = self
+                .http
+                .get(self.url("ids"))
+                .query(&scope)
+                .query(&[("limit", 1)]);
+            status.not_searched = self.send::<IdPage>(first).await?.not_searched;
+        }
+        status.ids.retain(|found| is_chosen(&found.environment));
+        status
+            .not_searched
+            .retain(|gap| gap.environment.as_ref().is_none_or(is_chosen));
+        Ok(status)
+    }
+
+    fn url(&self, route: &str) -> String {
+        format!("{}/api/v1/{route}", self.server)
+    }
+
+    /// Reads every page of a list.
+    async fn list<T: DeserializeOwned>(
+        &mut self,
+        route: &str,
+        filter: &[(&str, &str)],
+    ) -> anyhow::Result<Vec<T>> {
+        let mut items = Vec::new();
+        let mut cursor = None;
+        loop {
+            let request = self
+                .http
+                .get(self.url(route))
+                .query(filter)
+                .query(&[("limit", 1000)])
+                .query(&[("cursor", &cursor)]);
+            let page: Page<T> = self.send(request).await?;
+            items.extend(page.items);
+            cursor = page.next;
+            if cursor.is_none() {
+                return Ok(items);
+            }
         }
     }
 

@@ -23,6 +23,10 @@ pub struct Metrics {
     pub queue_age: Gauge<f64, AtomicU64>,
     pub environments: Family<Labels<1>, Gauge>,
     pub dead_ids: Gauge,
+    pub ids: Family<Labels<1>, Gauge>,
+    pub id_coverage: Family<Labels<1>, Gauge>,
+    pub unsearched_files: Gauge,
+    pub unexamined_environments: Gauge,
     pub troubled_repositories: Gauge,
     /// A family, so that it is absent until GitHub has told it.
     pub rate_limit: Family<Labels<1>, Gauge>,
@@ -42,6 +46,10 @@ impl Metrics {
             queue_age: Gauge::default(),
             environments: Family::default(),
             dead_ids: Gauge::default(),
+            ids: Family::default(),
+            id_coverage: Family::default(),
+            unsearched_files: Gauge::default(),
+            unexamined_environments: Gauge::default(),
             troubled_repositories: Gauge::default(),
             rate_limit: Family::default(),
         };
@@ -85,6 +93,26 @@ impl Metrics {
             "dead_ids",
             "Committed ids that AWS no longer has",
             metrics.dead_ids.clone(),
+        );
+        registry.register(
+            "ids",
+            "Places where an id stands, by what AWS says about it",
+            metrics.ids.clone(),
+        );
+        registry.register(
+            "id_coverage",
+            "Places where an id stands, by whether it is kept, watched or unchecked",
+            metrics.id_coverage.clone(),
+        );
+        registry.register(
+            "unsearched_files",
+            "Files that could not be searched for ids",
+            metrics.unsearched_files.clone(),
+        );
+        registry.register(
+            "unexamined_environments",
+            "Environments whose ids no run has read",
+            metrics.unexamined_environments.clone(),
         );
         registry.register(
             "repositories_failing",

@@ -9,8 +9,9 @@ mod http;
 mod metrics;
 mod serve;
 pub mod settings;
+pub mod wording;
 mod worker;
 
-pub use client::ApiClient;
+pub use client::{ApiClient, ServerStatus};
 pub use http::{DispatchRequest, openapi};
 pub use serve::serve;

@@ -4,17 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::database::{Batch, Store};
+use super::id_places::IdCounts;
 use super::job::Job;
-use super::sql::{containing, json, now, parsed, sql, time};
+use super::sql::{containing, json, now, optional_json, parsed, sql, time};
 use crate::base::arn::{AccountId, Region};
-use crate::base::names::{BranchName, EnvironmentName, RepoId, RepoName};
-use crate::base::text;
-use crate::plan::Report;
+use crate::base::names::{BranchName, CommitId, EnvironmentName, RepoId, RepoName};
 use crate::proposal::outcome::{Outcome, Status};
 
 /// An environment as the configuration has it.
@@ -26,7 +25,7 @@ pub struct ConfiguredEnvironment {
     pub branch: BranchName,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "Environment")]
 pub struct EnvironmentRow {
@@ -40,6 +39,10 @@ pub struct EnvironmentRow {
     pub checked_at: Option<Timestamp>,
     /// A run is due or under way.
     pub busy: bool,
+    /// From the last run that read its ids; null if none has.
+    pub id_counts: Option<IdCounts>,
+    /// The base commit at which that run read them.
+    pub ids_commit: Option<CommitId>,
     #[serde(flatten)]
     pub outcome: Outcome,
 }
@@ -54,19 +57,16 @@ pub struct EnvironmentFilter {
     pub text: String,
 }
 
-/// An environment whose report holds the text that was searched for.
-pub struct SearchHit {
-    pub repository: RepoName,
-    pub repository_id: RepoId,
-    pub environment: EnvironmentName,
-    pub report: Report,
-}
-
 /// Sums over all environments.
 #[derive(Default)]
 pub struct StatusCounts {
     pub environments: BTreeMap<Status, i64>,
     pub dead_ids: i64,
+    pub ids: IdCounts,
+    /// The environments whose ids no run has read.
+    pub unexamined: usize,
+    /// The statuses that have an environment in which something was not examined.
+    pub partly_examined: BTreeSet<Status>,
 }
 
 impl Batch {
@@ -128,6 +128,7 @@ impl Batch {
         for statement in [
             "DELETE FROM environments WHERE repository = $1 AND name = $2",
             "DELETE FROM reports WHERE repository = $1 AND environment = $2",
+            "DELETE FROM id_terms WHERE repository = $1 AND environment = $2",
         ] {
             sql!(statement, repository.0, name.as_str())
                 .execute(&mut *self.transaction)
@@ -161,25 +162,25 @@ impl Batch {
             .collect()
     }
 
-    /// Keeps a run's result, and gives the one before it. `plan` is its report and the regions that it read;
-    /// without one, the last report stays.
+    /// Keeps a run's result, and gives the one before it. Gives `None` if the environment is gone.
     pub async fn put_outcome(
         &mut self,
         repository: RepoId,
         name: &EnvironmentName,
         outcome: &Outcome,
-        plan: Option<(&str, &BTreeSet<Region>)>,
     ) -> anyhow::Result<Option<Outcome>> {
         let query = sql!(
-            "SELECT outcome, report_digest FROM environments WHERE repository = $1 AND name = $2",
+            "SELECT outcome FROM environments WHERE repository = $1 AND name = $2",
             repository.0,
             name.as_str()
         );
         let Some(earlier) = query.fetch_optional(&mut *self.transaction).await? else {
             return Ok(None);
         };
+        // The time always moves on, since its difference from `indexed_at` marks the ids as old.
         let query = sql!(
-            "UPDATE environments SET status = $3, dead_ids = $4, checked_at = $5, outcome = $6
+            "UPDATE environments SET status = $3, dead_ids = $4, outcome = $6,
+                 checked_at = CASE WHEN checked_at < $5 THEN $5 ELSE checked_at + 1 END
              WHERE repository = $1 AND name = $2",
             repository.0,
             name.as_str(),
@@ -189,29 +190,6 @@ impl Batch {
             serde_json::to_string(outcome)?,
         );
         query.execute(&mut *self.transaction).await?;
-        if let Some((report, regions)) = plan {
-            let regions: String = regions.iter().map(|region| format!(" {region} ")).collect();
-            let digest = text::sha256_hex(report) + &regions;
-            if digest != earlier.try_get::<String, _>("report_digest")? {
-                let query = sql!(
-                    "UPDATE environments SET regions = $3, report_digest = $4
-                     WHERE repository = $1 AND name = $2",
-                    repository.0,
-                    name.as_str(),
-                    regions,
-                    digest
-                );
-                query.execute(&mut *self.transaction).await?;
-                let query = sql!(
-                    "INSERT INTO reports VALUES ($1, $2, $3) ON CONFLICT (repository, environment)
-                     DO UPDATE SET report = excluded.report",
-                    repository.0,
-                    name.as_str(),
-                    report
-                );
-                query.execute(&mut *self.transaction).await?;
-            }
-        }
         json(&earlier, "outcome").map(Some)
     }
 }
@@ -226,7 +204,8 @@ impl Store {
     ) -> anyhow::Result<Vec<EnvironmentRow>> {
         let query = sql!(
             "SELECT r.name AS repository_name, e.repository, e.name, e.account, e.region,
-                 e.checked_at, e.outcome, COALESCE(j.due_at, $5 + 1) AS due_at
+                 e.checked_at, e.outcome, e.id_counts, e.indexed_commit,
+                 COALESCE(j.due_at, $5 + 1) AS due_at
              FROM environments e
              JOIN repositories r ON r.id = e.repository
              LEFT JOIN jobs j ON j.repository = e.repository AND j.kind = 'sync'
@@ -259,6 +238,8 @@ impl Store {
                 region: row.try_get("region")?,
                 checked_at: time(row, "checked_at")?,
                 busy: row.try_get::<i64, _>("due_at")? <= now(),
+                id_counts: optional_json(row, "id_counts")?,
+                ids_commit: parsed(row, "indexed_commit").ok(),
                 outcome: json(row, "outcome")?,
             })
         };
@@ -287,61 +268,39 @@ impl Store {
             .filter(|row| row.repository_id == repository))
     }
 
-    /// Gives the report of an environment's last run that had a plan.
-    pub async fn report(
+    /// Whether the repository, or with `None` any repository, has an environment of this name.
+    pub async fn has_environment(
         &self,
-        repository: RepoId,
+        repository: Option<RepoId>,
         name: &EnvironmentName,
-    ) -> anyhow::Result<Report> {
-        let row = sql!(
-            "SELECT report FROM reports WHERE repository = $1 AND environment = $2",
-            repository.0,
-            name.as_str()
-        )
-        .fetch_optional(&self.reader)
-        .await?;
-        row.map_or_else(|| Ok(Report::default()), |row| json(&row, "report"))
-    }
-
-    /// Finds the environments whose report holds the text anywhere, in any case.
-    pub async fn search(&self, text: &str, limit: u32) -> anyhow::Result<Vec<SearchHit>> {
-        let quoted = serde_json::to_string(text)?;
-        let query = sql!(
-            "SELECT r.name, p.repository, p.environment, p.report
-             FROM reports p JOIN repositories r ON r.id = p.repository
-             WHERE LOWER(p.report) LIKE $1 ESCAPE '!' ORDER BY p.repository, p.environment LIMIT $2",
-            containing(&quoted[1..quoted.len() - 1]),
-            i64::from(limit),
-        );
-        let read = |row: &AnyRow| {
-            Ok(SearchHit {
-                repository: parsed(row, "name")?,
-                repository_id: RepoId(row.try_get("repository")?),
-                environment: parsed(row, "environment")?,
-                report: json(row, "report")?,
-            })
+    ) -> anyhow::Result<bool> {
+        let filter = EnvironmentFilter {
+            repository,
+            environment: Some(name.clone()),
+            ..EnvironmentFilter::default()
         };
-        query
-            .fetch_all(&self.reader)
-            .await?
-            .iter()
-            .map(read)
-            .collect()
+        Ok(!self.environments(&filter, 0, 1).await?.is_empty())
     }
 
+    /// Counts the environments and their ids, for the tiles and the metrics.
     pub async fn status_counts(&self) -> anyhow::Result<StatusCounts> {
         let mut counts = StatusCounts::default();
-        let query = sql!(
-            "SELECT status, COUNT(*), CAST(SUM(dead_ids) AS BIGINT) FROM environments
-             GROUP BY status"
-        );
+        let query = sql!("SELECT status, dead_ids, id_counts FROM environments");
         for row in query.fetch_all(&self.reader).await? {
             let status = row
-                .try_get::<String, _>(0)?
+                .try_get::<String, _>("status")?
                 .parse::<Status>()
                 .unwrap_or_default();
-            *counts.environments.entry(status).or_default() += row.try_get::<i64, _>(1)?;
-            counts.dead_ids += row.try_get::<i64, _>(2)?;
+            *counts.environments.entry(status).or_default() += 1;
+            counts.dead_ids += row.try_get::<i64, _>("dead_ids")?;
+            let ids: Option<IdCounts> = optional_json(&row, "id_counts")?;
+            if !ids.as_ref().is_some_and(IdCounts::is_complete) {
+                counts.partly_examined.insert(status);
+            }
+            match &ids {
+                Some(ids) => counts.ids.add(ids),
+                None => counts.unexamined += 1,
+            }
         }
         Ok(counts)
     }

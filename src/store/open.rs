@@ -39,11 +39,18 @@ pub(super) struct SchemaChange {
     postgres: &'static str,
 }
 
-pub(super) const MIGRATIONS: [SchemaChange; 1] = [SchemaChange {
-    version: 20261225000000,
-    sqlite: include_str!("../../migrations/sqlite/20261225000000_start.sql"),
-    postgres: include_str!("../../migrations/postgres/20261225000000_start.sql"),
-}];
+pub(super) const MIGRATIONS: [SchemaChange; 2] = [
+    SchemaChange {
+        version: 20261225000000,
+        sqlite: include_str!("../../migrations/sqlite/20261225000000_start.sql"),
+        postgres: include_str!("../../migrations/postgres/20261225000000_start.sql"),
+    },
+    SchemaChange {
+        version: 20261226000000,
+        sqlite: include_str!("../../migrations/sqlite/20261226000000_id_index.sql"),
+        postgres: include_str!("../../migrations/postgres/20261226000000_id_index.sql"),
+    },
+];
 
 /// Which database a server uses.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -80,6 +80,7 @@ impl Batch {
             "DELETE FROM jobs WHERE repository = $1",
             "DELETE FROM environments WHERE repository = $1",
             "DELETE FROM reports WHERE repository = $1",
+            "DELETE FROM id_terms WHERE repository = $1",
             "DELETE FROM runs WHERE repository = $1",
             "DELETE FROM dispatch_targets WHERE repository = $1",
             "DELETE FROM dispatches WHERE repository = $1",

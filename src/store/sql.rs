@@ -112,6 +112,14 @@ pub(super) fn json<T: DeserializeOwned + Default>(row: &AnyRow, column: &str) ->
     Ok(serde_json::from_str(&row.try_get::<String, _>(column)?).unwrap_or_default())
 }
 
+/// Reads JSON that may be absent. What cannot be read counts as absent.
+pub(super) fn optional_json<T: DeserializeOwned>(
+    row: &AnyRow,
+    column: &str,
+) -> anyhow::Result<Option<T>> {
+    Ok(serde_json::from_str(&row.try_get::<String, _>(column)?).ok())
+}
+
 /// Makes any text fit for a column: PostgreSQL's text cannot hold NUL.
 pub(super) fn storable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")

@@ -17,8 +17,10 @@ use crate::proposal::outcome::{ActionTaken, Outcome, Status};
 const LONG: Duration = Duration::from_secs(3600);
 const REPOSITORY: RepoId = RepoId(7);
 /// The rows to insert after each migration.
-const SAMPLES: [&str; MIGRATIONS.len()] =
-    [include_str!("../../tests/formats/rows-20261225000000.sql")];
+const SAMPLES: [&str; MIGRATIONS.len()] = [
+    include_str!("../../tests/formats/rows-20261225000000.sql"),
+    include_str!("../../tests/formats/rows-20261226000000.sql"),
+];
 
 struct Database {
     folder: TempDir,
@@ -306,8 +308,9 @@ async fn a_dispatch_is_answered_only_by_a_run_that_began_after_it() {
 async fn any_text_is_kept_and_found_as_text() {
     let (store, _database) = store().await;
     let report =
-        serde_json::json!({"files": [{"path": "A_b%'\"; DROP TABLE jobs", "state": "current"}]})
-            .to_string();
+        serde_json::json!({"files": [{"path": "A_b%'\"; DROP TABLE jobs", "state": "current"}]});
+    let report = serde_json::from_value(report).unwrap();
+    let report = StoredReport::new(&report, &["us-east-1".parse().unwrap()].into()).unwrap();
     let outcome = Outcome {
         status: Status::Dead,
         dead_ids: 2,
@@ -317,12 +320,11 @@ async fn any_text_is_kept_and_found_as_text() {
     let mut batch = store.begin().await.unwrap();
     batch.set_problem(REPOSITORY, Some("nul \0")).await.unwrap();
     batch
-        .put_outcome(
-            REPOSITORY,
-            &dev(),
-            &outcome,
-            Some((&report, &["us-east-1".parse().unwrap()].into())),
-        )
+        .put_outcome(REPOSITORY, &dev(), &outcome)
+        .await
+        .unwrap();
+    batch
+        .put_report(REPOSITORY, &dev(), &report, None)
         .await
         .unwrap();
     for (region, readers) in [("eu-west-1", 1), ("us-east-1", 1), ("us-east-2", 0)] {
@@ -341,7 +343,15 @@ async fn any_text_is_kept_and_found_as_text() {
     batch.commit().await.unwrap();
 
     for (text, hits) in [("a_B%'\"; drop", 1), ("a%drop", 0), ("a__", 0), ("\0", 0)] {
-        assert_eq!(store.search(text, 10).await.unwrap().len(), hits, "{text}");
+        assert_eq!(
+            store
+                .search(&SearchText::new(text), 10)
+                .await
+                .unwrap()
+                .len(),
+            hits,
+            "{text}"
+        );
     }
     let filter = EnvironmentFilter {
         text: "gitops".into(),
@@ -355,6 +365,54 @@ async fn any_text_is_kept_and_found_as_text() {
         outcome.error
     );
     assert_eq!(store.status_counts().await.unwrap().dead_ids, 2);
+}
+
+#[tokio::test]
+async fn pages_of_ids_cover_many_environments_exactly_once() {
+    let (store, _database) = store().await;
+    let row = |id: &str, line: usize| serde_json::json!({"id": id, "kind": "vpc", "name": "Ünï_%\0", "file": "a", "line": line, "state": "live"});
+    let rows = [row("vpc-1", 1), row("vpc-2", 2), row("vpc-1", 3)];
+    let report = serde_json::json!({"files": [], "ids": rows, "coverage": {}});
+    let report =
+        StoredReport::new(&serde_json::from_value(report).unwrap(), &BTreeSet::new()).unwrap();
+    let mut batch = store.begin().await.unwrap();
+    let mut environment = batch
+        .configured_environments(REPOSITORY)
+        .await
+        .unwrap()
+        .remove(0);
+    for number in 0..120 {
+        environment.name = format!("e-{number}").parse().unwrap();
+        batch
+            .put_environment(REPOSITORY, &environment)
+            .await
+            .unwrap();
+        batch
+            .put_report(REPOSITORY, &environment.name, &report, None)
+            .await
+            .unwrap();
+    }
+    batch.commit().await.unwrap();
+
+    for (text, limit, expected) in [("vpc-1", 7, 240), ("üNÏ_%", 1000, 360), ("vpc_1", 7, 0)] {
+        let filter = IdFilter {
+            text: SearchText::new(text),
+            ..IdFilter::default()
+        };
+        let mut found = Vec::new();
+        let mut next = Some(IdCursor::default());
+        while let Some(cursor) = next {
+            let page = store.ids(&filter, cursor, limit).await.unwrap();
+            found.extend(
+                page.items
+                    .into_iter()
+                    .map(|id| (id.environment, id.place.row.line)),
+            );
+            next = page.next.map(|cursor| cursor.to_string().parse().unwrap());
+        }
+        assert_eq!(found.len(), expected, "{text}");
+        assert_eq!(BTreeSet::from_iter(found).len(), expected, "{text}");
+    }
 }
 
 #[tokio::test]
@@ -441,6 +499,23 @@ async fn every_migration_meets_rows_and_they_are_still_read_whole() {
         DispatchState::Running
     );
     assert!(claim(&store).await.unwrap().force);
+
+    let filter = IdFilter {
+        text: SearchText::new("EDGE"),
+        ..IdFilter::default()
+    };
+    let found = store
+        .ids(&filter, IdCursor::default(), 10)
+        .await
+        .unwrap()
+        .items;
+    assert_eq!(found.len(), 1);
+    assert_eq!(found[0].place.row.line, 4);
+    assert_eq!(store.status_counts().await.unwrap().ids.watched, 1);
+    // The first release read no ids, which is not the same as having none.
+    let gaps = store.not_searched(&filter).await.unwrap();
+    assert_eq!(gaps.len(), 1);
+    assert_eq!(gaps[0].environment, Some(dev()));
 
     sql!("UPDATE _sqlx_migrations SET version = version + 1")
         .execute(&store.writer)

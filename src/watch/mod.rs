@@ -11,5 +11,5 @@ mod tolerant;
 mod verdict;
 
 pub use hints::Hints;
-pub use row::{Coverage, IdRow, IdState, Ids, KeptBy};
+pub use row::{Coverage, IdRow, IdState, Ids, KeptBy, Successor};
 pub use run::{Aws, Evidence, Keeper, MAYBE_ANOTHERS, Watch};

@@ -26,7 +26,7 @@ fn submit(
     )
 }
 
-fn sign_in(server: &Server, token: &str) -> String {
+pub fn sign_in(server: &Server, token: &str) -> String {
     let response = submit(server, "/sign-in", &[], &[("token", token)]);
     assert_has(response.header("set-cookie"), &["HttpOnly", "SameSite=Lax"]);
     response

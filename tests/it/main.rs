@@ -27,6 +27,7 @@ mod ownership;
 mod peers;
 mod refusals;
 mod reviews;
+mod searching;
 mod serve;
 mod simulation;
 mod status;

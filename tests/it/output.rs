@@ -8,10 +8,11 @@ use serde_json::json;
 use crate::harness::*;
 
 /// Everything that a command printed, without what differs between runs.
-fn steady(outcome: &Outcome) -> String {
+pub fn steady(outcome: &Outcome) -> String {
     let mut text = outcome.text();
     for (pattern, replacement) in [
         (r"127\.0\.0\.1:\d+", "HOST"),
+        (r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME"),
         (r"SQLite in .*", "SQLite in FOLDER"),
     ] {
         text = Regex::new(pattern)

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::engine::Engine;
 use super::settings::Secrets;
-pub use api::{Accepted, DispatchRequest, openapi};
+pub use api::{Accepted, DispatchRequest, IdPage, Page, Repository, openapi};
 pub use setup::set_up;
 
 /// Answers requests until `stop`.

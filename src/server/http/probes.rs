@@ -11,11 +11,13 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
+use strum::VariantArray;
 
 use super::error::HttpError;
 use super::state::{AppState, Shared, blocking};
 use crate::proposal::outcome::Status;
 use crate::server::engine::Engine;
+use crate::watch::IdState;
 
 /// How much the data folder must still take for the server to be ready.
 const DISK_TEST_BYTES: usize = 256 << 10;
@@ -107,7 +109,7 @@ async fn measure(
     }: &Engine,
 ) -> anyhow::Result<()> {
     let backlog = store.backlog().await?;
-    let status_counts = store.status_counts().await?;
+    let counts = store.status_counts().await?;
     let repositories = store.repositories().await?;
     metrics
         .queue_jobs
@@ -120,15 +122,31 @@ async fn measure(
     metrics.queue_age.set(backlog.age.as_secs_f64());
     for &status in <Status as strum::VariantArray>::VARIANTS {
         let word = status.word();
-        metrics.environments.get_or_create(&[("status", word)]).set(
-            status_counts
-                .environments
-                .get(&status)
-                .copied()
-                .unwrap_or(0),
-        );
+        metrics
+            .environments
+            .get_or_create(&[("status", word)])
+            .set(counts.environments.get(&status).copied().unwrap_or(0));
     }
-    metrics.dead_ids.set(status_counts.dead_ids);
+    metrics.dead_ids.set(counts.dead_ids);
+    let ids = &counts.ids;
+    for state in IdState::VARIANTS {
+        let gauge = metrics.ids.get_or_create(&[("state", state.word())]);
+        gauge.set(ids.in_state(*state).try_into()?);
+    }
+    for (coverage, count) in [
+        ("kept", ids.kept),
+        ("watched", ids.watched),
+        ("unchecked", ids.in_state(IdState::Unchecked)),
+    ] {
+        let gauge = metrics.id_coverage.get_or_create(&[("coverage", coverage)]);
+        gauge.set(count.try_into()?);
+    }
+    metrics
+        .unsearched_files
+        .set(ids.unsearched_files.try_into()?);
+    metrics
+        .unexamined_environments
+        .set(counts.unexamined.try_into()?);
     metrics.troubled_repositories.set(
         repositories
             .iter()

@@ -1,22 +1,19 @@
 //! Syncs one environment, and keeps the result.
 
-use std::collections::BTreeSet;
-
 use super::result::{RunResult, Workable, memory_of};
 use super::schedule::{self, Finality};
-use crate::base::arn::Region;
 use crate::base::names::EnvironmentName;
 use crate::flow::{self, Force, TransientErrors};
 use crate::plan::Report;
 use crate::proposal::outcome::Outcome;
 use crate::server::engine::Engine;
-use crate::store::{Batch, Claim, NextRun};
+use crate::store::{Batch, Claim, NextRun, StoredReport};
 
 pub struct SyncResult {
     environment: EnvironmentName,
     pub outcome: Outcome,
-    /// The whole report as JSON, and the regions that were read. `None` if there was no plan.
-    plan: Option<(String, BTreeSet<Region>)>,
+    /// `None` if the run had no plan. The last report then stays.
+    report: Option<StoredReport>,
     /// The part of the report that the history keeps.
     excerpt: Report,
 }
@@ -54,12 +51,11 @@ pub fn run(
     let report = synced
         .report
         .as_ref()
-        .map(serde_json::to_string)
-        .transpose()?;
+        .map(|report| StoredReport::new(report, &synced.regions));
     let changes = SyncResult {
         environment: environment.clone(),
         outcome: synced.outcome,
-        plan: report.map(|json| (json, synced.regions)),
+        report: report.transpose()?,
         excerpt: synced.report.map(Report::excerpt).unwrap_or_default(),
     };
     let next = if synced.unsettled {
@@ -86,7 +82,7 @@ fn not_run(environment: &EnvironmentName, reason: String) -> RunResult<SyncResul
     let changes = SyncResult {
         environment: environment.clone(),
         outcome,
-        plan: None,
+        report: None,
         excerpt: Report::default(),
     };
     RunResult::new(NextRun::Never, Some(changes))
@@ -106,13 +102,12 @@ impl SyncResult {
             outcome,
             ..
         } = self;
-        let plan = self
-            .plan
-            .as_ref()
-            .map(|(json, regions)| (json.as_str(), regions));
-        let earlier = batch
-            .put_outcome(repository, environment, outcome, plan)
-            .await?;
+        let earlier = batch.put_outcome(repository, environment, outcome).await?;
+        if let Some(report) = &self.report {
+            batch
+                .put_report(repository, environment, report, outcome.commit.as_ref())
+                .await?;
+        }
         if earlier.is_some_and(|earlier| !claim.reason.is_routine() || outcome.is_news(&earlier)) {
             batch
                 .add_run(

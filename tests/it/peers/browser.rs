@@ -218,7 +218,19 @@ fn from_set_up_to_a_repaired_dead_id() {
     stage
         .repo
         .commit("main", "Touch", [("environments/staging/notes.txt", "")]);
+    let group = stage.staging.security_group("edge").id();
+    let theirs = "arn:aws:elasticloadbalancing:eu-central-1:987650000001:targetgroup/partner/5f1c0e7a9b3d2468";
+    let pasted = format!("GROUP={group}\nOLD_GROUP=sg-0f55e44d33c22b11a\nPARTNER={theirs}\n");
+    stage.repo.commit(
+        "main",
+        "Paste",
+        [("environments/staging/apps/checkout/.env", pasted)],
+    );
+    browser.sees("1 not found");
     browser.inspect("overview", "1 dead id");
+
+    browser.click("nav a[href='/search']");
+    browser.inspect("ids", "apps/checkout/.env:2");
 
     browser.keys("body", "/");
     assert_eq!(browser.value("document.activeElement.id"), "search");
@@ -255,4 +267,64 @@ fn from_set_up_to_a_repaired_dead_id() {
     browser.click(".brand");
     browser.click(".leave button");
     browser.sees("API token");
+}
+
+/// The top of `fleet-wide.png` is the README's picture.
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn a_fleet_is_listed_worst_first_with_its_coverage() {
+    let world = World::in_sync("");
+    world.production.target_group("web");
+    let github = &world.sandbox.github;
+    let theirs = "arn:aws:elasticloadbalancing:eu-central-1:987650000001:targetgroup/partner/5f1c0e7a9b3d2468";
+    for (name, services) in [("payments", 12), ("identity", 5), ("search", 8)] {
+        let mut files = vec![(".arnsync.yaml".to_owned(), config(AND_PRODUCTION).1)];
+        for (environment, region) in [
+            ("staging", &world.staging),
+            ("production", &world.production),
+        ] {
+            for service in 0..services {
+                let service = format!("{name}-{service}");
+                let arn = region.target_group(&service).id();
+                let group = region.security_group(&service).id();
+                let folder = format!("environments/{environment}/{service}");
+                files.push((
+                    format!("{folder}/values.yaml"),
+                    format!("arn: {arn} # arnsync: targetGroup {service}\n"),
+                ));
+                files.push((format!("{folder}/.env"), format!("GROUP={group}\n")));
+            }
+        }
+        if name == "search" {
+            files.push((
+                "environments/production/partner.env".to_owned(),
+                format!("ARN={theirs}\n"),
+            ));
+        }
+        github.create_repo(&format!("acme/{name}"), files);
+    }
+    world.settle();
+    world.production.target_group("payments-3").recreate();
+    world
+        .server
+        .dispatch(&json!({"repository": "acme/payments"}));
+    world.push([(API_TEMPLATE, template("web"))]);
+
+    let browser = Chromium::start();
+    browser.post("/url", json!({"url": world.server.url}));
+    browser.keys(
+        "[name=token]",
+        &format!("{}{ENTER}", arnsync_sandbox::API_TOKEN),
+    );
+    browser.inspect("fleet", "51 kept, 50 watched, 1 unchecked");
+    let first = browser.value("document.querySelector('tbody tr').innerText");
+    assert_has(
+        first.as_str().unwrap(),
+        &["Dead id", "acme/payments", "12 kept, 12 watched"],
+    );
+
+    browser.click("tbody tr a");
+    browser.inspect("fleet-environment", "payments-3/values.yaml:1");
+    browser.keys("#search", &format!("nothing-has-this{ENTER}"));
+    browser.inspect("search-empty", "No id that was searched matches");
 }

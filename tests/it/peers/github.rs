@@ -112,7 +112,8 @@ fn our_api_and_example_configurations_fit_our_own_schemas() {
         ("/runs/{id}", world.server.api("/runs/1")),
     ];
     answers.extend(
-        ["/repositories", "/environments", "/runs"].map(|path| (path, world.server.api(path))),
+        ["/repositories", "/environments", "/ids", "/runs"]
+            .map(|path| (path, world.server.api(path))),
     );
     let cases: Vec<Value> = answers
         .into_iter()

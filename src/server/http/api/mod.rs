@@ -1,6 +1,7 @@
 //! The JSON API.
 
 mod dispatch;
+mod ids;
 mod openapi;
 mod read;
 
@@ -14,7 +15,9 @@ use super::auth::Operator;
 use super::error::HttpError;
 use super::state::AppState;
 pub use dispatch::{Accepted, DispatchRequest, request_run};
+pub use ids::{IdPage, search_text};
 pub use openapi::openapi;
+pub use read::{Page, Repository};
 
 pub fn routes() -> Router<Arc<AppState>> {
     Router::new()
@@ -26,6 +29,7 @@ pub fn routes() -> Router<Arc<AppState>> {
             "/api/v1/environments/{repositoryId}/{environment}",
             get(read::environment),
         )
+        .route("/api/v1/ids", get(ids::list))
         .route("/api/v1/runs", get(read::runs))
         .route("/api/v1/runs/{id}", get(read::run))
         .route(

@@ -5,6 +5,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::dispatch::{Accepted, DispatchRequest};
+use super::ids::{IdPage, IdQuery};
 use super::read::{ListQuery, Page, Repository, WithFiles};
 use crate::server::http::error::HttpError;
 use crate::store::{Dispatch, EnvironmentRow, RunRow};
@@ -15,16 +16,7 @@ pub fn openapi() -> Value {
         .into_generator();
     let types = &mut types;
     let listing = ListQuery::json_schema(types).to_value();
-    let query = |without: &str| {
-        let properties = listing["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(name, _)| *name != without);
-        properties
-            .map(|(name, schema)| json!({"name": name, "in": "query", "schema": schema}))
-            .collect::<Value>()
-    };
+    let id_search = IdQuery::json_schema(types).to_value();
     let path = |names: &[&str]| {
         names
             .iter()
@@ -64,7 +56,7 @@ pub fn openapi() -> Value {
         "listEnvironments",
         "Environments, worst first",
         "200",
-        query(""),
+        query_parameters(&listing, &[]),
     );
     let environment = operation::<WithFiles<EnvironmentRow>>(
         types,
@@ -73,12 +65,19 @@ pub fn openapi() -> Value {
         "200",
         path(&["repositoryId", "environment"]),
     );
+    let ids = operation::<IdPage>(
+        types,
+        "listIds",
+        "Each place where an id stands",
+        "200",
+        query_parameters(&id_search, &[]),
+    );
     let runs = operation::<Page<RunRow>>(
         types,
         "listRuns",
         "Runs, newest first",
         "200",
-        query("status"),
+        query_parameters(&listing, &["status"]),
     );
     let run = operation::<WithFiles<RunRow>>(
         types,
@@ -93,6 +92,7 @@ pub fn openapi() -> Value {
         "/api/v1/repositories": {"get": repositories},
         "/api/v1/environments": {"get": environments},
         "/api/v1/environments/{repositoryId}/{environment}": {"get": environment},
+        "/api/v1/ids": {"get": ids},
         "/api/v1/runs": {"get": runs},
         "/api/v1/runs/{id}": {"get": run},
     });
@@ -118,6 +118,15 @@ pub fn openapi() -> Value {
             },
         },
     })
+}
+
+/// The fields of a query string's schema as parameters, but for those in `without`.
+fn query_parameters(schema: &Value, without: &[&str]) -> Value {
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties
+        .filter(|(name, _)| !without.contains(&name.as_str()))
+        .map(|(name, schema)| json!({"name": name, "in": "query", "schema": schema}))
+        .collect()
 }
 
 fn operation<T: JsonSchema>(

@@ -29,12 +29,12 @@ pub struct ListQuery {
     cursor: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "{T}Page")]
 pub struct Page<T> {
-    items: Vec<T>,
+    pub items: Vec<T>,
     /// The `cursor` of the next page; null on the last.
-    next: Option<String>,
+    pub next: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -46,41 +46,37 @@ pub struct WithFiles<T> {
     report: Report,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Repository {
     id: RepoId,
-    name: RepoName,
+    pub name: RepoName,
     /// Why it cannot be scanned.
-    problem: Option<String>,
+    pub problem: Option<String>,
 }
 
-impl ListQuery {
-    async fn repository(&self, store: &Store) -> Result<Option<RepoId>, HttpError> {
-        let Some(name) = &self.repository else {
-            return Ok(None);
-        };
-        Ok(Some(
-            store
-                .repository_named(name)
-                .await?
-                .ok_or_else(|| HttpError::missing("repository"))?
-                .id,
-        ))
-    }
+/// Finds the repository that a filter names.
+pub async fn chosen_repository(
+    store: &Store,
+    name: Option<&RepoName>,
+) -> Result<Option<RepoId>, HttpError> {
+    let Some(name) = name else {
+        return Ok(None);
+    };
+    let found = store.repository_named(name).await?;
+    Ok(Some(
+        found.ok_or_else(|| HttpError::missing("repository"))?.id,
+    ))
+}
 
-    fn limit(&self) -> Result<u32, HttpError> {
-        Some(self.limit.unwrap_or(DEFAULT_LIMIT))
-            .filter(|limit| (1..=MAX_LIMIT).contains(limit))
-            .ok_or_else(|| HttpError::bad(format!("`limit` must be from 1 to {MAX_LIMIT}")))
-    }
+pub fn page_size(limit: Option<u32>) -> Result<u32, HttpError> {
+    Some(limit.unwrap_or(DEFAULT_LIMIT))
+        .filter(|limit| (1..=MAX_LIMIT).contains(limit))
+        .ok_or_else(|| HttpError::bad(format!("`limit` must be from 1 to {MAX_LIMIT}")))
+}
 
-    fn cursor<T: std::str::FromStr>(&self) -> Result<Option<T>, HttpError> {
-        self.cursor
-            .as_deref()
-            .map(str::parse)
-            .transpose()
-            .map_err(|_| HttpError::bad("`cursor` must be the `next` of a page"))
-    }
+pub fn parse_cursor<T: std::str::FromStr>(cursor: Option<&str>) -> Result<Option<T>, HttpError> {
+    let parsed = cursor.map(str::parse).transpose();
+    parsed.map_err(|_| HttpError::bad("`cursor` must be the `next` of a page"))
 }
 
 impl<T> Page<T> {
@@ -118,10 +114,10 @@ pub async fn environments(
     QueryString(query): QueryString<ListQuery>,
 ) -> Result<Json<Page<EnvironmentRow>>, HttpError> {
     let store = &server.engine.store;
-    let limit = query.limit()?;
-    let offset = query.cursor()?.unwrap_or(0u32);
+    let limit = page_size(query.limit)?;
+    let offset = parse_cursor(query.cursor.as_deref())?.unwrap_or(0u32);
     let filter = EnvironmentFilter {
-        repository: query.repository(store).await?,
+        repository: chosen_repository(store, query.repository.as_ref()).await?,
         environment: query.environment,
         status: query.status,
         text: String::new(),
@@ -158,13 +154,13 @@ pub async fn runs(
     QueryString(query): QueryString<ListQuery>,
 ) -> Result<Json<Page<RunRow>>, HttpError> {
     let store = &server.engine.store;
-    let limit = query.limit()?;
+    let limit = page_size(query.limit)?;
     if query.status.is_some() {
         return Err(HttpError::bad("runs cannot be chosen by `status`"));
     }
     let filter = RunFilter {
-        repository: query.repository(store).await?,
-        before: query.cursor()?,
+        repository: chosen_repository(store, query.repository.as_ref()).await?,
+        before: parse_cursor(query.cursor.as_deref())?,
         environment: query.environment,
     };
     Ok(Page::of(

@@ -9,17 +9,20 @@ use serde_json::{Value, json};
 
 use super::html::PageResponse;
 use super::session::{self, Session};
-use super::views;
+use super::{id_views, views};
 use crate::base::names::{EnvironmentName, RepoId};
 use crate::proposal::markdown;
 use crate::proposal::outcome::Status;
 use crate::server::http::api;
 use crate::server::http::error::HttpError;
 use crate::server::http::state::Shared;
-use crate::store::{EnvironmentFilter, NewDispatch, RunFilter};
+use crate::server::wording;
+use crate::store::{self, EnvironmentFilter, IdFilter, NewDispatch, RunFilter};
 
 const PAGE: u32 = 100;
 const MAX_LOOKUPS: usize = 300;
+/// An environment's page shows this many ids. The search pages through all.
+const MAX_IDS: usize = 50;
 
 /// The filters and the page number that a page's address can hold.
 #[derive(Default, Deserialize)]
@@ -34,7 +37,7 @@ pub struct PageQuery {
 }
 
 /// A path with a query string of the pairs that have a value.
-fn link(path: &str, pairs: &[(&str, &str)]) -> String {
+pub fn link(path: &str, pairs: &[(&str, &str)]) -> String {
     let encoded = url::form_urlencoded::Serializer::new(String::new())
         .extend_pairs(pairs.iter().filter(|(_, value)| !value.is_empty()))
         .finish();
@@ -60,7 +63,7 @@ pub async fn overview(
     let rows = store
         .environments(&filter, u32::from(query.page) * PAGE, PAGE + 1)
         .await?;
-    let status_counts = store.status_counts().await?;
+    let counts = store.status_counts().await?;
     let repositories = store.repositories().await?;
 
     let always = [
@@ -75,7 +78,7 @@ pub async fn overview(
         .iter()
         .map(|&status| (status, status.word(), status.label()))
         .rev()
-        .filter(|(one, ..)| always.contains(one) || status_counts.environments.contains_key(one))
+        .filter(|(one, ..)| always.contains(one) || counts.environments.contains_key(one))
         .map(|(one, word, label)| {
             let url = link(
                 "/",
@@ -86,8 +89,11 @@ pub async fn overview(
             );
             json!({
                 "status": word,
-                "label": label,
-                "count": status_counts.environments.get(&one).unwrap_or(&0),
+                "label": match one {
+                    Status::InSync if counts.partly_examined.contains(&one) => wording::IN_SYNC_WHERE_CHECKED,
+                    _ => label,
+                },
+                "count": counts.environments.get(&one).unwrap_or(&0),
                 "url": url,
                 "chosen": status == Some(one),
             })
@@ -112,7 +118,11 @@ pub async fn overview(
             "tiles": tiles.collect::<Vec<_>>(),
             "troubled": markdown::first(&troubled, 20),
             "repositories": repositories.len(),
-            "total": status_counts.environments.values().sum::<i64>(),
+            "coverage": counts.ids.coverage(),
+            "troubles": id_views::troubles(Some(&counts.ids)),
+            "unsearched_files": counts.ids.unsearched_files,
+            "unexamined": counts.unexamined,
+            "total": counts.environments.values().sum::<i64>(),
             "rows": rows.iter().take(PAGE as usize).map(views::environment).collect::<Vec<_>>(),
             "filter": filter.text,
             "status": status,
@@ -158,17 +168,48 @@ pub async fn environment(
             10,
         )
         .await?;
+    let wanted = api::search_text(&query.filter)?;
+    let revision = id_views::Revision {
+        web_url: &server.engine.app.client.urls.web,
+        repository: &row.repository,
+        commit: row.ids_commit.as_ref(),
+    };
+    let mut places = store::places(&report);
+    places.retain(|place| wanted.matches(place, &name));
+    let ids: Vec<Value> = places
+        .iter()
+        .take(MAX_IDS)
+        .map(|place| id_views::id(place, &revision))
+        .collect();
+    let here = IdFilter {
+        repository: Some(repository),
+        environment: Some(name.clone()),
+        ..IdFilter::default()
+    };
+    let repository_id = repository.to_string();
+    let scope = [
+        ("repository", repository_id.as_str()),
+        ("environment", name.as_str()),
+    ];
     let environment = views::environment(&row);
-    session.render("environment.html", json!({
-        "result": environment["result"],
-        "environment": environment,
-        "files": views::files(&report),
-        "filter": query.filter,
-        "lookups": markdown::first(&views::lookups(&report, query.filter.trim()), MAX_LOOKUPS),
-        "runs": runs.iter().map(views::run).collect::<Vec<_>>(),
-        "named": false,
-        "all_runs": link("/runs", &[("repository", &repository.to_string()), ("environment", name.as_str())]),
-    }))
+    session.render(
+        "environment.html",
+        json!({
+            "result": environment["result"],
+            "environment": environment,
+            "files": views::files(&report),
+            "filter": query.filter,
+            "ids": ids,
+            "id_total": places.len(),
+            "indexed": report.coverage.is_some(),
+            "all_ids": link("/search", &[scope[0], scope[1], ("q", query.filter.trim())]),
+            "not_searched": id_views::not_searched(&store.not_searched(&here).await?),
+            "lookups": markdown::first(&views::lookups(&report, &wanted, &name), MAX_LOOKUPS),
+            "runs": runs.iter().map(views::run).collect::<Vec<_>>(),
+            "named": false,
+            "all_runs": link("/runs", &scope),
+        }),
+    )
 }
 
 pub async fn runs(
@@ -221,10 +262,20 @@ pub async fn run(
         .run(id.parse().map_err(|_| HttpError::missing("run"))?)
         .await?;
     let (row, report) = found.ok_or_else(|| HttpError::missing("run"))?;
+    let revision = id_views::Revision {
+        web_url: &server.engine.app.client.urls.web,
+        repository: &row.repository,
+        commit: row.outcome.commit.as_ref(),
+    };
+    let places = store::places(&report);
+    let ids: Vec<Value> = places
+        .iter()
+        .map(|place| id_views::id(place, &revision))
+        .collect();
     let run = views::run(&row);
     session.render(
         "run.html",
-        json!({"result": run["result"], "run": run, "files": views::files(&report)}),
+        json!({"result": run["result"], "run": run, "files": views::files(&report), "ids": ids}),
     )
 }
 

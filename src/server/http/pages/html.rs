@@ -53,7 +53,10 @@ static TERA: LazyLock<Result<Tera, String>> = LazyLock::new(|| {
         "setup.html",
         "setup_confirm.html",
         "setup_done.html",
+        "_gaps.html",
+        "_ids.html",
         "_lookups.html",
+        "_message.html",
         "_result.html",
         "_runs.html"
     );

@@ -2,6 +2,7 @@
 
 mod dashboard;
 mod html;
+mod id_views;
 mod rules;
 mod search;
 mod session;

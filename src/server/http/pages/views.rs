@@ -3,12 +3,15 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::id_views;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::names::EnvironmentName;
 use crate::base::text;
 use crate::plan::{FileReport, Report, State};
 use crate::proposal::markdown;
 use crate::proposal::outcome::{ActionTaken, Outcome};
-use crate::store::{EnvironmentRow, RunRow};
+use crate::server::wording;
+use crate::store::{EnvironmentRow, RunRow, SearchText};
 
 const MAX_FILES: usize = 100;
 const MAX_DIFF_LINES: usize = 200;
@@ -22,6 +25,7 @@ pub fn environment(row: &EnvironmentRow) -> Value {
         "region": row.region,
         "url": format!("/environments/{}/{}", row.repository_id, row.environment),
         "busy": row.busy,
+        "troubles": id_views::troubles(row.id_counts.as_ref()),
         "when": when(row.checked_at),
         "result": result(&row.outcome),
     })
@@ -70,7 +74,9 @@ fn result(outcome: &Outcome) -> Value {
         .filter(|pull| pull.url.starts_with("https://") || pull.url.starts_with("http://"));
     json!({
         "status": outcome.status,
-        "label": outcome.status.label(),
+        "label": wording::status_label(outcome),
+        "coverage": wording::coverage(outcome),
+        "gaps": id_views::gaps(outcome.coverage.as_ref()),
         "summary": outcome.summary,
         "error": outcome.error,
         "notes": outcome.notes,
@@ -85,7 +91,7 @@ fn result(outcome: &Outcome) -> Value {
     })
 }
 
-/// The files that need a look, worst first.
+/// The files that need a look, worst first, and the warnings about files that were passed over.
 pub fn files(report: &Report) -> Value {
     let mut files: Vec<&FileReport> = report
         .files
@@ -131,14 +137,16 @@ pub fn files(report: &Report) -> Value {
     json!({"items": shown.collect::<Vec<_>>(), "more": files.len().saturating_sub(MAX_FILES), "warnings": warnings})
 }
 
-/// A row for each lookup and each dead id that holds `wanted`, in any case; dead ones first.
-pub fn lookups(report: &Report, wanted: &str) -> Vec<Value> {
-    let wanted = wanted.to_lowercase();
-    let holds = |text: &str| text.to_lowercase().contains(&wanted);
+/// A row for each of an environment's lookups that is searched for. A report without an index of
+/// ids also gets rows for its dead and outdated ids, which come first.
+pub fn lookups(report: &Report, wanted: &SearchText, environment: &EnvironmentName) -> Vec<Value> {
+    let holds = |text: &str| wanted.is_in(text);
     let mut dead = Vec::new();
     let mut live = Vec::new();
     for file in &report.files {
-        let whole = holds(file.path.as_str());
+        let whole = std::iter::once(&file.path)
+            .chain(&file.template)
+            .any(|path| holds(path.as_str()));
         let replaced = file
             .replacements
             .iter()
@@ -149,7 +157,7 @@ pub fn lookups(report: &Report, wanted: &str) -> Vec<Value> {
             .iter()
             .map(|id| (id, "dead"))
             .chain(replaced.map(|id| (id, "outdated")))
-            .filter(|(id, _)| whole || holds(id))
+            .filter(|(id, _)| report.coverage.is_none() && (whole || holds(id)))
         {
             let lookup = file
                 .replacements
@@ -165,7 +173,9 @@ pub fn lookups(report: &Report, wanted: &str) -> Vec<Value> {
             }));
         }
         for used in file.lookups.iter().filter(|used| {
-            whole || holds(&used.lookup) || used.values.iter().any(|value| holds(value))
+            whole
+                || wanted.matches_lookup(&used.lookup, environment)
+                || used.values.iter().any(|value| holds(value))
         }) {
             let place = format!(
                 "{}:{}",

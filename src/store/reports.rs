@@ -1,0 +1,145 @@
+//! Each environment's last report, and the index of its ids that is kept beside it.
+
+use std::collections::BTreeSet;
+
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::database::{Batch, Store};
+use super::id_places::{self, IdCounts};
+use super::id_text::SearchText;
+use super::sql::{containing, json, parsed, sql, storable};
+use crate::base::arn::Region;
+use crate::base::names::{CommitId, EnvironmentName, RepoId, RepoName};
+use crate::base::text;
+use crate::plan::Report;
+
+/// A report in the form that the tables hold. It is made before the transaction begins, since that
+/// takes a while for a large one.
+pub struct StoredReport {
+    json: String,
+    /// The regions that the run read, each between spaces.
+    regions: String,
+    digest: String,
+    terms: String,
+    /// As JSON. `None` if the run did not read the ids.
+    id_counts: Option<String>,
+}
+
+impl StoredReport {
+    pub fn new(report: &Report, regions: &BTreeSet<Region>) -> anyhow::Result<Self> {
+        let json = serde_json::to_string(report)?;
+        let regions: String = regions.iter().map(|region| format!(" {region} ")).collect();
+        let counts = report
+            .coverage
+            .as_ref()
+            .map(|coverage| IdCounts::of(&report.ids, coverage));
+        Ok(Self {
+            digest: text::sha256_hex(&json) + &regions,
+            json,
+            regions,
+            terms: storable(&id_places::terms(report)),
+            id_counts: counts.as_ref().map(serde_json::to_string).transpose()?,
+        })
+    }
+}
+
+/// An environment whose report holds the text that was searched for.
+pub struct SearchHit {
+    pub repository: RepoName,
+    pub repository_id: RepoId,
+    pub environment: EnvironmentName,
+    pub report: Report,
+}
+
+impl Batch {
+    /// Keeps the report of the run whose outcome was just put, which read `commit`. The large rows
+    /// are written only if it differs from the last.
+    pub async fn put_report(
+        &mut self,
+        repository: RepoId,
+        name: &EnvironmentName,
+        report: &StoredReport,
+        commit: Option<&CommitId>,
+    ) -> anyhow::Result<()> {
+        let indexed = sql!(
+            "UPDATE environments SET indexed_at = checked_at, indexed_commit = $3, id_counts = $4
+             WHERE repository = $1 AND name = $2",
+            repository.0,
+            name.as_str(),
+            commit.map_or("", CommitId::as_str),
+            report.id_counts.as_deref().unwrap_or_default(),
+        );
+        indexed.execute(&mut *self.transaction).await?;
+        let changed = sql!(
+            "UPDATE environments SET regions = $3, report_digest = $4
+             WHERE repository = $1 AND name = $2 AND report_digest <> $4",
+            repository.0,
+            name.as_str(),
+            &report.regions,
+            &report.digest
+        );
+        if changed.execute(&mut *self.transaction).await? == 0 {
+            return Ok(());
+        }
+        for (statement, value) in [
+            (
+                "INSERT INTO reports VALUES ($1, $2, $3) ON CONFLICT (repository, environment)
+                 DO UPDATE SET report = excluded.report",
+                &report.json,
+            ),
+            (
+                "INSERT INTO id_terms VALUES ($1, $2, $3) ON CONFLICT (repository, environment)
+                 DO UPDATE SET terms = excluded.terms",
+                &report.terms,
+            ),
+        ] {
+            let query = sql!(statement, repository.0, name.as_str(), value);
+            query.execute(&mut *self.transaction).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Store {
+    /// Gives the report of an environment's last run that had a plan.
+    pub async fn report(
+        &self,
+        repository: RepoId,
+        name: &EnvironmentName,
+    ) -> anyhow::Result<Report> {
+        let query = sql!(
+            "SELECT report FROM reports WHERE repository = $1 AND environment = $2",
+            repository.0,
+            name.as_str()
+        );
+        let row = query.fetch_optional(&self.reader).await?;
+        row.map_or_else(|| Ok(Report::default()), |row| json(&row, "report"))
+    }
+
+    /// Finds the reports that may have a matching lookup. It also sees those without an index of ids.
+    pub async fn search(&self, text: &SearchText, limit: u32) -> anyhow::Result<Vec<SearchHit>> {
+        let quoted = serde_json::to_string(&text.needle())?;
+        let query = sql!(
+            "SELECT r.name, p.repository, p.environment, p.report
+             FROM reports p JOIN repositories r ON r.id = p.repository
+             WHERE LOWER(p.report) LIKE $1 ESCAPE '!' ORDER BY p.repository, p.environment LIMIT $2",
+            containing(&quoted[1..quoted.len() - 1]),
+            i64::from(limit),
+        );
+        let read = |row: &AnyRow| {
+            Ok(SearchHit {
+                repository: parsed(row, "name")?,
+                repository_id: RepoId(row.try_get("repository")?),
+                environment: parsed(row, "environment")?,
+                report: json(row, "report")?,
+            })
+        };
+        query
+            .fetch_all(&self.reader)
+            .await?
+            .iter()
+            .map(read)
+            .collect()
+    }
+}
