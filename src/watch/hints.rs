@@ -2,14 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::arn::Region;
 use crate::lookup::{Need, Query};
-
-/// How long a denied read is not made again. Each denial is an entry in the account's audit log.
-const DENIAL_LASTS: SignedDuration = SignedDuration::from_hours(6);
 
 /// What is remembered about one environment's ids.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -37,7 +34,8 @@ pub(super) struct SeenLive {
 pub(super) struct Denial {
     pub need: Need,
     pub reason: String,
-    pub at: Timestamp,
+    /// When the read may be made again.
+    pub until: Timestamp,
 }
 
 impl Hints {
@@ -47,7 +45,6 @@ impl Hints {
     }
 
     pub(super) fn drop_old_denials(&mut self, now: Timestamp) {
-        self.denials
-            .retain(|denial| now.duration_since(denial.at) < DENIAL_LASTS);
+        self.denials.retain(|denial| now < denial.until);
     }
 }

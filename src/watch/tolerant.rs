@@ -2,11 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::hints::Denial;
 use crate::base::text;
 use crate::lookup::{Inventory, Need, Read, Source};
+
+/// How long a denied read is not made again. Each denial is an entry in the account's audit log.
+const DENIAL_LASTS: SignedDuration = SignedDuration::from_hours(6);
+/// In another account or region a transient failure is reported as a denial too, so it is retried sooner.
+const DENIAL_ELSEWHERE_LASTS: SignedDuration = SignedDuration::from_hours(1);
 
 /// After this many failures AWS is not asked again. One alone may be the trouble of a single service.
 const MAX_FAILURES: usize = 2;
@@ -72,10 +77,16 @@ impl Source for Tolerant<'_> {
         }
         for need in &needs {
             if let Read::Denied(reason) = inventory.state(need) {
+                let is_at_home = need.account.is_none() && need.region == inventory.region;
+                let lasts = if is_at_home {
+                    DENIAL_LASTS
+                } else {
+                    DENIAL_ELSEWHERE_LASTS
+                };
                 self.denials.push(Denial {
                     need: need.clone(),
                     reason: reason.clone(),
-                    at: self.now,
+                    until: self.now + lasts,
                 });
             }
         }
