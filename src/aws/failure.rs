@@ -98,7 +98,8 @@ fn classify(status: u16, code: &str) -> Class {
         Class::Expired
     } else if DENIED.contains(&code) {
         Class::Denied
-    } else if !(400..500).contains(&status) {
+    } else if !(400..500).contains(&status) || code.contains("Internal") {
+        // A failure inside AWS is no answer, whichever status it comes with.
         Class::Unanswered
     } else if code.is_empty() || code.contains("Signature") || UNAUTHENTICATED.contains(&code) {
         // A refusal without a code comes from a proxy, and not from the service.
@@ -215,6 +216,7 @@ mod tests {
             (403, "InvalidClientTokenId", Class::Unauthenticated),
             (403, "", Class::Unauthenticated),
             (301, "PermanentRedirect", Class::Unanswered),
+            (400, "InternalFailure", Class::Unanswered),
         ] {
             assert_eq!(failure(status, code, "").class, class, "{code}");
         }
