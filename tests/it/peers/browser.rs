@@ -269,7 +269,6 @@ fn from_set_up_to_a_repaired_dead_id() {
     browser.sees("API token");
 }
 
-/// The top of `fleet-wide.png` is the README's picture.
 #[test]
 #[ignore = "needs chromium and chromedriver"]
 fn a_fleet_is_listed_worst_first_with_its_coverage() {
