@@ -10,14 +10,40 @@ import botocore.session  # type: ignore[import-untyped, unused-ignore]
 from botocore.endpoint_provider import EndpointProvider  # type: ignore[import-untyped, unused-ignore]
 from botocore.exceptions import EndpointResolutionError  # type: ignore[import-untyped, unused-ignore]
 
-SERVICES = """
-    acm amp cloudfront cognito-idp ec2 ecr efs eks elasticache elbv2 iam kms opensearch rds route53 s3
-    secretsmanager sns sqs ssm wafv2
-""".split()
+SERVICES = [
+    "acm",
+    "amp",
+    "cloudfront",
+    "cognito-idp",
+    "ec2",
+    "ecr",
+    "efs",
+    "eks",
+    "elasticache",
+    "elbv2",
+    "iam",
+    "kms",
+    "opensearch",
+    "rds",
+    "route53",
+    "s3",
+    "secretsmanager",
+    "sns",
+    "sqs",
+    "ssm",
+    "wafv2",
+]
 # One in each partition.
-REGIONS = """
-    eu-west-1 cn-north-1 us-gov-east-1 eusc-de-east-1 us-iso-east-1 us-isob-east-1 eu-isoe-west-1 us-isof-south-1
-""".split()
+REGIONS = [
+    "eu-west-1",
+    "cn-north-1",
+    "us-gov-east-1",
+    "eusc-de-east-1",
+    "us-iso-east-1",
+    "us-isob-east-1",
+    "eu-isoe-west-1",
+    "us-isof-south-1",
+]
 
 
 def cell(rules: Any, region: str, fips: bool, dual_stack: bool) -> str:
