@@ -268,10 +268,7 @@ impl<'a> Editor<'a> {
         let present: HashSet<String> = slots.iter().map(|slot| key(slot.value)).collect();
         let wanted: HashSet<String> = resolved.iter().map(|answer| key(answer.value)).collect();
         let count = held.len();
-        let committed: Vec<String> = held
-            .iter()
-            .map(|places| key(slots[places[0]].value))
-            .collect();
+        let committed: Vec<&str> = held.iter().map(|places| slots[places[0]].value).collect();
         held.retain(|places| !wanted.contains(&key(slots[places[0]].value)));
         let mut fresh: Vec<Resolved> = resolved
             .iter()
@@ -283,8 +280,8 @@ impl<'a> Editor<'a> {
         if !resolved.iter().any(Resolved::is_plural) && !self.is_a_set(slots, resolved) {
             let mut successors = fresh.iter();
             let placed = committed.iter().filter_map(|id| {
-                let kept = resolved.iter().find(|answer| key(answer.value) == *id);
-                kept.or_else(|| successors.next()).copied()
+                let kept = resolved.iter().find(|answer| key(answer.value) == key(id));
+                Some((*id, *kept.or_else(|| successors.next())?))
             });
             pairing::check_order(resolved, &placed.collect::<Vec<_>>())?;
         }

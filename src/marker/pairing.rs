@@ -19,9 +19,6 @@ impl Resolved<'_> {
 
 /// Moves each ARN to the place of the stale one with its name, so that two recreations cannot trade places.
 pub(super) fn follow_names(stale: &[&str], fresh: &mut Vec<Resolved>) {
-    fn name(value: &str) -> Option<&str> {
-        Arn::parse(value)?.name()
-    }
     if stale.len() != fresh.len() {
         return;
     }
@@ -41,28 +38,44 @@ pub(super) fn follow_names(stale: &[&str], fresh: &mut Vec<Resolved>) {
     );
 }
 
-/// Refuses a pairing that contradicts the order of the lookups. `placed` holds the answers in the order in
-/// which they would stand in the text.
+/// Refuses a pairing that contradicts the order of the lookups. `placed` holds each committed id, in the
+/// order of the text, with the answer that would stand there.
 ///
-/// A name ties a lookup to its id wherever that stands. A tag does not: it can move from one resource to
-/// another, as when a canary is promoted. Then the id that is still among the answers stands in the place of
-/// another lookup, and nothing tells whether it should stay there.
-pub(super) fn check_order(written: &[Resolved], placed: &[Resolved]) -> Result<(), MarkerError> {
+/// An answer may stand out of order only if the text shows that it belongs there: it is there already, or
+/// the old ARN has its name. Even that proves nothing between lookups without a name, since a tag can move
+/// from one resource to another, as when a canary is promoted.
+pub(super) fn check_order(
+    written: &[Resolved],
+    placed: &[(&str, Resolved)],
+) -> Result<(), MarkerError> {
+    let belongs = |old: &str, answer: &Resolved| {
+        old.eq_ignore_ascii_case(answer.value)
+            || name(old).is_some_and(|old| name(answer.value) == Some(old))
+    };
+    let guessed = written
+        .iter()
+        .zip(placed)
+        .find(|(expected, (old, found))| expected.value != found.value && !belongs(old, found))
+        .map(|(expected, (_, found))| (expected, found));
     let can_move = |answer: &&Resolved| answer.used.query.name.is_none();
-    let mut pairs = written
+    let moved = written
         .iter()
         .filter(can_move)
-        .zip(placed.iter().filter(can_move));
-    let Some((expected, found)) = pairs.find(|(expected, found)| expected.value != found.value)
-    else {
+        .zip(placed.iter().map(|(_, answer)| answer).filter(can_move))
+        .find(|(expected, found)| expected.value != found.value);
+    let Some((expected, found)) = guessed.or(moved) else {
         return Ok(());
     };
     Err(MarkerError::new(
         format!(
-            "cannot tell which id belongs to which lookup: `{}` comes first in the marker, but its \
-             answer, {}, would stand after that of `{}`",
-            expected.used.query, expected.value, found.used.query
+            "cannot tell which id belongs to which lookup: the answer of `{}`, {}, would take the place \
+             that the marker's order gives to `{}`",
+            found.used.query, found.value, expected.used.query
         ),
         "put the ids in the order of the lookups; a template ties each lookup to its place for good",
     ))
+}
+
+fn name(arn: &str) -> Option<&str> {
+    Arn::parse(arn)?.name()
 }

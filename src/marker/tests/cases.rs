@@ -161,6 +161,10 @@ fn mistakes_change_nothing_and_say_why() {
             "cannot tell which id belongs to which lookup",
         ),
         (
+            "a: {95: TG/old/0, 5: TG/web/2} # arnsync: targetGroup web; targetGroup tag:role=canary",
+            "cannot tell which id belongs to which lookup",
+        ),
+        (
             "a: [TG/api/2, TG/web/2] # arnsync: targetGroup tag:role=stable; targetGroup tag:role=canary",
             "cannot tell which id belongs to which lookup",
         ),
