@@ -35,10 +35,8 @@ fn main() -> ExitCode {
 }
 
 fn demo(keep: bool) {
-    let (sandbox, data) = (
-        Sandbox::start(),
-        tempfile::tempdir().expect("a temporary folder"),
-    );
+    let sandbox = Sandbox::start();
+    let data = tempfile::tempdir().expect("a temporary folder");
     let [web, _] = ACCOUNTS.map(|(_, account)| {
         sandbox
             .aws
@@ -247,7 +245,8 @@ fn step(text: &str) {
 }
 
 fn show(repo: &Repo, pull: &PullRequest) {
-    let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
+    let bold = Style::new().bold();
+    let dim = Style::new().dimmed();
     println!(
         "\n{bold}Pull request #{}: {}{bold:#}",
         pull.number, pull.title

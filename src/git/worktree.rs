@@ -152,16 +152,15 @@ impl Cache<'_> {
         commit: &CommitId,
         environment: &Environment,
     ) -> anyhow::Result<Worktree<'_>> {
-        let (inputs, root) = (self.inputs(commit, environment)?, self.worktree_root(name));
+        let inputs = self.inputs(commit, environment)?;
+        let root = self.worktree_root(name);
         let worktree =
             match Repository::open_ext(&root, git2::RepositoryOpenFlags::NO_SEARCH, [""; 0]) {
                 Ok(worktree) => worktree,
                 Err(_) => self.add_worktree(name)?,
             };
-        let (old, new) = (
-            worktree.head()?.peel_to_tree()?,
-            worktree.find_tree(inputs.0)?,
-        );
+        let old = worktree.head()?.peel_to_tree()?;
+        let new = worktree.find_tree(inputs.0)?;
         if old.id() != new.id() {
             // Inputs past the limits are refused before anything is written.
             let patterns = Inputs::new(environment, |name| self.read(commit, name))?;

@@ -7,11 +7,10 @@ const VALUES: &str = "environments/staging/values.yaml";
 #[test]
 fn after_adoption_the_plan_shows_only_repairs() {
     let project = Project::new();
-    let (web, api) = (
-        project.staging.target_group("web").id(),
-        project.staging.target_group("api"),
-    );
-    let (dead, successor) = (api.id(), api.recreate());
+    let web = project.staging.target_group("web").id();
+    let api = project.staging.target_group("api");
+    let dead = api.id();
+    let successor = api.recreate();
     let vpc = project.staging.vpc("main vpc").id();
     let pasted = format!("web: {web}\r\napi: \"{dead}\" # é\r\nvpc: >-\r\n  {vpc}");
     project.write(VALUES, &pasted);

@@ -284,10 +284,8 @@ fn formats_for_machines_keep_users_text_as_text() {
         .run(&["check", "--offline", "--format", "sarif"])
         .exits(1)
         .json();
-    let (result, rule) = (
-        &sarif["runs"][0]["results"][0],
-        &sarif["runs"][0]["tool"]["driver"]["rules"][0],
-    );
+    let result = &sarif["runs"][0]["results"][0];
+    let rule = &sarif["runs"][0]["tool"]["driver"]["rules"][0];
     assert_eq!(
         (&result["ruleId"], &result["level"]),
         (&rule["id"], &json!("error"))

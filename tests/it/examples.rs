@@ -16,12 +16,10 @@ const ALL: [&str; 4] = [
 ];
 
 fn copy(example: &str) -> Project {
-    let (project, folder) = (
-        Project::new(),
-        Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("examples")
-            .join(example),
-    );
+    let project = Project::new();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("examples")
+        .join(example);
     let entries = WalkDir::new(&folder).into_iter().map(Result::unwrap);
     for file in entries.filter(|entry| entry.file_type().is_file()) {
         let name = file.path().strip_prefix(&folder).unwrap().to_str().unwrap();
@@ -106,10 +104,8 @@ fn the_consumer_gets_the_endpoint_services_name() {
 
 #[test]
 fn the_controllers_nlb_is_written_once_it_is_active() {
-    let (project, file) = (
-        copy("privatelink-kubernetes"),
-        "environments/production/endpoint-service.tfvars",
-    );
+    let project = copy("privatelink-kubernetes");
+    let file = "environments/production/endpoint-service.tfvars";
     let before = project.read(file);
     provision(&project.production);
     let nlb = project

@@ -135,7 +135,8 @@ fn yaml_aliases_cannot_multiply_in_data_or_in_an_output() {
 
 #[test]
 fn large_files_and_outputs_are_refused() {
-    let (project, large) = (Project::new(), "x".repeat((16 << 20) + 1));
+    let project = Project::new();
+    let large = "x".repeat((16 << 20) + 1);
     project.write("environments/staging/large.txt", &large);
     let line = &large[..100_000];
     assert_contained(

@@ -25,7 +25,8 @@ fn go(lookup: &str) -> String {
 
 fn tera(lookup: &str) -> String {
     let (function, arguments) = lookup.split_once('|').unwrap();
-    let (mut named, mut tags) = (Vec::new(), Vec::new());
+    let mut named = Vec::new();
+    let mut tags = Vec::new();
     for argument in arguments.split('|') {
         let (word, value) = argument.split_once('=').unwrap_or(("name", argument));
         match word.strip_prefix("tag:") {
@@ -213,7 +214,8 @@ fn every_kind_is_found_by_its_tags_on_the_last_page() {
 fn selectors_narrow_and_plurals_keep_their_order() {
     let project = Project::new();
     let aws = &project.staging;
-    let (main, other) = (aws.vpc("main"), aws.vpc("other"));
+    let main = aws.vpc("main");
+    let other = aws.vpc("other");
     let [b, a] = ["b", "a"].map(|zone| aws.subnet("private").zone(&format!("{REGION}{zone}")).id());
     let elsewhere = aws.subnet("private").vpc(&other);
     let mut groups = [&main, &other].map(|vpc| aws.security_group("web").vpc(vpc).id());
@@ -511,7 +513,8 @@ fn other_partitions_work_and_notice_a_recreation() {
             .aws
             .role(&format!("arn:{partition}:iam::{STAGING}:role/arnsync"));
         let aws = project.sandbox.aws.region(STAGING, region);
-        let (group, service) = (aws.target_group("web"), aws.endpoint_service("db"));
+        let group = aws.target_group("web");
+        let service = aws.endpoint_service("db");
         assert_answers(
             &project,
             &[

@@ -77,7 +77,8 @@ fn a_plural_keeps_a_tfvars_list_whole() {
             .zone(&format!("{REGION}{zone}"))
             .tag("tier", "private")
     };
-    let (a, b) = (subnet("a"), subnet("b"));
+    let a = subnet("a");
+    let b = subnet("b");
     let file = "environments/staging/network.tfvars";
     let text = |ids: &[String]| format!("subnets = {ids:?} # arnsync: subnets tag:tier=private\n");
     project.write(file, text(&[]));
@@ -92,10 +93,8 @@ fn a_plural_keeps_a_tfvars_list_whole() {
 #[test]
 fn a_certificate_stays_while_it_is_issued() {
     let project = Project::new();
-    let (chosen, other) = (
-        project.staging.certificate("example.com").hidden(),
-        project.staging.certificate("example.com"),
-    );
+    let chosen = project.staging.certificate("example.com").hidden();
+    let other = project.staging.certificate("example.com");
     let text = |arn: String| format!("certificate: {arn} # arnsync: certificate example.com\n");
     project.write(VALUES, text(chosen.id()));
     project.run(&["plan"]).exits(0);

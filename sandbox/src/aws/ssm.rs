@@ -15,7 +15,8 @@ fn get(read: &Read) -> Result<String, Error> {
             .protocol
             .invalid("Names must have length greater than or equal to 1"));
     }
-    let (mut found, mut invalid) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut invalid = Vec::new();
     for asked in names {
         let name = asked.strip_suffix(":1").unwrap_or(asked);
         let by_arn = || {

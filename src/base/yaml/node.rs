@@ -12,7 +12,7 @@ pub struct Node {
     /// Its line, counted from 1; 0 for a node that stands in no file.
     pub line: usize,
     pub column: usize,
-    /// Bytes of the text given to [`parse`].
+    /// Bytes of the text given to the parser.
     pub range: Range<usize>,
     pub value: Rc<Value>,
 }

@@ -124,10 +124,8 @@ fn the_kustomizations_build() {
             .filter(|it| it["spec"]["type"] == "LoadBalancer")
             .count()
     };
-    let (privatelink, project) = (
-        rendered("privatelink-kubernetes"),
-        rendered("nlb-instance-mode"),
-    );
+    let privatelink = rendered("privatelink-kubernetes");
+    let project = rendered("nlb-instance-mode");
     assert_eq!(load_balancers(&privatelink), 1);
     let services = "resources: [gateway.yaml, alternatives/service-instance.yaml, alternatives/service-ip.yaml]";
     project.write("environments/production/kustomization.yaml", services);

@@ -23,10 +23,8 @@ fn the_kinds_around_load_balancers_resolve_by_name_and_by_tag() {
         created
     };
     let elb = |call: &str| moto.query("elasticloadbalancing", call);
-    let (tagged, tags) = (
-        "Tags.member.1.Key=app&Tags.member.1.Value=shop",
-        json!([{"Key": "app", "Value": "shop"}]),
-    );
+    let tagged = "Tags.member.1.Key=app&Tags.member.1.Value=shop";
+    let tags = json!([{"Key": "app", "Value": "shop"}]);
 
     let vpc = ec2(
         "CreateVpc&CidrBlock=10.1.0.0/16",

@@ -255,7 +255,8 @@ fn tgb_schema_agrees_with_the_api_server() {
         .exits(1)
         .json();
 
-    let (mut disagreements, mut refused) = (Vec::new(), 0);
+    let mut disagreements = Vec::new();
+    let mut refused = 0;
     for (row, (version, yaml, useless)) in cases.iter().enumerate() {
         let findings = checked["findings"].as_array().unwrap().iter();
         let findings: Vec<_> = findings
