@@ -58,7 +58,6 @@ impl Aws {
     }
 
     /// The account of the process's own identity, and the region that its settings name, if any.
-    #[allow(dead_code)]
     pub async fn caller(&self) -> anyhow::Result<(AccountId, Option<Region>)> {
         let configured = configured_region().region().await;
         let region: Option<Region> = configured.and_then(|region| region.as_ref().parse().ok());

@@ -14,6 +14,7 @@ pub struct ReadPolicy {
     actions: BTreeSet<String>,
     /// ARNs. A parameter can hold anything, so each is allowed by its name alone.
     parameters: BTreeSet<String>,
+    watching: BTreeSet<String>,
 }
 
 impl ReadPolicy {
@@ -29,8 +30,14 @@ impl ReadPolicy {
         }
     }
 
+    /// Allows the reads that watch an id of this kind. They get a statement of their own, so that
+    /// whoever prefers unchecked ids to more permissions can leave it out.
+    pub fn allow_watching(&mut self, kind: Kind) {
+        self.watching.extend(kind.read_actions());
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.actions.is_empty() && self.parameters.is_empty()
+        self.actions.is_empty() && self.parameters.is_empty() && self.watching.is_empty()
     }
 
     pub fn document(&self) -> Value {
@@ -49,6 +56,15 @@ impl ReadPolicy {
                 "Effect": "Allow",
                 "Action": Kind::Parameter.read_actions(),
                 "Resource": self.parameters,
+            }));
+        }
+        let watching: Vec<&String> = self.watching.difference(&self.actions).collect();
+        if !watching.is_empty() {
+            statements.push(json!({
+                "Sid": "Watching",
+                "Effect": "Allow",
+                "Action": watching,
+                "Resource": "*",
             }));
         }
         document(statements)

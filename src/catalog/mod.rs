@@ -5,8 +5,6 @@
 //! The rest of the program follows from that: the scanner, the AWS client, the IAM policies, the
 //! event filter, the Terraform modules' lists and the manual's tables.
 
-#![allow(dead_code, unused_imports)]
-
 mod call;
 mod endpoint;
 mod events;

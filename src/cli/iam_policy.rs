@@ -13,6 +13,7 @@ use crate::base::arn::{AccountId, RoleArn};
 use crate::base::names::BranchName;
 use crate::config::Environment;
 use crate::flow::local::{self, Readers};
+use crate::lookup::Need;
 use crate::workspace::Project;
 
 #[derive(clap::Args)]
@@ -95,16 +96,17 @@ fn read_policy(args: &Args, project: &Project) -> anyhow::Result<(Value, Exit)> 
     for environment in &project.environments {
         let permissions = local::permissions(project, environment, readers)?;
         let account = chosen_account(args, environment)?;
-        for need in &permissions.needs {
-            let needed_in = need.account.as_ref().unwrap_or(&environment.account);
-            if needed_in == account {
-                policy.allow(account, need);
-            } else {
-                let named = environment
-                    .accounts
-                    .iter()
-                    .filter(|(_, further)| further.account == *needed_in);
-                elsewhere.extend(named.map(|(name, _)| name));
+        let account_of = |need: &Need| need.account.clone().unwrap_or(environment.account.clone());
+        for need in permissions.needs.iter().filter(|need| account_of(need) == *account) {
+            policy.allow(account, need);
+        }
+        for need in permissions.watching.iter().filter(|need| account_of(need) == *account) {
+            policy.allow_watching(need.kind);
+        }
+        let read: BTreeSet<AccountId> = permissions.needs.iter().chain(&permissions.watching).map(account_of).collect();
+        for (name, further) in &environment.accounts {
+            if further.account != *account && read.contains(&further.account) {
+                elsewhere.insert(name);
             }
         }
         for doubt in &permissions.doubts {

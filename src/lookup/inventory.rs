@@ -64,7 +64,6 @@ pub trait Source {
     ) -> anyhow::Result<bool>;
 
     /// From now on, reads that have not ended by this time fail as if AWS had not answered.
-    #[allow(dead_code)]
     fn set_deadline(&mut self, _deadline: Option<Instant>) {}
 }
 

@@ -9,10 +9,10 @@ use crate::base::clock;
 use crate::base::diagnostic::Diagnostic;
 use crate::catalog::{Function, Kind};
 use crate::check::{self, Neighbours, Subject};
-use crate::config::Environment;
+use crate::config::{Environment, Pasted};
 use crate::lookup::{Inventory, Need, Part, Query, Read, Source};
 use crate::plan::{self, State};
-use crate::workspace::Project;
+use crate::workspace::{IdIndex, Project, Workspace};
 
 /// A call of `parameter` whose name is written out, in a Go or Tera template.
 static LITERAL_PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,6 +37,8 @@ pub enum Readers {
 #[derive(Default)]
 pub struct Permissions {
     pub needs: BTreeSet<Need>,
+    /// What it takes to watch the ids that the files hold now.
+    pub watching: BTreeSet<Need>,
     /// The problems of files that could not be evaluated, and may need more.
     pub failures: Vec<Diagnostic>,
     /// Places whose reads may be missing.
@@ -88,6 +90,7 @@ pub fn permissions(
         .filter(|problem| problem.state == State::Failed);
     let mut permissions = Permissions {
         needs: recorder.0,
+        watching: watching(&workspace, environment),
         failures: failed.map(|problem| problem.diagnostic.clone()).collect(),
         doubts: Vec::new(),
     };
@@ -117,6 +120,22 @@ pub fn permissions(
     Ok(permissions)
 }
 
+fn watching(workspace: &Workspace, environment: &Environment) -> BTreeSet<Need> {
+    let mut needs = BTreeSet::new();
+    if environment.watch.pasted == Pasted::Ignore {
+        return needs;
+    }
+    let inventory = Inventory::of(environment);
+    let index = IdIndex::of(workspace, Some(&environment.account));
+    for (_, occurrence) in index.occurrences() {
+        let is_ignored = occurrence.is_ignored || environment.watch.ignores(&occurrence.id);
+        if let Some(shape) = occurrence.shape().filter(|_| !is_ignored) {
+            needs.extend(inventory.reads_for(shape, &occurrence.id));
+        }
+    }
+    needs
+}
+
 impl Permissions {
     fn add(&mut self, inventory: &Inventory, query: &Query) {
         for need in inventory.needs(query) {
@@ -129,10 +148,10 @@ impl Permissions {
     /// Adds the lookups that a template's action names. With no answers, rendering does not reach a
     /// lookup that depends on another's, nor one in a branch that is not taken.
     fn add_named_in(&mut self, inventory: &Inventory, action: &str) {
-        let place = PLACE
-            .captures_iter(action)
-            .map(|found| format!("{}={}", &found[1], &found[2]));
-        let place: Vec<String> = place.collect();
+        let place = |word: &str| {
+            let found = PLACE.captures_iter(action).find(|found| &found[1] == word)?;
+            Some(found[2].to_owned())
+        };
         for function in functions_in(action) {
             let names: Vec<&str> = match function.kind {
                 Kind::Parameter => literal_parameters(action).collect(),
@@ -150,9 +169,8 @@ impl Permissions {
                 {
                     query.vpc = Some(String::new());
                 }
-                let value_of = |word: &str| place.iter().find_map(|pair| pair.strip_prefix(word));
-                query.region = value_of("region=").and_then(|region| region.parse().ok());
-                query.account = value_of("account=").map(str::to_owned);
+                query.region = place("region").and_then(|region| region.parse().ok());
+                query.account = place("account");
                 self.add(inventory, &query);
             }
         }

@@ -40,6 +40,34 @@ fn a_lookup_reads_the_account_that_it_names() {
 }
 
 #[test]
+fn an_image_and_a_zone_are_watched_in_the_shared_account() {
+    let project = Project::new();
+    project.configure(ACCOUNTS);
+    let shared = shared(&project.sandbox);
+    let repository = shared.create(Kind::EcrRepository, "web");
+    let zone = shared.create(Kind::HostedZone, "example.com");
+    project.write(WEB, format!("image: {}:1.2\nzone: {}\n", repository.id(), zone.id()));
+    let states = || {
+        let mut ids = project.run(&["ids", "--format", "json"]).json();
+        [0, 1].map(|row| ids["ids"][row]["state"].take())
+    };
+    assert_eq!(states(), ["live", "live"]);
+    repository.delete();
+    zone.delete();
+    // Only the image says whose it is.
+    assert_eq!(states(), ["dead", "notFound"]);
+}
+
+#[test]
+fn an_id_is_not_called_dead_while_its_account_cannot_be_read() {
+    let project = Project::new();
+    project.configure(ACCOUNTS);
+    project.write(WEB, "vpc: vpc-0a1b2c3d # arnsync: vpc hub account=shared\n");
+    let plan = project.run(&["plan"]).exits(1).text();
+    assert!(!plan.contains("dead id"), "{plan}");
+}
+
+#[test]
 fn an_account_that_cannot_be_read_fails_only_its_own_lookups() {
     let project = Project::new();
     project.configure(ACCOUNTS);

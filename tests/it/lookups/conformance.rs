@@ -33,6 +33,15 @@ impl Entry {
         )
     }
 
+    /// A YAML key for the field. Some values are ids only under a key that says what they are.
+    fn key(&self, field: &str) -> String {
+        match (self.function.as_str(), field) {
+            ("s3Bucket", "name") => "bucket".to_owned(),
+            (function, "id") => format!("{function}Id"),
+            (function, _) => format!("{function}-{field}"),
+        }
+    }
+
     fn takes(&self, selector: &str) -> bool {
         self.selectors.iter().any(|taken| taken == selector)
     }
@@ -139,12 +148,7 @@ fn a_marker_follows_every_id_through_a_recreation_and_notices_its_death() {
     };
     let text = || {
         let line = |(entry, resource, field): (&Entry, &Resource, &String)| {
-            // These two are ids only under such a key.
-            let key = match (entry.function.as_str(), field.as_str()) {
-                ("s3Bucket", "name") => "bucket".to_owned(),
-                ("kmsKey" | "distribution", "id") => format!("{}Id", entry.function),
-                _ => format!("{}-{field}", entry.function),
-            };
+            let key = entry.key(field);
             let lookup = format!("{}|field={field}", entry.by_name("wanted"));
             format!("{key}: \"{}\" {}\n", resource.field(field), marker(&lookup))
         };
@@ -152,6 +156,12 @@ fn a_marker_follows_every_id_through_a_recreation_and_notices_its_death() {
     };
     project.write(FILE, text());
     project.run(&["plan"]).exits(0);
+    let watched = project.run(&["ids", "--format", "json"]).exits(0).json();
+    let rows = watched["ids"].as_array().unwrap();
+    assert_eq!(rows.len(), ids().count());
+    for (row, (entry, ..)) in rows.iter().zip(ids()) {
+        assert!(row["kind"] == entry.function && row["state"] == "live", "{row}");
+    }
 
     for (_, resource) in &kinds {
         resource.recreate();
@@ -164,6 +174,26 @@ fn a_marker_follows_every_id_through_a_recreation_and_notices_its_death() {
     }
     let dead = format!("{} dead ids", ids().count());
     project.run(&["plan"]).exits(3).says(&[&dead]);
+}
+
+#[test]
+fn adopt_finds_a_lookup_for_every_kind() {
+    const FILE: &str = "environments/staging/ids.yaml";
+    let project = Project::new();
+    let kinds = populate(&project.staging);
+    let line = |(entry, resource): &(Entry, Resource)| {
+        let field = &entry.fields[0];
+        format!("{}: {}\n", entry.key(field), resource.field(field))
+    };
+    project.write(FILE, String::from_iter(kinds.iter().map(line)));
+    project.run(&["adopt", "--write", "--all"]).exits(0);
+    let watched = project.run(&["ids", "--format", "json"]).exits(0).json();
+    let rows = watched["ids"].as_array().unwrap();
+    assert_eq!(rows.len(), kinds.len());
+    for row in rows {
+        assert!(row["keptBy"].is_string(), "{row}");
+    }
+    project.run(&["plan"]).exits(0);
 }
 
 #[test]
