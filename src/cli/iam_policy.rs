@@ -97,13 +97,26 @@ fn read_policy(args: &Args, project: &Project) -> anyhow::Result<(Value, Exit)> 
         let permissions = local::permissions(project, environment, readers)?;
         let account = chosen_account(args, environment)?;
         let account_of = |need: &Need| need.account.clone().unwrap_or(environment.account.clone());
-        for need in permissions.needs.iter().filter(|need| account_of(need) == *account) {
+        for need in permissions
+            .needs
+            .iter()
+            .filter(|need| account_of(need) == *account)
+        {
             policy.allow(account, need);
         }
-        for need in permissions.watching.iter().filter(|need| account_of(need) == *account) {
+        for need in permissions
+            .watching
+            .iter()
+            .filter(|need| account_of(need) == *account)
+        {
             policy.allow_watching(need.kind);
         }
-        let read: BTreeSet<AccountId> = permissions.needs.iter().chain(&permissions.watching).map(account_of).collect();
+        let read: BTreeSet<AccountId> = permissions
+            .needs
+            .iter()
+            .chain(&permissions.watching)
+            .map(account_of)
+            .collect();
         for (name, further) in &environment.accounts {
             if further.account != *account && read.contains(&further.account) {
                 elsewhere.insert(name);

@@ -149,7 +149,9 @@ impl Permissions {
     /// lookup that depends on another's, nor one in a branch that is not taken.
     fn add_named_in(&mut self, inventory: &Inventory, action: &str) {
         let place = |word: &str| {
-            let found = PLACE.captures_iter(action).find(|found| &found[1] == word)?;
+            let found = PLACE
+                .captures_iter(action)
+                .find(|found| &found[1] == word)?;
             Some(found[2].to_owned())
         };
         for function in functions_in(action) {

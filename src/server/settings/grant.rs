@@ -27,6 +27,14 @@ pub struct Grant {
     /// Lets checks on a public repository's pull requests tell what AWS has. Default: false.
     #[serde(default)]
     pub public_checks: bool,
+    /// Opens an onboarding pull request in each of these repositories that has no `.arnsync.yaml`. Default: false.
+    #[serde(default)]
+    #[allow(dead_code)]
+    pub onboard: bool,
+    /// Lets the server run helm and kustomize for these repositories. Default: false.
+    #[serde(default)]
+    #[allow(dead_code)]
+    pub builds: bool,
 }
 
 /// A glob over a whole name, in which `*` also crosses `/`, as in IAM.

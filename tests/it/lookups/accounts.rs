@@ -46,7 +46,10 @@ fn an_image_and_a_zone_are_watched_in_the_shared_account() {
     let shared = shared(&project.sandbox);
     let repository = shared.create(Kind::EcrRepository, "web");
     let zone = shared.create(Kind::HostedZone, "example.com");
-    project.write(WEB, format!("image: {}:1.2\nzone: {}\n", repository.id(), zone.id()));
+    project.write(
+        WEB,
+        format!("image: {}:1.2\nzone: {}\n", repository.id(), zone.id()),
+    );
     let states = || {
         let mut ids = project.run(&["ids", "--format", "json"]).json();
         [0, 1].map(|row| ids["ids"][row]["state"].take())

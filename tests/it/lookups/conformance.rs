@@ -160,7 +160,10 @@ fn a_marker_follows_every_id_through_a_recreation_and_notices_its_death() {
     let rows = watched["ids"].as_array().unwrap();
     assert_eq!(rows.len(), ids().count());
     for (row, (entry, ..)) in rows.iter().zip(ids()) {
-        assert!(row["kind"] == entry.function && row["state"] == "live", "{row}");
+        assert!(
+            row["kind"] == entry.function && row["state"] == "live",
+            "{row}"
+        );
     }
 
     for (_, resource) in &kinds {

@@ -38,12 +38,25 @@ fn parameters_are_allowed_wherever_they_stand_or_else_named() {
 #[test]
 fn watching_the_present_ids_gets_a_statement_of_its_own() {
     let project = Project::new();
-    let own_role = project.staging.create(arnsync_sandbox::Kind::IamRole, "shop").id();
+    let own_role = project
+        .staging
+        .create(arnsync_sandbox::Kind::IamRole, "shop")
+        .id();
     let foreign_queue = "arn:aws:sqs:eu-central-1:333333333333:orders";
-    project.write("environments/staging/task.json", json!([own_role, foreign_queue]).to_string());
+    project.write(
+        "environments/staging/task.json",
+        json!([own_role, foreign_queue]).to_string(),
+    );
     project.write(WEB_TEMPLATE, template("web"));
-    let statements = || project.run(&["iam-policy", "--only", "read"]).exits(0).json()["Statement"].take();
-    let watching = json!({"Sid": "Watching", "Effect": "Allow", "Action": ["iam:ListRoles"], "Resource": "*"});
+    let statements = || {
+        project
+            .run(&["iam-policy", "--only", "read"])
+            .exits(0)
+            .json()["Statement"]
+            .take()
+    };
+    let watching =
+        json!({"Sid": "Watching", "Effect": "Allow", "Action": ["iam:ListRoles"], "Resource": "*"});
     assert_eq!(statements()[1], watching);
     project.configure("pasted: ignore\n");
     assert_eq!(statements()[1], Value::Null);
