@@ -57,6 +57,14 @@ impl ReadPolicy {
                 "Action": Kind::Parameter.read_actions(),
                 "Resource": self.parameters,
             }));
+            // The key that AWS manages decrypts for anyone in the account who may get the parameter.
+            statements.push(json!({
+                "Sid": "NoSecrets",
+                "Effect": "Deny",
+                "Action": ["kms:Decrypt"],
+                "Resource": "*",
+                "Condition": {"StringLike": {"kms:EncryptionContext:PARAMETER_ARN": self.parameters}},
+            }));
         }
         let watching: Vec<&String> = self.watching.difference(&self.actions).collect();
         if !watching.is_empty() {

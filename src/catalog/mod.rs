@@ -1,6 +1,6 @@
 //! Everything that is known about each kind of AWS resource.
 //!
-//! A kind is a variant of [`Kind`] and one [`Spec`] in the file of its service, under `services/`.
+//! A kind is a variant of [`Kind`] and one `Spec` in the file of its service, under `services/`.
 //! The entry says what the kind's ids look like, how a lookup selects it, and which calls read it.
 //! The rest of the program follows from that: the scanner, the AWS client, the IAM policies, the
 //! event filter, the Terraform modules' lists and the manual's tables.
@@ -29,7 +29,7 @@ pub use function::{Function, PLACEHOLDER};
 pub use kind::Kind;
 pub use reply::Node;
 pub use resource::{Resource, arn_hash};
-pub use scan::{Class, Found, Token, scan, tokens};
+pub use scan::{Class, Token, scan, tokens};
 pub use services::ELB;
 pub use shape::{Origin, Shape};
 pub use spec::{

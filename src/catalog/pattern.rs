@@ -30,6 +30,8 @@ pub(super) struct Pattern {
     /// Whether a match is really an id, given the text before it and the match.
     pub accepts: fn(&str, &str) -> bool,
     pub recreation: Recreation,
+    /// The field that gives ids in this spelling, if it is not the one that lists the pattern.
+    pub given_by: Option<&'static str>,
 }
 
 /// What happens to an id when its resource is deleted and created again under the same name.
@@ -49,6 +51,7 @@ impl Pattern {
             separators: "",
             accepts: |_, _| true,
             recreation: Recreation::Changes,
+            given_by: None,
         }
     }
 
@@ -72,6 +75,11 @@ impl Pattern {
 
     pub const fn only_if(mut self, accepts: fn(&str, &str) -> bool) -> Self {
         self.accepts = accepts;
+        self
+    }
+
+    pub const fn given_by(mut self, field: &'static str) -> Self {
+        self.given_by = Some(field);
         self
     }
 

@@ -112,6 +112,15 @@ impl Shape {
             .is_some_and(|matcher| matcher.pattern.recreation == Recreation::Changes)
     }
 
+    /// The `field=` with which a lookup gives ids that are spelled like this one, if it needs one.
+    pub fn field_giving(self, id: &str) -> Option<&'static str> {
+        let special = self
+            .matcher_of(id)
+            .and_then(|matcher| matcher.pattern.given_by);
+        let is_default = self.kind.shape(None) == Some(self);
+        special.or((!is_default).then_some(self.field))
+    }
+
     /// The resource's name, if the id reveals it. Two ids without one may well have different names.
     pub fn name_in(self, id: &str) -> Option<&str> {
         Some(self.parts(id)?.name("name")?.as_str())

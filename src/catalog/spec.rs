@@ -23,6 +23,10 @@ pub struct Spec {
     /// Whether a recreated one may have lost what the old one stored.
     pub holds_data: bool,
     /// What a lookup's name is matched against, in the manual's words.
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "only the manual's generator reads it")
+    )]
     pub named_by: &'static str,
     pub name_rule: NameRule,
     /// The first is what a lookup gives without `field=`.
@@ -36,6 +40,7 @@ pub struct Spec {
     /// The calls in CloudTrail that can change what a lookup gives.
     pub events: &'static [&'static str],
     /// Terraform's resource types, each with the attributes that hold its ids.
+    #[cfg_attr(not(test), allow(dead_code))]
     pub terraform: &'static [(&'static str, &'static [&'static str])],
 }
 

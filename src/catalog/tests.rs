@@ -3,7 +3,7 @@ use super::*;
 
 /// What the scanner finds, each as `kind.field text`, `unknown text` or `malformed text`.
 fn found(text: &str) -> Vec<String> {
-    let describe = |found: Found| match found.class {
+    let describe = |found: scan::Found| match found.class {
         Class::Known(shape) => format!("{}.{} {}", shape.kind.name(), shape.field, found.text),
         Class::Unknown => format!("unknown {}", found.text),
         Class::Malformed => format!("malformed {}", found.text),

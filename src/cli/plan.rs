@@ -80,7 +80,7 @@ pub fn run(args: &Args, mode: Mode) -> anyhow::Result<Exit> {
         });
         match (args.format, result) {
             (Format::Text, Ok(report)) => {
-                output::print(heading(environment) + &describe_in(&report, mode))?
+                output::print(heading(environment) + &describe(&report, mode))?
             }
             (Format::Text, Err(error)) => {
                 output::print(heading(environment))?;
@@ -123,11 +123,7 @@ pub fn heading(
 }
 
 /// A report as text: each file that changes or has a problem, and then the summary.
-pub fn describe(report: &Report, written: bool) -> String {
-    describe_in(report, if written { Mode::Write } else { Mode::Show })
-}
-
-fn describe_in(report: &Report, mode: Mode) -> String {
+pub fn describe(report: &Report, mode: Mode) -> String {
     let mut text = String::new();
     for file in &report.files {
         let _ = describe_file(&mut text, file, mode);

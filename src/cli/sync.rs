@@ -127,7 +127,7 @@ fn show(environment: &Environment, synced: &flow::Synced) -> anyhow::Result<()> 
     let files = synced
         .report
         .as_ref()
-        .map(|report| plan::describe(report, false))
+        .map(|report| plan::describe(report, plan::Mode::Show))
         .unwrap_or_default();
     output::print(
         plan::heading(environment)

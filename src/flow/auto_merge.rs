@@ -5,7 +5,7 @@ use super::writer::{FollowUp, PullRequestWriter};
 use crate::config::MergeMethod;
 use crate::github::{AutoMergeResult, PullPatch};
 use crate::proposal::outcome::ActionTaken;
-use crate::proposal::{self, Actor, EnabledBy, MergeEventKind, Pull, Veto};
+use crate::proposal::{self, Actor, EnabledBy, MergeEvent, MergeEventKind, Pull, Veto};
 
 impl PullRequestWriter<'_> {
     /// Keeps the pull request from merging by itself: switches auto-merge off, or takes it out of the queue.
@@ -74,6 +74,17 @@ impl PullRequestWriter<'_> {
         }
     }
 
+    /// Whether the pull request is in a merge queue because arnsync asked for that.
+    fn queued_by_us(&self, open: &Pull) -> anyhow::Result<bool> {
+        if !self.repo.github.is_queued(open)? {
+            return Ok(false);
+        }
+        let events = self.repo.github.merge_events(open.number)?;
+        let is_ours =
+            |event: &MergeEvent| event.actor == Actor::Bot || Some(event.id) == open.own_event();
+        Ok(proposal::last_switch(&events).is_some_and(is_ours))
+    }
+
     /// Tells why the change needs a person, in an environment that asks for auto-merge.
     pub(super) fn auto_merge_blocker(
         &mut self,
@@ -117,6 +128,7 @@ impl PullRequestWriter<'_> {
         match (open.auto_merge, wanted) {
             _ if desired.fails_check() => self.stop_merging()?,
             (Some(_), None) if self.enabled_by_us(open)? => self.disable_auto_merge()?,
+            (None, None) if self.queued_by_us(open)? => self.stop_merging()?,
             (None, Some(settings)) => return self.enable_auto_merge(settings.method),
             _ => {}
         }

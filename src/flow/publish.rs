@@ -38,11 +38,7 @@ pub(super) fn publish(
         chosen => chosen == SignCommits::True,
     };
     if !must_sign {
-        let name = github.login()?;
-        let author = Author {
-            email: format!("{name}@users.noreply.github.com"),
-            name,
-        };
+        let author = Author::of_login(&github.login()?);
         let commit = cache.commit(base, *tree, &message, &author)?;
         github.wait_for_push()?;
         cache.push(&settings.branch, old_head, Some(&commit))?;

@@ -53,6 +53,16 @@ pub struct Author {
     pub email: String,
 }
 
+impl Author {
+    /// How arnsync signs its commits when it acts under this GitHub login.
+    pub fn of_login(login: &str) -> Self {
+        Self {
+            name: login.to_owned(),
+            email: format!("{login}@users.noreply.github.com"),
+        }
+    }
+}
+
 impl Cache<'_> {
     pub fn tree(&self, commit: &CommitId) -> anyhow::Result<Tree> {
         Ok(Tree(self.repository.find_commit(oid(commit)?)?.tree_id()))

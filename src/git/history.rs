@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use git2::Oid;
 
 use super::cache::Cache;
-use super::changes::MergeSides;
+use super::changes::{Author, MergeSides};
 use super::ids::{commit_id, oid};
 use crate::base::names::{BranchName, CommitId};
 use crate::proposal::{Content, Digest, Trailers};
@@ -180,9 +180,10 @@ impl Cache<'_> {
             return Ok(Some(content.clone()));
         }
         let commit = self.repository.find_commit(own.id)?;
-        let author = commit.author();
-        let is_untouched = [author.name_bytes(), b"GitHub", b"GitHub Enterprise"]
-            .contains(&commit.committer().name_bytes());
+        let committer = commit.committer();
+        let name = String::from_utf8_lossy(committer.name_bytes());
+        let is_untouched = ["GitHub", "GitHub Enterprise"].contains(&&*name)
+            || committer.email_bytes() == Author::of_login(&name).email.as_bytes();
         let content = Content {
             parent: commit_id(own.parent)?,
             tree: commit.tree_id().to_string(),

@@ -35,7 +35,6 @@ struct Whereabouts {
     region: Option<Region>,
 }
 
-#[allow(dead_code)]
 impl Inventory {
     /// Whether AWS has `id`. It is looked for wherever its kind was read, but only the account that
     /// it states, or else the environment's own, has to be asked.
@@ -66,10 +65,11 @@ impl Inventory {
                 None => Liveness::Live(resource),
             };
         }
+        let mut is_doubtful =
+            place.region.is_none() && self.was_denied_anywhere(&place, shape.kind);
         if reach == Reach::OwnAccount {
             place.accounts.truncate(1);
         }
-        let mut is_doubtful = place.region.is_none() && self.was_denied_anywhere(shape.kind);
         for account in &place.accounts {
             let reads = self.reads_in(account.as_ref(), place.region.as_ref(), shape, id);
             match reads.into_iter().find_map(|need| self.unless_done(need)) {
@@ -98,15 +98,6 @@ impl Inventory {
         reads
     }
 
-    /// Why a read that would tell about `id` was denied, if one was.
-    pub fn denial(&self, shape: Shape, id: &str) -> Option<&str> {
-        let reads = self.reads_for(shape, id);
-        reads.iter().find_map(|need| match self.state(need) {
-            Read::Denied(reason) => Some(reason.as_str()),
-            Read::Unread | Read::Done => None,
-        })
-    }
-
     /// The lookup for the name that `id` reveals. If the id is dead, its answer is the successor.
     pub fn lookup_named_in(&self, shape: Shape, id: &str) -> Option<Query> {
         let name = shape.name_in(id)?;
@@ -115,7 +106,7 @@ impl Inventory {
         let region = place.region.as_ref().unwrap_or(&self.region);
         Some(Query {
             name: Some(name.to_owned()),
-            ..self.query_in(account, region, shape)
+            ..self.query_in(account, region, shape, id)
         })
     }
 
@@ -136,7 +127,7 @@ impl Inventory {
             owner: own(Selector::Owner).map(str::to_owned),
             port: own(Selector::Port).and_then(|port| port.parse().ok()),
             private: own(Selector::Private).and_then(|private| private.parse().ok()),
-            ..self.query_in(list.account.as_ref(), &list.region, shape)
+            ..self.query_in(list.account.as_ref(), &list.region, shape, id)
         };
         if kind.spec().name_rule == NameRule::Nameless {
             let arns = resource.load_balancers.iter();
@@ -164,17 +155,23 @@ impl Inventory {
             owner: owner
                 .filter(|_| shape.kind.takes(Selector::Owner))
                 .map(str::to_owned),
-            ..self.query_in(list.account.as_ref(), &list.region, shape)
+            ..self.query_in(list.account.as_ref(), &list.region, shape, id)
         })
     }
 
-    /// A query without selectors that gives values of this shape from this account and region.
-    fn query_in(&self, account: Option<&AccountId>, region: &Region, shape: Shape) -> Query {
+    /// A query without selectors that gives ids like this one from this account and region.
+    fn query_in(
+        &self,
+        account: Option<&AccountId>,
+        region: &Region,
+        shape: Shape,
+        id: &str,
+    ) -> Query {
         let named = self.accounts.iter().find(|(_, id)| Some(*id) == account);
         Query {
             account: named.map(|(name, _)| name.clone()),
             region: (*region != self.region).then(|| region.clone()),
-            field: (shape.kind.shape(None) != Some(shape)).then(|| shape.field.to_owned()),
+            field: shape.field_giving(id).map(str::to_owned),
             ..Query::new(Function::single(shape.kind))
         }
     }
@@ -246,8 +243,12 @@ impl Inventory {
         }
     }
 
-    fn was_denied_anywhere(&self, kind: Kind) -> bool {
-        self.listings_of(None, kind)
+    /// Whether a list of this kind was denied in any region of the accounts where the id may be.
+    fn was_denied_anywhere(&self, place: &Whereabouts, kind: Kind) -> bool {
+        place
+            .accounts
+            .iter()
+            .flat_map(|account| self.listings_of(account.as_ref(), kind))
             .any(|(_, listing)| matches!(listing.state(&Part::List), Read::Denied(_)))
     }
 

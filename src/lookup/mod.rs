@@ -14,8 +14,7 @@ pub use liveness::Liveness;
 pub use query::Query;
 pub use resolve::{Answer, Miss, Use};
 
-#[allow(unused_imports)]
-pub use crate::catalog::{Function, Kind, Resource, Shape, Token, arn_hash, tokens};
+pub use crate::catalog::{Kind, Resource, Shape, Token, arn_hash, tokens};
 
 #[cfg(test)]
 mod tests;

@@ -119,7 +119,6 @@ fn a_bare_id_is_dead_only_once_every_account_has_answered() {
     let mut denied = inventory.clone();
     denied.deny(&further, "no");
     assert_eq!(denied.liveness_in_any_account(shape, id), Liveness::Unknown);
-    assert_eq!(denied.denial(shape, id), Some("no"));
 
     answer(&mut inventory, &further, json!([]));
     assert_eq!(inventory.liveness_in_any_account(shape, id), Liveness::Dead);

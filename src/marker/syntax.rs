@@ -193,6 +193,12 @@ fn query(words: &[String], expand: &dyn Fn(&str) -> String) -> Result<Query, Mar
         Some(format!("{{{}}}", text::truncate(word, 80)))
     };
     if let Some(word) = arguments.iter().find_map(braced) {
+        if word.starts_with("{vars.") {
+            return Err(MarkerError::new(
+                format!("`{word}` has no value in this environment"),
+                "give it a string, a number or a boolean under `vars` in .arnsync.yaml",
+            ));
+        }
         return Err(MarkerError::new(
             format!("unknown placeholder `{word}`"),
             text::suggest(

@@ -208,7 +208,8 @@ fn edits(old: &str, new: &str, swaps: &[Swap], resolved: &[Resolved]) -> Edits {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lookup::{Answer, Function, Query};
+    use crate::catalog::Function;
+    use crate::lookup::{Answer, Query};
 
     const GROUP: &str = "arn:aws:elasticloadbalancing:eu-west-1:111111111111:targetgroup";
 

@@ -55,6 +55,10 @@ impl Question<'_> {
         }
         let liveness = inventory.liveness_in_any_account(self.shape, self.id);
         let reason = match liveness {
+            // `REGISTRY/app` may be the start that a chart completes, or a repository that is gone.
+            Liveness::Live(resource) if resource.id.starts_with(&format!("{}/", self.id)) => {
+                "it is only the start of other resources' names".to_owned()
+            }
             Liveness::Live(resource) => return self.present(inventory, resource, gaps),
             Liveness::Foreign => {
                 let account = self.shape.origin(self.id).account;

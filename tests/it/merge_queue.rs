@@ -54,6 +54,17 @@ fn it_leaves_the_queue_for_a_push_and_while_its_check_fails() {
 }
 
 #[test]
+fn it_leaves_the_queue_when_auto_merge_is_no_longer_wanted_unless_a_person_queued_it() {
+    let world = queued();
+    world.push([config("")]);
+    assert!(!world.pull().queued);
+
+    world.repo.enqueue(2);
+    world.assert_quiet();
+    assert!(world.pull().queued);
+}
+
+#[test]
 fn being_queued_just_before_the_push_loses_no_repair() {
     let world = World::proposed("");
     let repo = world.repo.clone();

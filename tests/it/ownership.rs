@@ -24,28 +24,35 @@ fn moved_down(world: &World) -> [(&'static str, String); 1] {
 }
 
 /// Replaces our commit by the one that arnsync 0.1 would have made, while no server is watching.
-fn as_released(world: &mut World) {
+fn as_released(world: &mut World) -> String {
     world.server.kill();
     let ours = world.repo.log(BRANCH).remove(0);
     let (message, _) = ours
         .message
         .split_once("Arnsync-Content")
         .unwrap_or((&ours.message, ""));
-    let text = world.repo.file(BRANCH, WEB).unwrap();
-    world.repo.commit("old", message, [(WEB, text)]);
-    world.repo.force_push(BRANCH, "old");
+    let released = world.repo.backdate_message(BRANCH, message);
     world.restart();
     world.refresh();
+    released
 }
 
 #[test]
 fn a_persons_commit_that_only_moves_the_proposed_line_is_kept() {
-    let edits: [fn(&mut World) -> String; 3] = [
+    let edits: [fn(&mut World) -> String; 4] = [
         |world| world.repo.commit(BRANCH, "Move", moved_down(world)),
         |world| world.repo.amend(BRANCH, moved_down(world)),
         |world| {
             as_released(world);
             world.repo.commit(BRANCH, "Move", moved_down(world))
+        },
+        // As `git commit --amend --reset-author` does.
+        |world| {
+            as_released(world);
+            let message = world.repo.log(BRANCH).remove(0).message;
+            let mine = world.repo.commit("mine", &message, moved_down(world));
+            world.repo.force_push(BRANCH, "mine");
+            mine
         },
     ];
     for edit in edits {
@@ -71,10 +78,10 @@ fn a_lookup_that_moves_in_the_base_moves_in_the_pull_request() {
 #[test]
 fn a_branch_of_the_first_release_stays_ours_without_a_push() {
     let mut world = adding_a_line();
-    as_released(&mut world);
+    let released = as_released(&mut world);
     world.push([("README.md", "Hello".into())]);
     assert_eq!(world.refresh()["action"], "kept");
-    assert_eq!(world.repo.head(BRANCH), world.repo.head("old"));
+    assert_eq!(world.repo.head(BRANCH), Some(released));
 
     let merge = world.repo.update_branch(2);
     assert_eq!(world.refresh()["action"], "kept");

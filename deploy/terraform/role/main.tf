@@ -95,6 +95,13 @@ data "aws_iam_policy_document" "read" {
       ]
     }
   }
+
+  # The key that AWS manages decrypts a SecureString for anyone in the account who may get it.
+  statement {
+    effect    = "Deny"
+    actions   = ["kms:Decrypt"]
+    resources = ["*"]
+  }
 }
 
 resource "aws_iam_role" "this" {

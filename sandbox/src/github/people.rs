@@ -46,6 +46,18 @@ impl Repo {
         })
     }
 
+    /// Makes it seem that the branch's last commit had this message all along.
+    pub fn backdate_message(&self, branch: &str, message: &str) -> String {
+        self.with(|repository| {
+            let old = repository.objects.commit(repository.revision(branch));
+            let new = old.amend(None, None, None, None, Some(message), None);
+            let new = new.expect("a commit");
+            drop(old);
+            repository.move_branch(branch, Some(new), PERSON);
+            new.to_string()
+        })
+    }
+
     /// Points a branch, new or not, at a revision.
     pub fn force_push(&self, branch: &str, revision: &str) {
         self.with(|it| it.move_branch(branch, Some(it.revision(revision)), PERSON));

@@ -38,19 +38,61 @@ pub static DISTRIBUTION: Spec = Spec {
     named_by: "one of its alternate domain names",
     name_rule: NameRule::Domain,
     fields: &[
-        Field::id("id", &[
-            Pattern::changing("distribution", "E[A-Z0-9]{11,14}")
-                .between(r#"(?i-u:distribution(?:[_-]?id)?)["']?[ \t]*[:=][ \t]*["']?|--distribution-id "#, r"(?-u:\b)"),
-        ]),
-        Field::id("dnsName", &[Pattern::changing(".cloudfront.", r"d[a-z0-9]{11,14}\.cloudfront\.(?:net|cn)")]),
-        Field::id("arn", &[Pattern::changing(":distribution/", "{arn}:cloudfront::{account}:distribution/[A-Z0-9]+")]),
-],
+        Field::id(
+            "id",
+            &[
+                Pattern::changing("distribution", "E[A-Z0-9]{11,14}").between(
+                    r#"(?i-u:distribution(?:[_-]?id)?)["']?[ \t]*[:=][ \t]*["']?|--distribution-id "#,
+                    r"(?-u:\b)",
+                ),
+            ],
+        ),
+        Field::id(
+            "dnsName",
+            &[Pattern::changing(
+                ".cloudfront.",
+                r"d[a-z0-9]{11,14}\.cloudfront\.(?:net|cn)",
+            )],
+        ),
+        Field::id(
+            "arn",
+            &[Pattern::changing(
+                ":distribution/",
+                "{arn}:cloudfront::{account}:distribution/[A-Z0-9]+",
+            )],
+        ),
+    ],
     selectors: &[],
     pick: None,
-    list: List::Whole(&[Reader::Signed(Call::new(&SERVICE, "ListDistributions", "DistributionList.Items.DistributionSummary").get("/2020-05-31/distribution").input(|_| json!({"MaxItems": 100})).paged("Marker", "DistributionList.NextMarker"), distribution)]),
-    tags: Tags::Each { call: Call::new(&SERVICE, "ListTagsForResource", "Tags.Items.Tag").get("/2020-05-31/tagging").input(|context| json!({"Resource": context.key()})).absent(&["NoSuchResource"]), key: "arn", layout: TagLayout::Pairs },
+    list: List::Whole(&[Reader::Signed(
+        Call::new(
+            &SERVICE,
+            "ListDistributions",
+            "DistributionList.Items.DistributionSummary",
+        )
+        .get("/2020-05-31/distribution")
+        .input(|_| json!({"MaxItems": 100}))
+        .paged("Marker", "DistributionList.NextMarker"),
+        distribution,
+    )]),
+    tags: Tags::Each {
+        call: Call::new(&SERVICE, "ListTagsForResource", "Tags.Items.Tag")
+            .get("/2020-05-31/tagging")
+            .input(|context| json!({"Resource": context.key()}))
+            .absent(&["NoSuchResource"]),
+        key: "arn",
+        layout: TagLayout::Pairs,
+    },
     item: None,
-    events: &["CreateDistribution", "CreateDistributionWithTags", "UpdateDistribution", "AssociateAlias", "DeleteDistribution", "TagResource", "UntagResource"],
+    events: &[
+        "CreateDistribution",
+        "CreateDistributionWithTags",
+        "UpdateDistribution",
+        "AssociateAlias",
+        "DeleteDistribution",
+        "TagResource",
+        "UntagResource",
+    ],
     terraform: &[("aws_cloudfront_distribution", &["id", "domain_name", "arn"])],
 };
 

@@ -29,21 +29,45 @@ pub static REPOSITORY: Spec = Spec {
     named_by: "its name",
     name_rule: NameRule::Exact,
     fields: &[
-        Field::id("url", &[Pattern::surviving(
-            ".dkr.ecr.",
-            r"{account}\.dkr\.ecr\.{region}\.{domain}/(?<name>[a-z0-9]+(?:(?:[./]|__?|-+)[a-z0-9]+)*)",
-        ).ending_in_a_name("-_/")]),
-        Field::id("arn", &[Pattern::surviving(
-            ":repository/",
-            "{arn}:ecr:{region}:{account}:repository/(?<name>[a-z0-9]+(?:(?:[./]|__?|-+)[a-z0-9]+)*)",
-        ).ending_in_a_name("-_/")]),
-],
+        Field::id(
+            "url",
+            &[Pattern::surviving(
+                ".dkr.ecr.",
+                r"{account}\.dkr\.ecr\.{region}\.{domain}/(?<name>[a-z0-9]+(?:(?:[./]|__?|-+)[a-z0-9]+)*)",
+            )
+            .ending_in_a_name("-_/")],
+        ),
+        Field::id(
+            "arn",
+            &[Pattern::surviving(
+                ":repository/",
+                "{arn}:ecr:{region}:{account}:repository/(?<name>[a-z0-9]+(?:(?:[./]|__?|-+)[a-z0-9]+)*)",
+            )
+            .ending_in_a_name("-_/")],
+        ),
+    ],
     selectors: &[],
     pick: None,
-    list: List::Whole(&[Reader::Signed(Call::new(&SERVICE, "DescribeRepositories", "repositories").input(|_| json!({"maxResults": 1000})).paged("nextToken", "nextToken"), repository)]),
-    tags: Tags::Each { call: Call::new(&SERVICE, "ListTagsForResource", "tags").input(|context| json!({"resourceArn": context.key()})).absent(&["RepositoryNotFoundException"]), key: "arn", layout: TagLayout::Pairs },
+    list: List::Whole(&[Reader::Signed(
+        Call::new(&SERVICE, "DescribeRepositories", "repositories")
+            .input(|_| json!({"maxResults": 1000}))
+            .paged("nextToken", "nextToken"),
+        repository,
+    )]),
+    tags: Tags::Each {
+        call: Call::new(&SERVICE, "ListTagsForResource", "tags")
+            .input(|context| json!({"resourceArn": context.key()}))
+            .absent(&["RepositoryNotFoundException"]),
+        key: "arn",
+        layout: TagLayout::Pairs,
+    },
     item: None,
-    events: &["CreateRepository", "DeleteRepository", "TagResource", "UntagResource"],
+    events: &[
+        "CreateRepository",
+        "DeleteRepository",
+        "TagResource",
+        "UntagResource",
+    ],
     terraform: &[("aws_ecr_repository", &["repository_url", "arn"])],
 };
 

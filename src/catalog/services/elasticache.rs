@@ -55,34 +55,96 @@ pub static CACHE: Spec = Spec {
     named_by: "a replication group's id, else a serverless cache's name",
     name_rule: NameRule::Exact,
     fields: &[
-        Field::id("host", &[
-            Pattern::surviving(".cache.", r"(?:master|clustercfg)\.(?<name>{label})\.[a-z0-9]+\.{region}\.cache\.{domain}"),
-            Pattern::surviving(".cache.", r"(?<name>{label})\.[a-z0-9]+\.(?:ng\.[0-9]{4}|clustercfg)\.{region}\.cache\.{domain}")
+        Field::id(
+            "host",
+            &[
+                Pattern::surviving(
+                    ".cache.",
+                    r"(?:master|clustercfg)\.(?<name>{label})\.[a-z0-9]+\.{region}\.cache\.{domain}",
+                ),
+                Pattern::surviving(
+                    ".cache.",
+                    r"(?<name>{label})\.[a-z0-9]+\.(?:ng\.[0-9]{4}|clustercfg)\.{region}\.cache\.{domain}",
+                )
                 .only_if(|_, host| !host.contains("-ro.")),
-            Pattern::surviving(".serverless.", r"(?<name>{label})-[a-z0-9]+\.serverless\.{region}\.cache\.{domain}"),
-        ]),
-        Field::id("readerHost", &[
-            Pattern::surviving(".cache.", r"replica\.(?<name>{label})\.[a-z0-9]+\.{region}\.cache\.{domain}"),
-            Pattern::surviving("-ro.", r"(?<name>{label})-ro\.[a-z0-9]+\.ng\.[0-9]{4}\.{region}\.cache\.{domain}"),
-        ]),
+                Pattern::surviving(
+                    ".serverless.",
+                    r"(?<name>{label})-[a-z0-9]+\.serverless\.{region}\.cache\.{domain}",
+                ),
+            ],
+        ),
+        Field::id(
+            "readerHost",
+            &[
+                Pattern::surviving(
+                    ".cache.",
+                    r"replica\.(?<name>{label})\.[a-z0-9]+\.{region}\.cache\.{domain}",
+                ),
+                Pattern::surviving(
+                    "-ro.",
+                    r"(?<name>{label})-ro\.[a-z0-9]+\.ng\.[0-9]{4}\.{region}\.cache\.{domain}",
+                ),
+            ],
+        ),
         Field::plain("port"),
-        Field::id("arn", &[Pattern::surviving(
-            ":elasticache:",
-            "{arn}:elasticache:{region}:{account}:(?:replicationgroup|serverlesscache):(?<name>{label})",
-        ).ending_in_a_name("-")]),
-],
+        Field::id(
+            "arn",
+            &[Pattern::surviving(
+                ":elasticache:",
+                "{arn}:elasticache:{region}:{account}:(?:replicationgroup|serverlesscache):(?<name>{label})",
+            )
+            .ending_in_a_name("-")],
+        ),
+    ],
     selectors: &[],
     pick: None,
-    list: List::Whole(&[Reader::Signed(GROUPS, group), Reader::Signed(SERVERLESS, serverless)]),
-    tags: Tags::Each { call: Call::new(&SERVICE, "ListTagsForResource", "TagList.Tag").input(|context| json!({"ResourceName": context.key()})).absent(&["ReplicationGroupNotFoundFault", "ServerlessCacheNotFoundFault"]), key: "arn", layout: TagLayout::Pairs },
+    list: List::Whole(&[
+        Reader::Signed(GROUPS, group),
+        Reader::Signed(SERVERLESS, serverless),
+    ]),
+    tags: Tags::Each {
+        call: Call::new(&SERVICE, "ListTagsForResource", "TagList.Tag")
+            .input(|context| json!({"ResourceName": context.key()}))
+            .absent(&[
+                "ReplicationGroupNotFoundFault",
+                "ServerlessCacheNotFoundFault",
+            ]),
+        key: "arn",
+        layout: TagLayout::Pairs,
+    },
     item: Some(Item {
         purpose: Purpose::Direct,
-        reader: Reader::Either(&Reader::Signed(GROUP_BY_NAME, group), &Reader::Signed(SERVERLESS_BY_NAME, serverless)),
+        reader: Reader::Either(
+            &Reader::Signed(GROUP_BY_NAME, group),
+            &Reader::Signed(SERVERLESS_BY_NAME, serverless),
+        ),
         batch: 1,
         key: |_, name| name.map(str::to_owned),
     }),
-    events: &["CreateReplicationGroup", "ModifyReplicationGroup", "DeleteReplicationGroup", "CreateServerlessCache", "DeleteServerlessCache", "AddTagsToResource", "RemoveTagsFromResource"],
-    terraform: &[("aws_elasticache_replication_group", &["primary_endpoint_address", "reader_endpoint_address", "configuration_endpoint_address", "arn"]), ("aws_elasticache_serverless_cache", &["endpoint.address", "arn"])],
+    events: &[
+        "CreateReplicationGroup",
+        "ModifyReplicationGroup",
+        "DeleteReplicationGroup",
+        "CreateServerlessCache",
+        "DeleteServerlessCache",
+        "AddTagsToResource",
+        "RemoveTagsFromResource",
+    ],
+    terraform: &[
+        (
+            "aws_elasticache_replication_group",
+            &[
+                "primary_endpoint_address",
+                "reader_endpoint_address",
+                "configuration_endpoint_address",
+                "arn",
+            ],
+        ),
+        (
+            "aws_elasticache_serverless_cache",
+            &["endpoint.address", "arn"],
+        ),
+    ],
 };
 
 fn group(found: Node, _: &Context) -> Option<Resource> {

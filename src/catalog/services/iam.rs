@@ -53,24 +53,44 @@ pub static ROLE: Spec = Spec {
     named_by: "its name, or its permission set in IAM Identity Center",
     name_rule: NameRule::Exact,
     fields: &[
-        Field::id("arn", &[
-            Pattern::changing(
-                "/AWSReservedSSO_",
-                "{arn}:iam::{account}:role/(?:aws-reserved/sso.amazonaws.com/(?:[a-z0-9-]+/)?)?AWSReservedSSO_(?<name>[A-Za-z0-9_+=.@-]+)_[0-9a-f]{16}",
-            ),
-            Pattern::surviving(
-                ":role/",
-                "{arn}:iam::{account}:role/(?:[A-Za-z0-9_+=.@-]+/)*(?<name>[A-Za-z0-9_+=.@-]*[A-Za-z0-9_])",
-            )
-            .ending_in_a_name("-/"),
-        ]),
+        Field::id(
+            "arn",
+            &[
+                Pattern::changing(
+                    "/AWSReservedSSO_",
+                    "{arn}:iam::{account}:role/aws-reserved/sso.amazonaws.com/(?:[a-z0-9-]+/)?AWSReservedSSO_(?<name>[A-Za-z0-9_+=.@-]+)_[0-9a-f]{16}",
+                ),
+                Pattern::changing(
+                    "/AWSReservedSSO_",
+                    "{arn}:iam::{account}:role/AWSReservedSSO_(?<name>[A-Za-z0-9_+=.@-]+)_[0-9a-f]{16}",
+                )
+                .given_by("arnWithoutPath"),
+                Pattern::surviving(
+                    ":role/",
+                    "{arn}:iam::{account}:role/(?:[A-Za-z0-9_+=.@-]+/)*(?<name>[A-Za-z0-9_+=.@-]*[A-Za-z0-9_])",
+                )
+                .ending_in_a_name("-/"),
+            ],
+        ),
         Field::plain("name"),
         Field::id_of("arnWithoutPath", Kind::IamRole),
-],
+    ],
     selectors: &[],
     pick: None,
-    list: List::Whole(&[Reader::Signed(Call::new(&SERVICE, "ListRoles", "Roles.member").input(|_| json!({"MaxItems": 1000})).paged("Marker", "Marker"), role)]),
-    tags: Tags::Each { call: Call::new(&SERVICE, "ListRoleTags", "Tags.member").input(|context| json!({"RoleName": context.key()})).paged("Marker", "Marker").absent(&["NoSuchEntity"]), key: "name", layout: TagLayout::Pairs },
+    list: List::Whole(&[Reader::Signed(
+        Call::new(&SERVICE, "ListRoles", "Roles.member")
+            .input(|_| json!({"MaxItems": 1000}))
+            .paged("Marker", "Marker"),
+        role,
+    )]),
+    tags: Tags::Each {
+        call: Call::new(&SERVICE, "ListRoleTags", "Tags.member")
+            .input(|context| json!({"RoleName": context.key()}))
+            .paged("Marker", "Marker")
+            .absent(&["NoSuchEntity"]),
+        key: "name",
+        layout: TagLayout::Pairs,
+    },
     item: None,
     events: &["CreateRole", "DeleteRole", "TagRole", "UntagRole"],
     terraform: &[("aws_iam_role", &["arn"])],

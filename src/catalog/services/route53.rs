@@ -42,22 +42,51 @@ pub static HOSTED_ZONE: Spec = Spec {
     holds_data: false,
     named_by: "its domain",
     name_rule: NameRule::Domain,
-    fields: &[
-        Field::id("id", &[
+    fields: &[Field::id(
+        "id",
+        &[
             Pattern::changing("hostedzone/", "Z[A-Z0-9]{8,31}").between("hostedzone/", r"(?-u:\b)"),
             Pattern::changing("zone", "Z[A-Z0-9]{8,31}")
-                .between(r#"(?i-u:(?:hosted[_-]?zone(?:[_-]?id)?|zone[_-]?id(?:[_-]?filters?)?))["']?[ \t]*[:=][ \t]*["']?"#, r"(?-u:\b)")
+                .between(
+                    r#"(?i-u:(?:hosted[_-]?zone(?:[_-]?id)?|zone[_-]?id(?:[_-]?filters?)?))["']?[ \t]*[:=][ \t]*["']?"#,
+                    r"(?-u:\b)",
+                )
                 .only_if(|_, id| id != CLOUDFRONT_ZONE),
             // The ids of newer zones are distinct enough to be known anywhere.
             Pattern::changing("Z0", "Z0[0-9]{6}[A-Z0-9]{11,14}"),
-        ]),
-],
+        ],
+    )],
     selectors: &[Selector::Private],
     pick: None,
-    list: List::Whole(&[Reader::Signed(Call::new(&SERVICE, "ListHostedZones", "ListHostedZonesResponse.HostedZones.HostedZone").get("/2013-04-01/hostedzone").input(|_| json!({"maxitems": 100})).paged("marker", "ListHostedZonesResponse.NextMarker"), hosted_zone)]),
-    tags: Tags::Each { call: Call::new(&SERVICE, "ListTagsForResource", "ListTagsForResourceResponse.ResourceTagSet.Tags.Tag").get("/2013-04-01/tags/hostedzone/{Id}").input(|context| json!({"Id": context.key()})).absent(&["NoSuchHostedZone"]), key: "id", layout: TagLayout::Pairs },
+    list: List::Whole(&[Reader::Signed(
+        Call::new(
+            &SERVICE,
+            "ListHostedZones",
+            "ListHostedZonesResponse.HostedZones.HostedZone",
+        )
+        .get("/2013-04-01/hostedzone")
+        .input(|_| json!({"maxitems": 100}))
+        .paged("marker", "ListHostedZonesResponse.NextMarker"),
+        hosted_zone,
+    )]),
+    tags: Tags::Each {
+        call: Call::new(
+            &SERVICE,
+            "ListTagsForResource",
+            "ListTagsForResourceResponse.ResourceTagSet.Tags.Tag",
+        )
+        .get("/2013-04-01/tags/hostedzone/{Id}")
+        .input(|context| json!({"Id": context.key()}))
+        .absent(&["NoSuchHostedZone"]),
+        key: "id",
+        layout: TagLayout::Pairs,
+    },
     item: None,
-    events: &["CreateHostedZone", "DeleteHostedZone", "ChangeTagsForResource"],
+    events: &[
+        "CreateHostedZone",
+        "DeleteHostedZone",
+        "ChangeTagsForResource",
+    ],
     terraform: &[("aws_route53_zone", &["zone_id"])],
 };
 

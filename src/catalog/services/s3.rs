@@ -52,31 +52,69 @@ pub static BUCKET: Spec = Spec {
     named_by: "its name",
     name_rule: NameRule::Exact,
     fields: &[
-        Field::id("name", &[
-            name_between("s3", r"(?-u:\b)s3[an]?://", r"(?-u:\b)"),
-            name_between(".s3", r"(?-u:\b)", concat!(r"\.", host!()))
-                // `${stage}-logs.s3.amazonaws.com` holds only the end of a name.
-                .only_if(|before, _| !before.ends_with(['-', '.', '}', '%'])),
-            name_between("amazonaws.", concat!("(?:^|[^A-Za-z0-9.-])", host!(), "/"), r"(?-u:\b)"),
-            // Under a key such as `bucket`, `bucketName` or `S3_BUCKET`, or in a container's `env`.
-            name_between(
-                "bucket",
-                r#"(?i-u:bucket(?:[_-]?names?)?)["']?(?:[ \t]*[:=][ \t]*|\r?\n[ \t]+value:[ \t]+)["']?"#,
-                r#"(?m:["',;]|[ \t]*[}#\\]|[ \t]*\r?$|[ \t]+-)"#,
+        Field::id(
+            "name",
+            &[
+                name_between("s3", r"(?-u:\b)s3[an]?://", r"(?-u:\b)"),
+                name_between(".s3", r"(?-u:\b)", concat!(r"\.", host!()))
+                    // `${stage}-logs.s3.amazonaws.com` holds only the end of a name.
+                    .only_if(|before, _| !before.ends_with(['-', '.', '}', '%'])),
+                name_between(
+                    "amazonaws.",
+                    concat!("(?:^|[^A-Za-z0-9.-])", host!(), "/"),
+                    r"(?-u:\b)",
+                ),
+                // Under a key such as `bucket`, `bucketName` or `S3_BUCKET`, or in a container's `env`.
+                name_between(
+                    "bucket",
+                    r#"(?i-u:bucket(?:[_-]?names?)?)["']?(?:[ \t]*[:=][ \t]*|\r?\n[ \t]+value:[ \t]+)["']?"#,
+                    r#"(?m:["',;]|[ \t]*[}#\\]|[ \t]*\r?$|[ \t]+-)"#,
+                )
+                .only_if(is_a_bucket_setting),
+            ],
+        ),
+        Field::id(
+            "arn",
+            &[Pattern::surviving(
+                ":s3:::",
+                "{arn}:s3:::(?<name>[a-z0-9][a-z0-9.-]{1,61}[a-z0-9])",
             )
-            .only_if(is_a_bucket_setting),
-        ]),
-        Field::id("arn", &[
-            Pattern::surviving(":s3:::", "{arn}:s3:::(?<name>[a-z0-9][a-z0-9.-]{1,61}[a-z0-9])")
-                .ending_in_a_name("-_"),
-        ]),
-],
+            .ending_in_a_name("-_")],
+        ),
+    ],
     selectors: &[],
     pick: None,
-    list: List::Whole(&[Reader::Signed(Call::new(&SERVICE, "ListBuckets", "ListAllMyBucketsResult.Buckets.Bucket").permission("ListAllMyBuckets").get("/").input(|_| json!({"max-buckets": 10_000})).paged("continuation-token", "ListAllMyBucketsResult.ContinuationToken"), bucket)]),
-    tags: Tags::Each { call: Call::new(&SERVICE, "GetBucketTagging", "Tagging.TagSet.Tag").get("/{Bucket}").input(|context| json!({"Bucket": context.key(), "tagging": ""})).absent(&["NoSuchBucket"]).empty(&["NoSuchTagSet"]), key: "name", layout: TagLayout::Pairs },
+    list: List::Whole(&[Reader::Signed(
+        Call::new(
+            &SERVICE,
+            "ListBuckets",
+            "ListAllMyBucketsResult.Buckets.Bucket",
+        )
+        .permission("ListAllMyBuckets")
+        .get("/")
+        .input(|_| json!({"max-buckets": 10_000}))
+        .paged(
+            "continuation-token",
+            "ListAllMyBucketsResult.ContinuationToken",
+        ),
+        bucket,
+    )]),
+    tags: Tags::Each {
+        call: Call::new(&SERVICE, "GetBucketTagging", "Tagging.TagSet.Tag")
+            .get("/{Bucket}")
+            .input(|context| json!({"Bucket": context.key(), "tagging": ""}))
+            .absent(&["NoSuchBucket"])
+            .empty(&["NoSuchTagSet"]),
+        key: "name",
+        layout: TagLayout::Pairs,
+    },
     item: None,
-    events: &["CreateBucket", "DeleteBucket", "PutBucketTagging", "DeleteBucketTagging"],
+    events: &[
+        "CreateBucket",
+        "DeleteBucket",
+        "PutBucketTagging",
+        "DeleteBucketTagging",
+    ],
     terraform: &[("aws_s3_bucket", &["bucket", "arn"])],
 };
 

@@ -36,26 +36,64 @@ pub static SECRET: Spec = Spec {
     holds_data: true,
     named_by: "its name",
     name_rule: NameRule::Exact,
-    fields: &[
-        Field::id("arn", &[
-            Pattern::changing(":secret:", "{arn}:secretsmanager:{region}:{account}:secret:(?<name>[A-Za-z0-9/_+=.@!-]+)-[A-Za-z0-9]{6}")
-                // The end of `app-secret` is a word, and a random end hardly ever is.
-                .only_if(|_, arn| arn.bytes().rev().take(6).any(|byte| !byte.is_ascii_lowercase()))
-                .ending_in_a_name("-/"),
+    fields: &[Field::id(
+        "arn",
+        &[
+            Pattern::changing(
+                ":secret:",
+                "{arn}:secretsmanager:{region}:{account}:secret:(?<name>[A-Za-z0-9/_+=.@!-]+)-[A-Za-z0-9]{6}",
+            )
+            .only_if(has_a_random_end)
+            .ending_in_a_name("-/"),
             // AWS also takes an ARN without its random end.
-            Pattern::surviving(":secret:", "{arn}:secretsmanager:{region}:{account}:secret:(?<name>[A-Za-z0-9/_+=.@!-]*[A-Za-z0-9_])")
-                .ending_in_a_name("-/"),
-        ]),
-],
+            Pattern::surviving(
+                ":secret:",
+                "{arn}:secretsmanager:{region}:{account}:secret:(?<name>[A-Za-z0-9/_+=.@!-]*[A-Za-z0-9_])",
+            )
+            .ending_in_a_name("-/"),
+        ],
+    )],
     selectors: &[],
     pick: None,
-    list: List::Whole(&[Reader::Signed(Call::new(&SERVICE, "ListSecrets", "SecretList").input(|_| json!({"MaxResults": 100, "IncludePlannedDeletion": true})).paged("NextToken", "NextToken"), secret)]),
+    list: List::Whole(&[Reader::Signed(
+        Call::new(&SERVICE, "ListSecrets", "SecretList")
+            .input(|_| json!({"MaxResults": 100, "IncludePlannedDeletion": true}))
+            .paged("NextToken", "NextToken"),
+        secret,
+    )]),
     tags: Tags::Included,
     // The list may lag by five minutes.
-    item: Some(Item { purpose: Purpose::ConfirmIdOrName, reader: Reader::Signed(Call::new(&SERVICE, "DescribeSecret", "").input(|context| json!({"SecretId": context.key()})).absent(&["ResourceNotFoundException", "ValidationException"]), secret), batch: 1, key: |arn, _| Some(arn.to_owned()) }),
-    events: &["CreateSecret", "DeleteSecret", "RestoreSecret", "ReplicateSecretToRegions", "TagResource", "UntagResource"],
+    item: Some(Item {
+        purpose: Purpose::ConfirmIdOrName,
+        reader: Reader::Signed(
+            Call::new(&SERVICE, "DescribeSecret", "")
+                .input(|context| json!({"SecretId": context.key()}))
+                .absent(&["ResourceNotFoundException", "ValidationException"]),
+            secret,
+        ),
+        batch: 1,
+        key: |arn, _| Some(arn.to_owned()),
+    }),
+    events: &[
+        "CreateSecret",
+        "DeleteSecret",
+        "RestoreSecret",
+        "ReplicateSecretToRegions",
+        "TagResource",
+        "UntagResource",
+    ],
     terraform: &[("aws_secretsmanager_secret", &["arn"])],
 };
+
+/// Tells AWS's six random characters from the end of a name such as `db-prod01`. Most random ends
+/// have a capital. Taking one for a part of the name only loses a successor; the opposite mistake
+/// would propose the secret `db`.
+fn has_a_random_end(_before: &str, arn: &str) -> bool {
+    arn.bytes()
+        .rev()
+        .take(6)
+        .any(|byte| byte.is_ascii_uppercase())
+}
 
 fn secret(found: Node, context: &Context) -> Option<Resource> {
     let name = found.text("Name")?;

@@ -29,20 +29,39 @@ pub static QUEUE: Spec = Spec {
     named_by: "its name",
     name_rule: NameRule::Exact,
     fields: &[
-        Field::id("url", &[Pattern::surviving(
-            "//sqs.",
-            r"https://sqs\.{region}\.{domain}/{account}/(?<name>[A-Za-z0-9_-]*[A-Za-z0-9_](?:\.fifo)?)",
-        ).ending_in_a_name("-")]),
-        Field::id("arn", &[Pattern::surviving(
-            ":sqs:",
-            r"{arn}:sqs:{region}:{account}:(?<name>[A-Za-z0-9_-]*[A-Za-z0-9_](?:\.fifo)?)",
-        ).ending_in_a_name("-")]),
-],
+        Field::id(
+            "url",
+            &[Pattern::surviving(
+                "//sqs.",
+                r"https://sqs\.{region}\.{domain}/{account}/(?<name>[A-Za-z0-9_-]*[A-Za-z0-9_](?:\.fifo)?)",
+            )
+            .ending_in_a_name("-")],
+        ),
+        Field::id(
+            "arn",
+            &[Pattern::surviving(
+                ":sqs:",
+                r"{arn}:sqs:{region}:{account}:(?<name>[A-Za-z0-9_-]*[A-Za-z0-9_](?:\.fifo)?)",
+            )
+            .ending_in_a_name("-")],
+        ),
+    ],
     selectors: &[],
     pick: None,
     // Without MaxResults, SQS stops at a thousand and gives no token.
-    list: List::Whole(&[Reader::Signed(Call::new(&SERVICE, "ListQueues", "QueueUrls").input(|_| json!({"MaxResults": 1000})).paged("NextToken", "NextToken"), queue)]),
-    tags: Tags::Each { call: Call::new(&SERVICE, "ListQueueTags", "Tags").input(|context| json!({"QueueUrl": context.key()})).absent(&["QueueDoesNotExist"]), key: "url", layout: TagLayout::Map },
+    list: List::Whole(&[Reader::Signed(
+        Call::new(&SERVICE, "ListQueues", "QueueUrls")
+            .input(|_| json!({"MaxResults": 1000}))
+            .paged("NextToken", "NextToken"),
+        queue,
+    )]),
+    tags: Tags::Each {
+        call: Call::new(&SERVICE, "ListQueueTags", "Tags")
+            .input(|context| json!({"QueueUrl": context.key()}))
+            .absent(&["QueueDoesNotExist"]),
+        key: "url",
+        layout: TagLayout::Map,
+    },
     item: None,
     events: &["CreateQueue", "DeleteQueue", "TagQueue", "UntagQueue"],
     terraform: &[("aws_sqs_queue", &["url", "arn"])],

@@ -32,6 +32,12 @@ fn parameters_are_allowed_wherever_they_stand_or_else_named() {
             "arn:aws:ssm:us-east-1:111111111111:parameter/rare",
         ])
     );
+    let denial = &printed.json()["Statement"][2];
+    assert_eq!(denial["Effect"], "Deny");
+    assert_eq!(
+        denial["Condition"]["StringLike"]["kms:EncryptionContext:PARAMETER_ARN"],
+        printed.json()["Statement"][1]["Resource"]
+    );
     printed.says(&["whose name is computed", "web.yaml.gotmpl:4"]);
 }
 

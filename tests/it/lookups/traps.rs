@@ -306,3 +306,26 @@ fn an_event_of_a_global_service_concerns_every_region() {
         );
     }
 }
+
+#[test]
+fn a_dead_id_gets_no_successor_of_another_name_or_spelling() {
+    let project = Project::new();
+    let aws = &project.staging;
+    let path = "aws-reserved/sso.amazonaws.com/";
+    let sso = aws.create(Kind::IamRole, &format!("{path}AWSReservedSSO_Admin"));
+    let old_role = sso.id().replace(path, "");
+    let new_role = sso.recreate().replace(path, "");
+    let secret = aws.create(Kind::SecretArn, "db").id();
+    let (without_end, _) = secret.rsplit_once('-').unwrap();
+    let cache = aws.create(Kind::EcrRepository, "app/cache").id();
+    let image = cache.replace("/cache", ":v1");
+    project.write(
+        "environments/staging/values.yaml",
+        format!("a: {old_role}\nb: {without_end}-prod01\nc: {image}\n"),
+    );
+
+    let rows = project.run(&["ids", "--format", "json"]).exits(1).json();
+    assert_has(&rows["ids"][0]["note"].to_string(), &[&new_role]);
+    assert_eq!(rows["ids"][1]["note"], "AWS no longer has it");
+    assert_eq!(rows["ids"][2]["state"], "unchecked");
+}
