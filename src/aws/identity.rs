@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
@@ -14,6 +14,7 @@ use super::access::{Access, Identity};
 use super::caller::{Caller, Limit, pause_after, send};
 use super::clients::{Clients, configured_region};
 use super::failure::{Class, Failure};
+use super::refused_role::RefusedRole;
 use crate::base::arn::{AccountId, Arn, Region, RoleArn};
 use crate::base::failure::NeedsPerson;
 use crate::catalog::{Rate, Scope};
@@ -205,13 +206,14 @@ impl Aws {
                 .await?;
             answer = send!(&caller, aws_sdk_sts, STS, &request);
         }
-        let answer = answer.map_err(|failure| match failure.class {
-            Class::Denied => anyhow!(
-                "cannot assume {role}: {failure}; the role must exist, and its trust policy must \
-                 allow this identity and any external id"
-            ),
-            _ => anyhow!("cannot assume {role}: {failure}"),
-        })?;
+        let answer = match answer {
+            Ok(answer) => answer,
+            Err(failure) if failure.class == Class::Denied => {
+                let own = self.own_arn(access).await.ok();
+                anyhow::bail!(RefusedRole::message(role, &failure, own.as_deref()));
+            }
+            Err(failure) => anyhow::bail!("cannot assume {role}: {failure}"),
+        };
         let granted = answer.assumed_role_user.zip(answer.credentials);
         let (user, keys) = granted.context("AssumeRole gave no credentials")?;
         check_account(access, &user.arn)?;

@@ -88,7 +88,13 @@ pub fn trust_policy(server: Option<ServerTrust>, actions: Option<ActionsTrust>) 
 
 fn server_statements(server: ServerTrust) -> Vec<Value> {
     let placeholder = "SERVER-ROLE-ARN (give it with --server-role)";
-    let principal = json!({"AWS": server.role.map_or(placeholder, RoleArn::as_str)});
+    let identity = server.role.map_or(placeholder, RoleArn::as_str);
+    identity_statements(identity, &server)
+}
+
+/// Lets in the role or user `identity`, on the terms of `server`.
+pub(super) fn identity_statements(identity: &str, server: &ServerTrust) -> Vec<Value> {
+    let principal = json!({"AWS": identity});
     let mut assume = json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": principal});
     if let Some(id) = server.external_id {
         assume["Condition"] = json!({"StringEquals": {"sts:ExternalId": id}});

@@ -41,7 +41,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
 
 fn start_log(args: &Args) {
     // Libraries stay silent at any level, because some log whole requests with their credentials.
-    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), args.log);
+    let ours = Targets::new()
+        .with_target(env!("CARGO_CRATE_NAME"), args.log)
+        .with_target(server::SETUP_LINK_TARGET, Level::INFO);
     let terminal = std::io::stderr().is_terminal();
     let format = args
         .log_format

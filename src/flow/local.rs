@@ -21,19 +21,6 @@ use crate::plan::{self, Plan, Report};
 use crate::watch::{Aws, Hints};
 use crate::workspace::Project;
 
-/// Plans one environment of a checkout, and writes nothing.
-pub fn plan(
-    project: &Project,
-    answers: &Answers,
-    environment: &Environment,
-) -> anyhow::Result<Plan> {
-    let workspace = project.workspace(environment)?;
-    let (mut inventory, mut source) = answers.of(environment)?;
-    let mut plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
-    plan.warnings.extend(project.misplaced());
-    Ok(plan)
-}
-
 /// Plans one environment of a checkout and watches its ids, and writes nothing.
 pub fn plan_and_watch(
     project: &Project,

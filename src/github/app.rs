@@ -31,11 +31,19 @@ pub struct App {
     id: u64,
     key: EncodingKey,
     write_interval: Duration,
-    slug: OnceLock<String>,
+    profile: OnceLock<Profile>,
     /// For calls that are made as the App itself.
     own_limits: Limits,
     limits: Mutex<HashMap<InstallationId, Arc<Limits>>>,
     tokens: Mutex<HashMap<Scope, Arc<Mutex<Option<Token>>>>>,
+}
+
+/// What GitHub says about the App itself.
+#[derive(Deserialize)]
+struct Profile {
+    slug: String,
+    /// An Enterprise Server has it under another path than github.com.
+    html_url: Option<String>,
 }
 
 /// One repository, or with `None` the list of them all.
@@ -107,7 +115,7 @@ impl App {
             key: EncodingKey::from_rsa_pem(pem.expose_secret().as_bytes())
                 .map_err(|_| unusable())?,
             write_interval,
-            slug: OnceLock::new(),
+            profile: OnceLock::new(),
             own_limits: Limits::new(Duration::ZERO),
             limits: Mutex::default(),
             tokens: Mutex::default(),
@@ -136,23 +144,34 @@ impl App {
         answer.success()
     }
 
+    fn profile(&self) -> anyhow::Result<&Profile> {
+        if let Some(profile) = self.profile.get() {
+            return Ok(profile);
+        }
+        let answer = self.call(&Method::GET, "/app", None)?;
+        let profile = answer.json().context("GitHub did not name the App")?;
+        Ok(self.profile.get_or_init(|| profile))
+    }
+
     /// The App's name in URLs; its account is `<slug>[bot]`.
     pub fn slug(&self) -> anyhow::Result<&str> {
-        if let Some(slug) = self.slug.get() {
-            return Ok(slug);
-        }
-        let app: Value = self.call(&Method::GET, "/app", None)?.json()?;
-        let slug = app["slug"]
-            .as_str()
-            .context("GitHub did not name the App")?;
-        Ok(self.slug.get_or_init(|| slug.to_owned()))
+        Ok(&self.profile()?.slug)
+    }
+
+    /// The page on which an owner installs the App, or chooses its repositories.
+    pub fn install_url(&self) -> anyhow::Result<String> {
+        let Profile { slug, html_url } = self.profile()?;
+        Ok(match html_url {
+            Some(page) if page.starts_with("http") => format!("{page}/installations/new"),
+            _ => format!("{}/apps/{slug}/installations/new", self.client.urls.web),
+        })
     }
 
     /// Whether `login` is the App's account. It makes no call, and is false until the slug is known.
     pub fn is_own_account(&self, login: &str) -> bool {
-        self.slug
+        self.profile
             .get()
-            .is_some_and(|slug| login.strip_suffix("[bot]") == Some(slug))
+            .is_some_and(|profile| login.strip_suffix("[bot]") == Some(&profile.slug))
     }
 
     pub fn installations(&self) -> anyhow::Result<Vec<Installation>> {

@@ -22,6 +22,9 @@ pub struct CreatedApp {
 pub struct NewApp<'a> {
     pub name: &'a str,
     pub public_url: &'a str,
+    /// The address at which the browser has reached the server. GitHub sends it back there, since
+    /// `public_url` may be wrong or not work yet.
+    pub browser_url: &'a str,
     /// Whether GitHub can reach the server. If not, it has only its refresh to go by.
     pub webhooks: bool,
     /// Whether it will ask teams for reviews, which takes one more permission.
@@ -34,6 +37,7 @@ impl NewApp<'_> {
         let Self {
             name,
             public_url,
+            browser_url,
             webhooks,
             team_reviewers,
         } = *self;
@@ -41,7 +45,9 @@ impl NewApp<'_> {
             "name": name,
             "description": "Keeps the AWS ids in a GitOps repository true.",
             "url": public_url,
-            "redirect_url": format!("{public_url}/setup/callback"),
+            "redirect_url": format!("{browser_url}/setup/callback"),
+            "setup_url": format!("{public_url}/repositories/installed"),
+            "setup_on_update": true,
             "public": false,
             "default_permissions": {"metadata": "read", "merge_queues": "read"},
         });
@@ -68,14 +74,19 @@ impl NewApp<'_> {
 }
 
 impl Client {
-    /// Where a browser posts the manifest.
-    pub fn new_app_url(&self, organisation: &str, state: &str) -> String {
+    /// The page that lists an organisation's Apps, or for an empty name a person's own.
+    pub fn apps_url(&self, organisation: &str) -> String {
         let owner = if organisation.is_empty() {
             String::new()
         } else {
             format!("/organizations/{}", escape(organisation))
         };
-        format!("{}{owner}/settings/apps/new?state={state}", self.urls.web)
+        format!("{}{owner}/settings/apps", self.urls.web)
+    }
+
+    /// Where a browser posts the manifest.
+    pub fn new_app_url(&self, organisation: &str, state: &str) -> String {
+        format!("{}/new?state={state}", self.apps_url(organisation))
     }
 
     pub fn finish_app(&self, code: &str) -> anyhow::Result<CreatedApp> {

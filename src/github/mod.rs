@@ -21,7 +21,7 @@ pub use checks::{Annotation, CheckRun, Conclusion};
 pub use client::{Client, Refusal};
 pub use commits::{FileEdit, Signing};
 pub use installed::Installed;
-pub use manifest::NewApp;
+pub use manifest::{CreatedApp, NewApp};
 pub use merging::AutoMergeResult;
 pub use oidc::{Issuer, Workflow};
 pub use pulls::{NewPull, PullPatch};

@@ -58,6 +58,9 @@ async fn run_app(
 ) -> anyhow::Result<()> {
     let engine = Arc::new(Engine::new(settings, &secrets, store)?);
     engine.store.wake_all().await?;
+    for warning in &engine.settings.stored.overridden {
+        tracing::warn!("{warning}");
+    }
     if secrets.webhook.is_empty() {
         tracing::warn!(
             "ARNSYNC_WEBHOOK_SECRET is not set, so webhooks are refused and only the refresh \

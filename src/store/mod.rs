@@ -2,6 +2,7 @@
 //! losing all of this loses only history.
 
 mod database;
+mod discovery;
 mod dispatches;
 mod environments;
 mod id_places;
@@ -18,6 +19,7 @@ mod sql;
 mod tests;
 
 pub use database::{Batch, Store};
+pub use discovery::{RepositorySummary, Ungranted};
 pub use dispatches::{Dispatch, DispatchId, DispatchState, NewDispatch};
 pub use environments::{ConfiguredEnvironment, EnvironmentFilter, EnvironmentRow};
 pub use id_places::{IdCounts, IdPlace, places};

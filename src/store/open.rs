@@ -39,7 +39,7 @@ pub(super) struct SchemaChange {
     postgres: &'static str,
 }
 
-pub(super) const MIGRATIONS: [SchemaChange; 2] = [
+pub(super) const MIGRATIONS: [SchemaChange; 3] = [
     SchemaChange {
         version: 20261225000000,
         sqlite: include_str!("../../migrations/sqlite/20261225000000_start.sql"),
@@ -49,6 +49,11 @@ pub(super) const MIGRATIONS: [SchemaChange; 2] = [
         version: 20261226000000,
         sqlite: include_str!("../../migrations/sqlite/20261226000000_id_index.sql"),
         postgres: include_str!("../../migrations/postgres/20261226000000_id_index.sql"),
+    },
+    SchemaChange {
+        version: 20261227000000,
+        sqlite: include_str!("../../migrations/sqlite/20261227000000_discovery.sql"),
+        postgres: include_str!("../../migrations/postgres/20261227000000_discovery.sql"),
     },
 ];
 

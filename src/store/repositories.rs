@@ -31,7 +31,7 @@ impl StoredRepository {
             && self.dormant == other.dormant
     }
 
-    fn read(row: &AnyRow) -> anyhow::Result<Self> {
+    pub(super) fn read(row: &AnyRow) -> anyhow::Result<Self> {
         Ok(Self {
             id: RepoId(row.try_get("id")?),
             name: parsed(row, "name")?,
@@ -73,15 +73,14 @@ impl Batch {
         Ok(())
     }
 
-    /// Removes a repository with its history and its jobs. Runs that are under way lose their
-    /// leases.
+    /// Removes a repository with its jobs. Runs that are under way lose their leases. Its history
+    /// stays until it is pruned, since a grant or an installation may have been lost by mistake.
     pub async fn remove_repository(&mut self, id: RepoId) -> anyhow::Result<()> {
         for statement in [
             "DELETE FROM jobs WHERE repository = $1",
             "DELETE FROM environments WHERE repository = $1",
             "DELETE FROM reports WHERE repository = $1",
             "DELETE FROM id_terms WHERE repository = $1",
-            "DELETE FROM runs WHERE repository = $1",
             "DELETE FROM dispatch_targets WHERE repository = $1",
             "DELETE FROM dispatches WHERE repository = $1",
             "DELETE FROM repositories WHERE id = $1",

@@ -111,12 +111,15 @@ impl Batch {
 }
 
 impl Store {
-    /// Lists runs, newest first.
+    /// Lists runs, newest first. Those of a repository that the App no longer sees are left out.
     pub async fn runs(&self, filter: &RunFilter, limit: u32) -> anyhow::Result<Vec<RunRow>> {
         let query = sql!(
-            "SELECT runs.id, r.name, runs.repository, environment, reason, ended_at, outcome
-             FROM runs JOIN repositories r ON r.id = runs.repository
-             WHERE ($1 = 0 OR runs.repository = $1) AND ($2 = '' OR environment = $2)
+            "SELECT runs.id, COALESCE(r.name, u.name) AS name, runs.repository, environment, reason,
+                 ended_at, outcome
+             FROM runs LEFT JOIN repositories r ON r.id = runs.repository
+                 LEFT JOIN ungranted u ON u.id = runs.repository
+             WHERE COALESCE(r.name, u.name) IS NOT NULL
+                 AND ($1 = 0 OR runs.repository = $1) AND ($2 = '' OR environment = $2)
                  AND runs.id < $3 ORDER BY runs.id DESC LIMIT $4",
             filter.repository.map_or(0, |id| id.0),
             filter
@@ -136,8 +139,10 @@ impl Store {
 
     pub async fn run(&self, id: i64) -> anyhow::Result<Option<(RunRow, Report)>> {
         let query = sql!(
-            "SELECT runs.*, r.name FROM runs JOIN repositories r ON r.id = runs.repository
-             WHERE runs.id = $1",
+            "SELECT runs.*, COALESCE(r.name, u.name) AS name
+             FROM runs LEFT JOIN repositories r ON r.id = runs.repository
+                 LEFT JOIN ungranted u ON u.id = runs.repository
+             WHERE runs.id = $1 AND COALESCE(r.name, u.name) IS NOT NULL",
             id
         );
         query

@@ -20,6 +20,7 @@ const REPOSITORY: RepoId = RepoId(7);
 const SAMPLES: [&str; MIGRATIONS.len()] = [
     include_str!("../../tests/formats/rows-20261225000000.sql"),
     include_str!("../../tests/formats/rows-20261226000000.sql"),
+    include_str!("../../tests/formats/rows-20261227000000.sql"),
 ];
 
 struct Database {
@@ -516,6 +517,8 @@ async fn every_migration_meets_rows_and_they_are_still_read_whole() {
     let gaps = store.not_searched(&filter).await.unwrap();
     assert_eq!(gaps.len(), 1);
     assert_eq!(gaps[0].environment, Some(dev()));
+    assert_eq!(store.ungranted().await.unwrap()[0].id, RepoId(8));
+    assert!(store.last_discovery().await.unwrap().listed_at.is_some());
 
     sql!("UPDATE _sqlx_migrations SET version = version + 1")
         .execute(&store.writer)

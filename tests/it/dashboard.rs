@@ -1,11 +1,10 @@
 //! The pages, as a client without scripts sees them. `peers::browser` drives a real browser.
 
 use arnsync_sandbox::{API_TOKEN, Response, Server};
-use serde_json::{Value, json};
 
 use crate::harness::*;
 
-fn submit(
+pub fn submit(
     server: &Server,
     path: &str,
     headers: &[(&str, &str)],
@@ -37,7 +36,7 @@ pub fn sign_in(server: &Server, token: &str) -> String {
         .to_owned()
 }
 
-fn attribute(page: &str, before: &str) -> String {
+pub fn attribute(page: &str, before: &str) -> String {
     let value = page
         .split_once(before)
         .unwrap_or_else(|| panic!("no {before} in {page}"))
@@ -45,6 +44,10 @@ fn attribute(page: &str, before: &str) -> String {
         .split('"')
         .next()
         .unwrap();
+    unescape(value)
+}
+
+fn unescape(value: &str) -> String {
     [
         ("&quot;", "\""),
         ("&#x2F;", "/"),
@@ -57,8 +60,49 @@ fn attribute(page: &str, before: &str) -> String {
     })
 }
 
-fn pages(world: &World) -> [String; 5] {
+/// A page as a person reads it: without its tags, and with single spaces.
+pub fn readable(page: &str) -> String {
+    let blocks = regex::Regex::new("</?(td|dt|dd|div|p|h[12]|li|pre|small|tr)( [^>]*)?>").unwrap();
+    let tags = regex::Regex::new("<[^>]*>").unwrap();
+    let text = unescape(&tags.replace_all(&blocks.replace_all(page, " "), ""));
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Someone who has signed in.
+pub struct Visitor<'a> {
+    pub server: &'a Server,
+    pub cookie: String,
+}
+
+impl<'a> Visitor<'a> {
+    pub fn operator(server: &'a Server) -> Self {
+        let cookie = sign_in(server, API_TOKEN);
+        Self { server, cookie }
+    }
+
+    pub fn get(&self, path: &str) -> Response {
+        let headers = [("cookie", self.cookie.as_str())];
+        self.server.send("GET", path, &headers, "")
+    }
+
+    #[track_caller]
+    pub fn reads(&self, path: &str) -> String {
+        let response = self.get(path);
+        assert_eq!(response.status, 200, "{path}: {}", response.text);
+        readable(&response.text)
+    }
+
+    /// Sends one of the dashboard's forms.
+    pub fn press(&self, path: &str, fields: &[(&str, &str)]) -> Response {
+        let token = attribute(&self.get("/").text, "name=\"form_token\" value=\"");
+        let fields = [fields, &[("form_token", &token)]].concat();
+        submit(self.server, path, &[("cookie", &self.cookie)], &fields)
+    }
+}
+
+fn pages(world: &World) -> [String; 6] {
     [
+        "/repositories".into(),
         "/".into(),
         format!("/environments/{}/staging", world.repo.id()),
         "/runs".into(),
@@ -232,123 +276,24 @@ fn a_search_leads_from_a_name_or_a_dead_id_to_its_files() {
 }
 
 #[test]
-fn set_up_creates_a_private_app_stores_it_and_closes() {
-    let stage = Stage::new("").without_app();
-    let mut server = stage.start();
-    let link = server.logged("link").unwrap();
-    let token = link.split_once("token=").unwrap().1;
-    let get = |server: &Server, path: &str| server.send("GET", path, &[], "");
-    assert_eq!(
-        [
-            "/setup",
-            "/setup?token=wrong",
-            "/setup/callback?code=1&state=",
-            "/",
-            "/healthz",
-            &link[server.url.len()..]
-        ]
-        .map(|path| get(&server, path).status),
-        [403, 403, 403, 503, 200, 200]
-    );
-
-    let answer = |roles: &str| {
-        submit(
-            &server,
-            "/setup",
-            &[],
-            &[
-                ("token", token),
-                ("organisation", "acme"),
-                ("public_url", &server.url),
-                ("repositories", "acme/*\r\n"),
-                ("roles", roles),
-            ],
-        )
-    };
-    assert_has(&answer("admin").text, &["Name each role by its ARN"]);
-    let confirm = answer(&role(STAGING)).text;
-    let form = url::form_urlencoded::Serializer::new(String::new())
-        .append_pair(
-            "manifest",
-            &attribute(&confirm, "name=\"manifest\" value=\""),
-        )
-        .finish();
-    let github = server
-        .browser
-        .send(
-            "POST",
-            &attribute(&confirm, "method=\"post\" action=\""),
-            &[],
-            form,
-        )
-        .text;
-    let [code, state] =
-        ["code", "state"].map(|name| attribute(&github, &format!("name={name} value=\"")));
-    let done = get(
-        &server,
-        &format!("/setup/callback?code={code}&state={state}"),
-    )
-    .text;
-    let api_token = done
-        .split_once("class=\"id\">")
-        .unwrap()
-        .1
-        .split('<')
-        .next()
-        .unwrap()
-        .to_owned();
-
-    let manifest = stage.sandbox.github.manifest().unwrap();
-    assert_eq!(manifest["public"], false);
-    assert_eq!(
-        manifest["default_permissions"],
-        json!({
-            "checks": "write",
-            "contents": "write",
-            "merge_queues": "read",
-            "metadata": "read",
-            "pull_requests": "write",
-        })
-    );
-    arnsync_sandbox::wait_for("the first pull request", || stage.repo.open_pulls().pop());
-    assert_eq!(get(&server, &link[server.url.len()..]).status, 404);
-    let file = stage.data.path().join("setup.json");
-    assert_eq!(
-        std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777,
-        0o600
-    );
-    assert!(!server.log().contains(&api_token));
-
-    server.kill();
+fn a_sign_in_over_plain_http_says_why_it_cannot_be_kept() {
+    let stage = Stage::new("").set("ARNSYNC_PUBLIC_URL", "https://arnsync.example.com");
     let server = stage.start();
-    stage
-        .repo
-        .commit("main", "Add api", [(API_TEMPLATE, template("web"))]);
-    server.settle();
-    assert_eq!(
-        (
-            stage.repo.changed_files(1).len(),
-            server.call(&api_token, "/api/v1/runs", &Value::Null).status
-        ),
-        (2, 200)
+    let from = |origin: &str| {
+        let headers = [("origin", origin)];
+        submit(&server, "/sign-in", &headers, &[("token", API_TOKEN)])
+    };
+    let plain = from("http://arnsync.example.com");
+    assert_eq!((plain.status, plain.header("set-cookie")), (400, ""));
+    assert_has(
+        &readable(&plain.text),
+        &["plain HTTP", "Sign in at https://arnsync.example.com"],
     );
-}
+    let secure = from("https://arnsync.example.com");
+    assert_has(secure.header("set-cookie"), &["; Secure"]);
 
-#[test]
-fn version_1_of_the_set_up_file_is_read() {
-    let stage = Stage::new("").without_app();
-    let github = &stage.sandbox.github;
-    let stored = json!({
-        "version": 1,
-        "appId": github.app_id(),
-        "privateKey": github.private_key(),
-        "webhookSecret": null,
-        "apiToken": "a",
-        "publicUrl": "https://arnsync.example.com",
-        "grants": [
-            {"repositories": ["acme/*"], "roles": ["*"], "ownerId": github.owner_id("acme")},
-        ],
-    });
-    std::fs::write(stage.data.path().join("setup.json"), stored.to_string()).unwrap();
-    assert!(stage.serve().is_current(BRANCH));
+    // A forwarded port is the way in while the address does not work.
+    let forwarded = from("http://localhost:8080");
+    assert_eq!(forwarded.status, 303);
+    assert!(!forwarded.header("set-cookie").contains("Secure"));
 }

@@ -139,7 +139,7 @@ fn doctor_without_a_server_checks_the_checkout() {
             .iter()
             .map(|check| check["result"].as_str().unwrap())
             .collect::<Vec<_>>(),
-        ["ok", "ok", "warning"]
+        ["ok", "ok", "ok", "warning"]
     );
 }
 

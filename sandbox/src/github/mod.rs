@@ -107,6 +107,7 @@ struct State {
     /// Manifests that wait for their conversion, by code, each with the account that is to own the App.
     manifests: HashMap<String, (String, Value)>,
     manifest: Option<Value>,
+    app_owner: String,
     webhooks: Webhooks,
 }
 
@@ -227,6 +228,7 @@ impl GitHub {
             usage: HashMap::new(),
             manifests: HashMap::new(),
             manifest: None,
+            app_owner: PERSON.into(),
             webhooks: webhooks.clone(),
         });
         let github = Self {

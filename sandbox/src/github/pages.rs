@@ -90,6 +90,7 @@ pub fn convert(state: &mut State, api: &Api) -> Answer {
         "webhook_secret": hook["url"].is_string().then(|| state.webhooks.secret()),
     });
     state.manifest = Some(manifest);
+    state.app_owner = owner;
     created(with(shapes::app(&state.web, &state.settings), secrets))
 }
 
@@ -97,11 +98,20 @@ pub fn install_app(_: &mut State, api: &Api) -> Answer {
     if api.parameter("app_slug") != APP_SLUG {
         return Err(not_found());
     }
-    Ok(page(
-        200,
-        "Install the App",
-        "<p>It is installed on every repository here.",
-    ))
+    let form = "<form method=post><button>Install</button></form>";
+    Ok(page(200, "Install the App", form))
+}
+
+/// Installs the App for its owner, and sends the browser to the manifest's `setup_url`.
+pub fn install(state: &mut State, _: &Api) -> Answer {
+    let id = state.install(&state.app_owner.clone());
+    let done = page(200, "The App is installed", "");
+    let manifest = state.manifest.clone().unwrap_or_default();
+    let Some(url) = manifest["setup_url"].as_str() else {
+        return Ok(done);
+    };
+    let location = format!("{url}?installation_id={id}&setup_action=install");
+    Ok(Reply::text(302, "").header("location", location))
 }
 
 pub fn pull(state: &mut State, api: &Api) -> Answer {

@@ -23,17 +23,19 @@ pub fn examine(
     secrets: &Secrets,
     chosen: &[String],
 ) -> anyhow::Result<()> {
+    for warning in &settings.stored.overridden {
+        examination.record("settings", Verdict::Warning, warning);
+    }
     check_database(examination, settings);
     check_secrets(examination, secrets);
     let signed_in = github_app(settings, secrets, examination.runtime.handle())
         .and_then(|app| Ok((app.slug()?.to_owned(), app.installations()?, app)));
     let accepted = |(slug, ..): &(String, _, _)| format!("GitHub takes it for the App {slug}");
-    let Some((slug, installations, app)) = examination.step("private key", signed_in, accepted)
-    else {
+    let Some((_, installations, app)) = examination.step("private key", signed_in, accepted) else {
         return Ok(());
     };
     if installations.is_empty() {
-        let url = format!("{}/apps/{slug}/installations/new", app.client.urls.web);
+        let url = app.install_url()?;
         examination.fail(
             "installation",
             format!("the App is installed nowhere; install it at {url}"),
@@ -51,6 +53,7 @@ pub fn examine(
             &repositories,
         );
     }
+    check_ungranted(examination, settings, &repositories);
     let mut configured = BTreeSet::new();
     for repository in &repositories {
         if settings.grants.cover(&repository.name, repository.owner) {
@@ -149,6 +152,26 @@ fn check_grant(
             .to_owned(),
     };
     examination.fail(name, message);
+}
+
+/// Names the repositories that the App is installed on in vain.
+fn check_ungranted(
+    examination: &Examination,
+    settings: &ServerSettings,
+    repositories: &[StoredRepository],
+) {
+    let ungranted: Vec<&str> = repositories
+        .iter()
+        .filter(|found| !settings.grants.cover(&found.name, found.owner))
+        .map(|found| found.name.as_str())
+        .collect();
+    if !ungranted.is_empty() {
+        let message = format!(
+            "no grant covers {}; add a grant for each that should be served",
+            text::quoted_list(&ungranted)
+        );
+        examination.record("repositories", Verdict::Warning, message);
+    }
 }
 
 /// Checks a repository's configuration and its chosen environments. Gives the names of all of them.

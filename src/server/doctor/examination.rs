@@ -6,7 +6,7 @@ use std::fmt::Display;
 use serde::Serialize;
 use tokio::runtime::Runtime;
 
-use crate::aws::{Access, Aws};
+use crate::aws::{Access, Aws, Identity, RefusedRole};
 use crate::config::Environment;
 use crate::plan::{Report, State};
 
@@ -50,10 +50,15 @@ impl<'a> Examination<'a> {
     }
 
     pub fn record(&self, name: &str, result: Verdict, message: impl Display) {
+        let message = format!("{message:#}");
+        // An error about a file begins with its name, which the check may have already.
+        let message = message
+            .strip_prefix(&format!("{name}: "))
+            .unwrap_or(&message);
         let check = Check {
             name: name.to_owned(),
             result,
-            message: format!("{message:#}"),
+            message: message.to_owned(),
         };
         (self.on_check)(&check);
         self.checks.borrow_mut().push(check);
@@ -85,7 +90,10 @@ impl<'a> Examination<'a> {
         access: anyhow::Result<Access>,
         plan: impl FnOnce() -> anyhow::Result<Report>,
     ) {
-        let verified = access.and_then(|access| self.runtime.block_on(self.aws.verify(&access)));
+        let verified = access.and_then(|access| {
+            let verified = self.runtime.block_on(self.aws.verify(&access));
+            verified.map_err(|error| with_trust_policy(error, &access))
+        });
         let reached = |(): &()| format!("it reaches account {}", environment.account);
         if self
             .step(&format!("{name}, role"), verified, reached)
@@ -103,17 +111,34 @@ impl<'a> Examination<'a> {
         }
         let unheld = report.files.iter().filter(|file| file.state != State::Held);
         let problems = unheld.flat_map(|file| &file.problems);
-        let Some(worst) = problems.max_by_key(|problem| problem.state) else {
-            return self.record(&name, Verdict::Ok, report.summary());
-        };
-        let verdict = match worst.state {
-            State::Failed => Verdict::Failed,
+        let worst_problem = problems.max_by_key(|problem| problem.state);
+        let troubled = report.ids.iter().filter(|row| row.state.is_trouble());
+        let worst_id = troubled.min_by_key(|row| row.state);
+
+        let mut parts = vec![report.summary()];
+        parts.extend(worst_problem.map(|problem| problem.diagnostic.to_string()));
+        parts.extend(worst_id.map(|row| {
+            let state = row.state.label();
+            format!("{}:{}: {} is {state}", row.file, row.line, row.id)
+        }));
+        let verdict = match worst_problem {
+            Some(problem) if problem.state == State::Failed => Verdict::Failed,
+            None if worst_id.is_none() => Verdict::Ok,
             _ => Verdict::Warning,
         };
-        self.record(
-            &name,
-            verdict,
-            format!("{}; {}", report.summary(), worst.diagnostic),
-        );
+        self.record(&name, verdict, parts.join("; "));
     }
+}
+
+/// Adds the trust policy to paste, if the error is a role's refusal.
+fn with_trust_policy(error: anyhow::Error, access: &Access) -> anyhow::Error {
+    let Some(refused) = RefusedRole::find_in(&error.to_string()) else {
+        return error;
+    };
+    let external_id = match &access.identity {
+        Identity::Granted { external_id, .. } => external_id.as_deref(),
+        Identity::Caller(_) => None,
+    };
+    let policy = refused.trust_policy(external_id);
+    anyhow::anyhow!("{error:#}, as this one does: {policy}")
 }

@@ -6,6 +6,7 @@ mod body;
 mod error;
 mod intake;
 mod listen;
+mod origin;
 mod pages;
 mod probes;
 mod setup;
@@ -21,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use super::engine::Engine;
 use super::settings::Secrets;
 pub use api::{Accepted, DispatchRequest, IdPage, Page, Repository, openapi};
-pub use setup::set_up;
+pub use setup::{SETUP_LINK_TARGET, set_up};
 
 /// Answers requests until `stop`.
 pub async fn serve(
@@ -35,6 +36,7 @@ pub async fn serve(
         .merge(webhooks::routes())
         .merge(api::routes())
         .merge(pages::routes())
+        .merge(setup::closed_routes())
         .with_state(Arc::new(state::AppState::new(engine, secrets)));
     tracing::info!(address = %listener.local_addr()?, "listening");
     listen::listen(listener, routes, stop).await

@@ -12,7 +12,8 @@ use crate::base::names::RepoName;
 pub struct Grant {
     /// Globs over `owner/repository`; case is ignored.
     pub repositories: Vec<Wildcard>,
-    /// Globs over role ARNs.
+    /// Globs over role ARNs. `{account}` stands for any account's id.
+    #[serde(deserialize_with = "role_globs")]
     pub roles: Vec<Wildcard>,
     /// The owner's numeric id, so that the grant does not pass to whoever takes the name later.
     pub owner_id: Option<u64>,
@@ -29,11 +30,9 @@ pub struct Grant {
     pub public_checks: bool,
     /// Opens an onboarding pull request in each of these repositories that has no `.arnsync.yaml`. Default: false.
     #[serde(default)]
-    #[allow(dead_code)]
     pub onboard: bool,
     /// Lets the server run helm and kustomize for these repositories. Default: false.
     #[serde(default)]
-    #[allow(dead_code)]
     pub builds: bool,
 }
 
@@ -42,6 +41,7 @@ pub struct Grant {
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
 pub struct Wildcard {
+    text: String,
     exact: GlobMatcher,
     any_case: GlobMatcher,
 }
@@ -50,25 +50,61 @@ impl TryFrom<String> for Wildcard {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let compile =
-            |any_case: bool| match GlobBuilder::new(&text).case_insensitive(any_case).build() {
-                Ok(glob) => Ok(glob.compile_matcher()),
-                Err(error) => Err(format!("`{text}` is not a valid glob: {}", error.kind())),
-            };
-        Ok(Self {
-            exact: compile(false)?,
-            any_case: compile(true)?,
-        })
+        Self::compile(&text, &text)
     }
 }
 
+/// Reads `roles`. To a glob, `{account}` would be a choice among one word, and never match.
+fn role_globs<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<Wildcard>, D::Error> {
+    let any_account = "[0-9]".repeat(12);
+    let expand = |written: Wildcard| {
+        let glob = written.text.replace("{account}", &any_account);
+        Wildcard::compile(&written.text, &glob).map_err(serde::de::Error::custom)
+    };
+    let written = Vec::<Wildcard>::deserialize(from)?;
+    written.into_iter().map(expand).collect()
+}
+
 impl Wildcard {
+    /// `text` is what the operator wrote, and `glob` what it stands for.
+    fn compile(text: &str, glob: &str) -> Result<Self, String> {
+        let build = |builder: &GlobBuilder| match builder.build() {
+            Ok(glob) => Ok(glob.compile_matcher()),
+            Err(error) => Err(format!("`{text}` is not a valid glob: {}", error.kind())),
+        };
+        Ok(Self {
+            text: text.to_owned(),
+            exact: build(&GlobBuilder::new(glob))?,
+            any_case: build(GlobBuilder::new(glob).case_insensitive(true))?,
+        })
+    }
+
+    /// The glob as the operator wrote it.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether it matches a name of GitHub's, which ignores case.
+    pub fn matches_in_any_case(&self, name: &str) -> bool {
+        self.any_case.is_match(name)
+    }
+
     fn matches_repository(&self, name: &RepoName) -> bool {
-        self.any_case.is_match(name.as_str())
+        self.matches_in_any_case(name.as_str())
     }
 }
 
 impl Grant {
+    /// Whether it lists each repository and role that `other` does, in the same words.
+    pub fn repeats(&self, other: &Self) -> bool {
+        let lists_all = |own: &[Wildcard], others: &[Wildcard]| {
+            others
+                .iter()
+                .all(|other| own.iter().any(|glob| glob.text == other.text))
+        };
+        lists_all(&self.repositories, &other.repositories) && lists_all(&self.roles, &other.roles)
+    }
+
     /// Whether `repositories` matches the name, whoever owns it.
     pub fn names(&self, repository: &RepoName) -> bool {
         self.repositories

@@ -77,6 +77,20 @@ pub struct ServerSettings {
     pub github: GitHubSettings,
     /// A repository with no grant is never fetched.
     pub grants: Grants,
+    /// What `setup.json` contributed. It is no key of the file.
+    #[serde(skip)]
+    pub stored: StoredSetup,
+}
+
+/// How the settings relate to what set-up stored.
+#[derive(Debug, Default)]
+pub struct StoredSetup {
+    /// `setup.json`, if it is there and belongs to this App.
+    pub file: Option<PathBuf>,
+    /// The grants in force are those of that file.
+    pub has_the_grants: bool,
+    /// A sentence for each stored value that a setting overrides.
+    pub overridden: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -116,6 +130,7 @@ impl Default for ServerSettings {
             workers: 16,
             github: GitHubSettings::default(),
             grants: Grants::default(),
+            stored: StoredSetup::default(),
         }
     }
 }

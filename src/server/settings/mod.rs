@@ -5,7 +5,7 @@ mod layers;
 mod secrets;
 mod setup_file;
 
-pub use grant::{Grant, Grants};
+pub use grant::{Grant, Grants, Wildcard};
 pub use layers::ServerSettings;
 pub use secrets::Secrets;
 pub use setup_file::{SetupFile, load};

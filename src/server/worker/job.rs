@@ -100,7 +100,7 @@ async fn keep_lease(engine: &Engine, claim: &Claim) -> Infallible {
 fn run(engine: &Engine, claim: &Claim) -> anyhow::Result<RunResult<Changes>> {
     let repository = || workable_repository(engine, claim);
     Ok(match &claim.job.task {
-        Task::Discover => discover::run(engine)?.map(Changes::Discover),
+        Task::Discover => discover::run(engine).map(Changes::Discover),
         Task::Scan => scan::run(engine, claim, repository()?)?.map(Changes::Scan),
         Task::Sync(environment) => sync::run(engine, claim, repository()?, environment)?
             .map(|synced| Changes::Sync(Box::new(synced))),

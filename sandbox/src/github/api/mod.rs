@@ -80,6 +80,7 @@ pub const ROUTES: &[(&str, Handler)] = &[
     ("POST /settings/apps/new", Page(pages::new_app)),
     ("POST /organizations/{org}/settings/apps/new", Page(pages::new_app)),
     ("GET /apps/{app_slug}/installations/new", Page(pages::install_app)),
+    ("POST /apps/{app_slug}/installations/new", Page(pages::install)),
     ("GET /{owner}/{repo}/pull/{pull_number}", Page(pages::pull)),
     ("GET /_services/token/.well-known/openid-configuration", Page(oidc::discovery)),
     ("GET /_services/token/.well-known/jwks", Page(oidc::key_set)),

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::html::PageResponse;
 use super::session::{self, Session};
+use super::trust::Refusals;
 use super::{id_views, views};
 use crate::base::names::{EnvironmentName, RepoId};
 use crate::proposal::markdown;
@@ -118,6 +119,8 @@ pub async fn overview(
             "tiles": tiles.collect::<Vec<_>>(),
             "troubled": markdown::first(&troubled, 20),
             "repositories": repositories.len(),
+            "install_url": store.last_discovery().await?.install_url,
+            "overridden": server.engine.settings.stored.overridden.len(),
             "coverage": counts.ids.coverage(),
             "troubles": id_views::troubles(Some(&counts.ids)),
             "unsearched_files": counts.ids.unsearched_files,
@@ -191,12 +194,18 @@ pub async fn environment(
         ("repository", repository_id.as_str()),
         ("environment", name.as_str()),
     ];
+    let mut refusals = Refusals::default();
+    if let Some(stored) = store.repository(repository).await? {
+        let grants = &server.engine.settings.grants;
+        refusals.add(grants, &stored, &row.outcome, Some(&report));
+    }
     let environment = views::environment(&row);
     session.render(
         "environment.html",
         json!({
             "result": environment["result"],
             "environment": environment,
+            "refusals": refusals.view(),
             "files": views::files(&report),
             "filter": query.filter,
             "ids": ids,

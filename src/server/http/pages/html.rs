@@ -44,6 +44,7 @@ static TERA: LazyLock<Result<Tera, String>> = LazyLock::new(|| {
         "layout.html",
         "overview.html",
         "environment.html",
+        "repositories.html",
         "run.html",
         "runs.html",
         "search.html",
@@ -53,12 +54,15 @@ static TERA: LazyLock<Result<Tera, String>> = LazyLock::new(|| {
         "setup.html",
         "setup_confirm.html",
         "setup_done.html",
+        "setup_unstored.html",
         "_gaps.html",
         "_ids.html",
         "_lookups.html",
         "_message.html",
         "_result.html",
-        "_runs.html"
+        "_runs.html",
+        "_trust.html",
+        "_unstored.html"
     );
     tera.add_raw_templates(pages)
         .map_err(|error| error.to_string())?;
@@ -97,11 +101,22 @@ fn fill(template: &str, mut variables: Value) -> anyhow::Result<String> {
         .render(template, &Context::from_serialize(&variables)?)?)
 }
 
+/// Splits a message at its backticks, so that `_message.html` can set the quoted parts as code.
+pub fn with_code(message: &str) -> Value {
+    let parts = message
+        .split('`')
+        .enumerate()
+        .filter(|(_, text)| !text.is_empty());
+    parts
+        .map(|(at, text)| json!({"text": text, "code": at % 2 == 1}))
+        .collect()
+}
+
 impl From<HttpError> for PageResponse {
     fn from(error: HttpError) -> Self {
         let page = fill(
             "error.html",
-            json!({"title": error.status.canonical_reason(), "error": error.error}),
+            json!({"title": error.status.canonical_reason(), "message": with_code(&error.error)}),
         );
         page.map_or_else(
             |_| Self::of((error.status, error.error)),

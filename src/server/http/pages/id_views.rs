@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use url::Url;
 
+use super::html::with_code;
 use crate::base::names::{CommitId, RepoName};
 use crate::proposal::markdown;
 use crate::store::{IdCounts, IdPlace, NotSearched};
@@ -88,15 +89,4 @@ pub fn not_searched(gaps: &[NotSearched]) -> Value {
         })
     };
     markdown::first(&gaps.iter().map(view).collect::<Vec<_>>(), MAX_REASONS)
-}
-
-/// Splits a message at its backticks, so that `_message.html` can set the quoted parts as code.
-fn with_code(message: &str) -> Value {
-    let parts = message
-        .split('`')
-        .enumerate()
-        .filter(|(_, text)| !text.is_empty());
-    parts
-        .map(|(at, text)| json!({"text": text, "code": at % 2 == 1}))
-        .collect()
 }

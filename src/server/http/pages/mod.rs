@@ -3,9 +3,11 @@
 mod dashboard;
 mod html;
 mod id_views;
+mod repositories;
 mod rules;
 mod search;
 mod session;
+mod trust;
 mod views;
 
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use axum::routing::{get, post};
 use super::error::HttpError;
 use super::state::AppState;
 use crate::check::manual;
-pub use html::{PageResponse, render};
+pub use html::{PageResponse, render, with_code};
 
 pub fn routes() -> Router<Arc<AppState>> {
     Router::new()
@@ -26,6 +28,9 @@ pub fn routes() -> Router<Arc<AppState>> {
             "/environments/{repository}/{environment}",
             get(dashboard::environment),
         )
+        .route("/repositories", get(repositories::list))
+        .route("/repositories/look", post(repositories::look_again))
+        .route("/repositories/installed", get(repositories::installed))
         .route("/runs", get(dashboard::runs))
         .route("/runs/{id}", get(dashboard::run))
         .route("/refresh", post(dashboard::refresh))

@@ -17,6 +17,8 @@ use serde_json::{Value, json};
 use super::html::{PageResponse, render};
 use crate::server::http::auth::{self, random_token, same};
 use crate::server::http::error::HttpError;
+use crate::server::http::origin;
+use crate::server::http::setup::Progress;
 use crate::server::http::state::{AppState, Shared};
 
 const COOKIE: &str = "arnsync_session";
@@ -139,13 +141,27 @@ pub fn local(next: &str) -> &str {
     if plain { next } else { "/" }
 }
 
-fn with_cookie(server: &AppState, value: &str, seconds: i64, next: &str) -> PageResponse {
-    let secure = server
-        .engine
-        .settings
-        .public_url
-        .as_ref()
-        .is_some_and(|url| url.0.starts_with("https:"));
+/// The server's `publicUrl`, if that is an HTTPS address.
+fn https_url(server: &AppState) -> Option<&str> {
+    let url = server.engine.settings.public_url.as_ref()?;
+    url.0.starts_with("https:").then_some(url.0.as_str())
+}
+
+/// The browser's own address, if it has come over plain HTTP.
+fn plain_origin(headers: &HeaderMap) -> Option<&str> {
+    origin::stated(headers).filter(|origin| origin.starts_with("http:"))
+}
+
+fn with_cookie(
+    server: &AppState,
+    headers: &HeaderMap,
+    value: &str,
+    seconds: i64,
+    next: &str,
+) -> PageResponse {
+    // A forwarded port never leaves the machine, and not every browser keeps a secure cookie from it.
+    let is_forwarded_port = plain_origin(headers).is_some_and(origin::is_local);
+    let secure = https_url(server).is_some() && !is_forwarded_port;
     let cookie = format!(
         "{COOKIE}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{}",
         if secure { "; Secure" } else { "" }
@@ -160,7 +176,7 @@ pub async fn ask(
     api_token(&server)?;
     render(
         "sign_in.html",
-        json!({"next": local(&fields.next), "wrong": false}),
+        json!({"next": local(&fields.next), "wrong": false, "https_url": null}),
     )
 }
 
@@ -170,13 +186,20 @@ pub async fn sign_in(
     Form(fields): Form<Fields>,
 ) -> Result<PageResponse, PageResponse> {
     same_site(&headers)?;
+    // The browser would drop the secure cookie, and come back to this form without a word.
+    let is_exposed = plain_origin(&headers).is_some_and(|origin| !origin::is_local(origin));
+    if let Some(url) = https_url(&server).filter(|_| is_exposed) {
+        let variables = json!({"next": local(&fields.next), "wrong": false, "https_url": url});
+        return Ok(render("sign_in.html", variables)?.with_status(StatusCode::BAD_REQUEST));
+    }
     if !same(fields.token.trim(), api_token(&server)?) {
         return Ok(render(
             "sign_in.html",
-            json!({"next": local(&fields.next), "wrong": true}),
+            json!({"next": local(&fields.next), "wrong": true, "https_url": null}),
         )?
         .with_status(StatusCode::UNAUTHORIZED));
     }
+    Progress::forget(&server.engine.settings.data_dir);
     let claim = format!(
         "{}.{}",
         Timestamp::now().as_second() + LIFE_SECONDS,
@@ -184,6 +207,7 @@ pub async fn sign_in(
     );
     Ok(with_cookie(
         &server,
+        &headers,
         &format!("{claim}.{}", sign(&server, "session", &claim)?),
         LIFE_SECONDS,
         &fields.next,
@@ -197,5 +221,5 @@ pub async fn sign_out(
     Form(fields): Form<Fields>,
 ) -> Result<PageResponse, PageResponse> {
     session.check_form(&headers, &fields.form_token)?;
-    Ok(with_cookie(&server, "", 0, "/sign-in"))
+    Ok(with_cookie(&server, &headers, "", 0, "/sign-in"))
 }

@@ -206,7 +206,7 @@ fn diagnostic(diagnostic: &Diagnostic, level: &str, rule: Option<&str>) -> Value
     })
 }
 
-fn when(time: Option<Timestamp>) -> Value {
+pub fn when(time: Option<Timestamp>) -> Value {
     let Some(time) = time else {
         return json!({"exact": "", "ago": "never"});
     };
