@@ -13,8 +13,8 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::files;
 use crate::base::names::EnvironmentName;
 use crate::config::CONFIG_FILE;
-use crate::init::{self, Overrides, Role, Scoped, Setup};
-use crate::workspace::Project;
+use crate::init::{Overrides, Repository, Role, Scoped, Setup};
+use crate::workspace::{self, Project};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,35 +48,31 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             .into());
     }
     let terminal = (stdin().is_terminal() && stderr().is_terminal()).then_some(Terminal);
-    let mut setup = init::detect(&root, &args.environments);
-    if setup.environments.is_empty() {
-        let names: Option<Names> = match &terminal {
-            Some(terminal) => {
-                terminal.ask("Which environments are there? (such as: staging production)")?
-            }
-            None => None,
-        };
-        let Some(Names(names)) = names else {
-            let error = Diagnostic::new(
-                CONFIG_FILE,
-                "no folder, file or workflow here names an environment",
-            );
-            return Err(error
-                .fix("name each with -e, as in `arnsync init -e staging -e production`")
-                .into());
-        };
-        setup = init::detect(&root, &names);
-    }
-    setup
-        .warnings
-        .iter()
-        .for_each(|warning| output::note(warning.render("warning")));
     let overrides = Overrides {
         accounts: &args.account,
         regions: &args.region,
         role: args.role.as_ref(),
     };
-    overrides.apply(&mut setup)?;
+    let repository = Repository::read(&root, workspace::files_in_clone(&root));
+    let mut setup = repository.detect(&args.environments);
+    let mentioned = overrides.environments();
+    let mut wanted: Vec<EnvironmentName> = mentioned
+        .filter(|name| setup.layout.left_out.contains(name))
+        .cloned()
+        .collect();
+    if setup.environments.is_empty() {
+        // A warning may say why there are none.
+        warn(&mut setup);
+        wanted = ask_for_names(terminal.as_ref())?;
+    }
+    if !wanted.is_empty() {
+        wanted.extend(setup.environments.into_keys());
+        setup = repository.detect(&wanted);
+    }
+    let applied = overrides.apply(&mut setup);
+    output::note(output::plain(&setup.summary()));
+    warn(&mut setup);
+    applied?;
     if let Some(terminal) = &terminal {
         ask_for_the_rest(terminal, &mut setup)?;
     }
@@ -97,6 +93,29 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         ));
     }
     Ok(Exit::Success)
+}
+
+fn warn(setup: &mut Setup) {
+    for warning in setup.warnings.drain(..) {
+        output::note(warning.render("warning"));
+    }
+}
+
+/// Asks which environments there are, and fails if nobody can or will tell.
+fn ask_for_names(terminal: Option<&Terminal>) -> anyhow::Result<Vec<EnvironmentName>> {
+    let question = "Which environments are there? (such as: staging production)";
+    let answer = terminal
+        .map(|terminal| terminal.ask(question))
+        .transpose()?;
+    let Some(Names(names)) = answer.flatten() else {
+        let error = Diagnostic::new(
+            CONFIG_FILE,
+            "no file here holds an AWS id, and no folder, file or workflow names an environment",
+        );
+        let fix = "name each with -e, as in `arnsync init -e staging -e production`";
+        return Err(error.fix(fix).into());
+    };
+    Ok(names)
 }
 
 /// Asks for the accounts, regions and role that are still missing.

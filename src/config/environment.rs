@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use serde_json::Value;
 
-use super::files::{FileSettings, Render, TEMPLATE_SUFFIXES};
+use super::files::{FileSettings, PathEntry, Render, TEMPLATE_SUFFIXES};
 use super::raw::{self, AutoMerge, CONFIG_FILE, Deployer, ServiceController, SignCommits};
 use super::rule::{Rule, RuleSetting};
 use super::watching::WatchSettings;
@@ -266,6 +266,7 @@ impl Values<'_> {
         let every_template = TEMPLATE_SUFFIXES.map(|suffix| format!("**/*{suffix}"));
         let mut files = FileSettings {
             path: self.patterns("path", raw.path.as_deref().unwrap_or(&own_folder))?,
+            path_entries: self.path_entries(raw.path.as_deref().unwrap_or(&own_folder)),
             include: self.patterns("include", raw.include.as_deref().unwrap_or(&every_template))?,
             exclude: self.patterns("exclude", &raw.exclude)?,
             renders: Vec::new(),
@@ -280,6 +281,22 @@ impl Values<'_> {
             files.renders.push(Render { template, output });
         }
         Ok(files)
+    }
+
+    fn path_entries(&self, texts: &[String]) -> Vec<PathEntry> {
+        let written = self.node.get("path");
+        let entry = |(index, text): (usize, &String)| {
+            let node = written.map(|written| written.items().get(index).unwrap_or(written));
+            let pattern = expand(text, self.name, self.account);
+            let fixed = text.split(['*', '?', '[', '{']).next().unwrap_or_default();
+            let folder = fixed.rsplit_once('/').map_or("", |(folder, _)| folder);
+            PathEntry {
+                line: node.map(|node| node.line),
+                common_folder: (pattern != *text).then(|| folder.to_owned()),
+                pattern,
+            }
+        };
+        texts.iter().enumerate().map(entry).collect()
     }
 
     fn watch(&self, raw: &raw::Settings) -> Result<WatchSettings, Diagnostic> {

@@ -10,6 +10,8 @@ pub(super) const TEMPLATE_SUFFIXES: [&str; 2] = [".gotmpl", ".tera"];
 pub struct FileSettings {
     /// `path`, and the outputs of `render`. Ask [`Self::owns`] about a file.
     pub path: Patterns,
+    /// The entries of `path`, or its default.
+    pub path_entries: Vec<PathEntry>,
     pub include: Patterns,
     pub exclude: Patterns,
     pub renders: Vec<Render>,
@@ -17,6 +19,18 @@ pub struct FileSettings {
     pub inputs: Patterns,
     /// `sharedPaths`. These are inputs, but no environment owns them.
     pub shared: Patterns,
+}
+
+/// One folder, file or glob of `path`, for telling whether it matches anything.
+#[derive(Clone, Debug)]
+pub struct PathEntry {
+    /// With its placeholders filled in.
+    pub pattern: String,
+    /// Its line in the configuration. `None` for the default.
+    pub line: Option<usize>,
+    /// If several environments each fill it in differently: the folder above its first placeholder or
+    /// wildcard, which is the same for all.
+    pub common_folder: Option<String>,
 }
 
 /// A template that is not beside its output.

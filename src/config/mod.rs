@@ -9,7 +9,7 @@ pub mod schema;
 mod watching;
 
 pub use environment::{Environment, Hold, PullRequestSettings};
-pub use files::FileSettings;
+pub use files::{FileSettings, PathEntry};
 pub use raw::{AutoMerge, CONFIG_FILE, Cause, MergeMethod, Pasted, SignCommits};
 pub use repository::Config;
 pub use rule::{Rule, RuleSetting};

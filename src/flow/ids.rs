@@ -1,7 +1,7 @@
 //! Lists the ids of a person's checkout with their states, with or without a configuration.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::Serialize;
@@ -15,7 +15,7 @@ use crate::base::patterns::Patterns;
 use crate::base::repo_path::RepoPath;
 use crate::check::Reader;
 use crate::config::{CONFIG_FILE, Environment, WatchSettings};
-use crate::init::{self, Location};
+use crate::init::{Location, Repository};
 use crate::lookup::{Inventory, Source};
 use crate::plan;
 use crate::watch::{Aws, Hints, IdRow, IdState, Ids, MAYBE_ANOTHERS, Watch};
@@ -175,7 +175,8 @@ fn unconfigured(
         .iter()
         .map(|name| name.parse().map_err(anyhow::Error::msg));
     let only: Vec<EnvironmentName> = only.collect::<anyhow::Result<_>>()?;
-    let setup = init::detect(root, &only);
+    let paths = workspace::files_in_clone(root);
+    let setup = Repository::read(root, paths.clone()).detect(&only);
     let mut caller = match answers {
         Some(answers) => Caller::find(answers),
         None => Err(OFFLINE.to_owned()),
@@ -194,12 +195,11 @@ fn unconfigured(
         };
         list.add(name, ids);
     };
-    let mut unowned = workspace::files_in_clone(root);
-    for (name, location) in &setup.environments {
-        let files = setup.files_of(name);
-        let owned: Vec<RepoPath> = unowned
-            .extract_if(.., |path| files.owns(path.as_str()))
-            .collect();
+    let mut unowned = BTreeSet::from_iter(paths);
+    let layouts = setup.layout.environments.values();
+    for ((name, location), found) in setup.environments.iter().zip(layouts) {
+        let owned = found.files.iter().filter_map(|path| unowned.take(path));
+        let owned: Vec<RepoPath> = owned.collect();
         if owned.is_empty() && !only.is_empty() {
             let error = Diagnostic::new(
                 CONFIG_FILE,
@@ -212,7 +212,7 @@ fn unconfigured(
         add(Some(name), location, &owned);
     }
     if only.is_empty() {
-        add(None, &Location::default(), &unowned);
+        add(None, &Location::default(), &Vec::from_iter(unowned));
     }
     Ok(list)
 }

@@ -1,125 +1,106 @@
 //! Gathers what a repository tells about its environments.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
 
-use regex::Regex;
-
+use super::accounts::Table;
 use super::repository::Repository;
-use super::setup::Setup;
-use super::{accounts, helmfile, workflow};
+use super::setup::{Location, Setup};
+use super::{templates, workflow};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::EnvironmentName;
-use crate::base::patterns::Patterns;
-use crate::base::repo_path::{self, RepoPath};
-use crate::config::FileSettings;
-use crate::workspace::MARKED_EXTENSIONS;
-use crate::workspace::layout::{self, ENVIRONMENT, is_template};
+use crate::config::CONFIG_FILE;
+use crate::workspace::layout::Layout;
 
-/// Works out as much of a configuration as the files under `root` tell.
-/// `only` names the environments; if it is empty, they are detected.
-pub fn detect(root: &Path, only: &[EnvironmentName]) -> Setup {
-    let matters = |path: &RepoPath| {
-        MARKED_EXTENSIONS.contains(&path.extension())
-            || ["json", "gotmpl", "tera", "tmpl", "tpl"].contains(&path.extension())
-    };
-    let repository = Repository {
-        root,
-        files: repo_path::visible_files(root).filter(matters).collect(),
-    };
-    let mut setup = Setup::default();
-    let imported = workflow::import(&repository, &mut setup);
-
-    let mut names: BTreeSet<EnvironmentName> = only.iter().cloned().collect();
-    if names.is_empty() {
-        names.extend(setup.environments.keys().cloned());
-    }
-    if names.is_empty() {
-        names = layout::names(&repository.files);
-    }
-    if setup.path.is_empty() {
-        setup.path = layout::patterns(&repository.files, &names);
-    }
-    setup.exclude.extend(helmfile::references(&repository));
-    setup.environments.retain(|name, _| names.contains(name));
-
-    let mut owned = BTreeSet::new();
-    for name in names {
-        let path = patterns(&setup.path, &name);
-        let is_own = |file: &&RepoPath| {
-            let stem = file.as_str().rsplit_once('.').map_or("", |(stem, _)| stem);
-            path.matches(file.as_str()) || is_template(file) && path.matches(stem)
-        };
-        let files: Vec<&RepoPath> = repository.files.iter().filter(is_own).collect();
-        let found = setup.environments.entry(name).or_default();
-        found.region = found.region.take().or(imported.region.clone());
-        found.account = found.account.take().or(imported.account.clone());
-        accounts::infer(found, files.iter().filter_map(|file| repository.read(file)));
-        owned.extend(files);
-    }
-    let templates: Vec<&RepoPath> = owned.into_iter().filter(|file| is_template(file)).collect();
-    setup.drop_unused_excludes(&templates);
-    setup.import_vars(&repository, &templates, &imported.variables);
-    setup
-}
-
-fn patterns(texts: &[String], name: &EnvironmentName) -> Patterns {
-    let mut patterns = Patterns::default();
-    for text in texts {
-        // The finished configuration is parsed as a whole, which reports a bad pattern.
-        let _ = patterns.add(&text.replace(ENVIRONMENT, name.as_str()));
-    }
-    patterns
-}
-
-impl Setup {
-    /// Which files the environment would own.
-    pub fn files_of(&self, name: &EnvironmentName) -> FileSettings {
-        FileSettings {
-            path: patterns(&self.path, name),
-            ..FileSettings::default()
+impl Repository<'_> {
+    /// Works out as much of a configuration as the files tell.
+    /// `only` names the environments; if it is empty, they are detected.
+    pub fn detect(&self, only: &[EnvironmentName]) -> Setup {
+        let mut setup = Setup::default();
+        let imported = workflow::import(self, &mut setup);
+        let mut names: BTreeSet<EnvironmentName> = only.iter().cloned().collect();
+        if names.is_empty() {
+            names.extend(setup.environments.keys().cloned());
         }
-    }
+        setup.layout = self.layout(&mut setup, names, imported.folder.as_deref());
 
-    /// Drops the patterns of `exclude` that match no template.
-    fn drop_unused_excludes(&mut self, templates: &[&RepoPath]) {
-        self.exclude.retain(|pattern| {
-            self.environments.keys().any(|name| {
-                let exclude = patterns(std::slice::from_ref(pattern), name);
-                templates
-                    .iter()
-                    .any(|template| exclude.matches(template.as_str()))
-            })
-        });
-    }
-
-    /// `getenv` reads `vars`, so those of the workflow's variables that templates use have to move there.
-    fn import_vars(
-        &mut self,
-        repository: &Repository,
-        templates: &[&RepoPath],
-        variables: &BTreeMap<String, String>,
-    ) {
-        static READ: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?:[gG]etenv\s+["`]|\.Env\.)(\w+)"#).expect("the pattern is valid")
-        });
-        let mut seen = BTreeSet::new();
-        for template in templates {
-            let text = repository.read(template).unwrap_or_default();
-            for (_, [name]) in READ.captures_iter(&text).map(|found| found.extract()) {
-                if !seen.insert(name.to_owned()) {
-                    continue;
-                }
-                if let Some(value) = variables.get(name) {
-                    self.vars.insert(name.to_owned(), value.clone());
-                    continue;
-                }
+        self.fill_from_tables(&mut setup.layout);
+        let stated = std::mem::take(&mut setup.environments);
+        for (name, found) in &mut setup.layout.environments {
+            let own = stated.get(name).cloned().unwrap_or_default();
+            let source = "the gomplate workflow";
+            found
+                .account
+                .overrule(own.account.or(imported.account.clone()), source);
+            found
+                .region
+                .overrule(own.region.or(imported.region.clone()), source);
+            let location = Location {
+                account: found.account.value.clone(),
+                region: found.region.value.clone(),
+            };
+            setup.environments.insert(name.clone(), location);
+            if found.files.is_empty() {
                 let message =
-                    format!("this template reads the variable `{name}`, whose value is not known");
-                let fix = "unless the template has a default, add it to `vars`";
-                self.warnings
-                    .push(Diagnostic::new(template, message).fix(fix));
+                    format!("no folder or file is named after `{name}`, so it owns nothing");
+                let fix = "add its files, or give it a `path` of its own";
+                setup
+                    .warnings
+                    .push(Diagnostic::new(CONFIG_FILE, message).fix(fix));
+            }
+        }
+        templates::settle(&mut setup, self, &imported.variables);
+        setup
+    }
+
+    /// Divides the files by the workflow's `folder` if that matches any, and else by the evidence.
+    fn layout(
+        &self,
+        setup: &mut Setup,
+        mut names: BTreeSet<EnvironmentName>,
+        folder: Option<&str>,
+    ) -> Layout {
+        let layout = if names.is_empty() {
+            Layout::detect(&self.files)
+        } else {
+            Layout::named(&self.files, &names)
+        };
+        let (Some(folder), Some(workflow)) = (folder, &setup.workflow) else {
+            return layout;
+        };
+        names.extend(layout.environments.keys().cloned());
+        let in_folders = Layout::in_folders(&self.files, &names, folder);
+        let mut found = in_folders.environments.values();
+        if found.any(|found| !found.files.is_empty()) {
+            return in_folders;
+        }
+        let message = format!("gomplate's `--input-dir` lies in `{folder}`, which matches no file");
+        let fix = "`path` follows the repository's files instead; check it";
+        setup
+            .warnings
+            .push(Diagnostic::new(workflow, message).fix(fix));
+        setup.include = None;
+        setup.exclude.clear();
+        layout
+    }
+
+    /// Takes what the environments' own files leave open from a file that lists environments with
+    /// their accounts.
+    fn fill_from_tables(&self, layout: &mut Layout) {
+        let mut found = layout.environments.values();
+        if found.all(|found| found.account.value.is_some() && found.region.value.is_some()) {
+            return;
+        }
+        for file in self.files.iter().filter(|file| file.has_bare_account) {
+            let rows = Table::read(self, &file.path).unwrap_or_default().rows;
+            let source = format!("its row in {}", file.path);
+            for (name, row) in rows {
+                let Some(found) = layout.environments.get_mut(&name) else {
+                    continue;
+                };
+                let account = row.account.filter(|_| found.account.value.is_none());
+                let region = row.region.filter(|_| found.region.value.is_none());
+                found.account.overrule(account, &source);
+                found.region.overrule(region, &source);
             }
         }
     }
@@ -167,7 +148,8 @@ jobs:
             for file in [".github/workflows/a.yml", "helmfile.yaml"] {
                 crate::base::files::write(&root.path().join(file), &text, None).unwrap();
             }
-            match super::detect(root.path(), &[]).text() {
+            let paths = crate::workspace::files_in_clone(root.path());
+            match super::Repository::read(root.path(), paths).detect(&[]).text() {
                 Ok(written) => prop_assert!(written.contains("account: \"111111111111\""), "{}", written),
                 Err(error) => prop_assert!(!insertions.is_empty() && error.file == ".arnsync.yaml", "{}", error),
             }

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::base::diagnostic::Diagnostic;
+use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::workspace::layout::ENVIRONMENT;
 
@@ -12,9 +14,34 @@ use crate::workspace::layout::ENVIRONMENT;
 const MAX_DEPTH: usize = 4;
 const MAX_BYTES: usize = 4096;
 
+/// A workflow's expression without its `$`. A Go template's actions never look like this.
+const BARE: &str =
+    r"\{\{\s*((?:matrix|env|steps|inputs|vars|secrets|needs|github)\.[\w.-]+)\s*\}\}";
+
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\$\{\{\s*(.*?)\s*\}\}|\$\{(\w+)\}|\$([A-Za-z_]\w*)").expect("the pattern is valid")
+    let written = r"\$\{\{\s*(.*?)\s*\}\}|\$\{(\w+)\}|\$([A-Za-z_]\w*)";
+    Regex::new(&format!("{written}|{BARE}")).expect("the pattern is valid")
 });
+
+/// A warning for each line of a workflow where an expression lacks its `$`.
+pub(super) fn missing_dollars(file: &RepoPath, text: &str) -> Vec<Diagnostic> {
+    static FOUND: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(BARE).expect("the pattern is valid"));
+    let warning = |(index, line): (usize, &str)| {
+        let mut found = FOUND.find_iter(line);
+        let found = found.find(|found| !line[..found.start()].ends_with('$'))?;
+        let written = found.as_str();
+        let message = format!("`{written}` lacks its `$`, so GitHub does not fill it in");
+        let warning = Diagnostic::new(file, message)
+            .line(index + 1)
+            .column(line[..found.start()].chars().count() + 1)
+            .fix(format!("write `${written}`"));
+        Some(warning.quoting(Some(line)))
+    };
+    let lines = text.lines().enumerate();
+    let code = lines.filter(|(_, line)| !line.trim_start().starts_with('#'));
+    code.filter_map(warning).collect()
+}
 
 /// The `env` of a workflow, a job and a step together, as written.
 #[derive(Clone, Default)]

@@ -47,11 +47,16 @@ fn value_for<T: Clone>(values: &[Scoped<T>], name: &EnvironmentName) -> Option<T
 }
 
 impl Overrides<'_> {
-    /// Puts the values into a set-up. It fails if one is for an environment that the set-up lacks.
-    pub fn apply(&self, setup: &mut Setup) -> Result<(), Diagnostic> {
+    /// The environments that the flags mention.
+    pub fn environments(&self) -> impl Iterator<Item = &EnvironmentName> {
         let with_account = self.accounts.iter().flat_map(|scoped| &scoped.environment);
         let with_region = self.regions.iter().flat_map(|scoped| &scoped.environment);
-        let mut named = with_account.chain(with_region);
+        with_account.chain(with_region)
+    }
+
+    /// Puts the values into a set-up. It fails if one is for an environment that the set-up lacks.
+    pub fn apply(&self, setup: &mut Setup) -> Result<(), Diagnostic> {
+        let mut named = self.environments();
         if let Some(name) = named.find(|name| !setup.environments.contains_key(name)) {
             let names: Vec<&str> = setup
                 .environments
@@ -65,6 +70,14 @@ impl Overrides<'_> {
         for (name, location) in &mut setup.environments {
             location.account = value_for(self.accounts, name).or(location.account.take());
             location.region = value_for(self.regions, name).or(location.region.take());
+        }
+        for (name, found) in &mut setup.layout.environments {
+            found
+                .account
+                .overrule(value_for(self.accounts, name), "--account");
+            found
+                .region
+                .overrule(value_for(self.regions, name), "--region");
         }
         setup.role = self.role.cloned().or(setup.role.take());
         Ok(())

@@ -1,23 +1,38 @@
-//! The clone that a configuration is worked out for.
+//! The checkout that a configuration is worked out for.
 
 use std::path::Path;
 
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
+use crate::workspace::layout::File;
 
-/// A clone, and its files that matter here.
-pub(super) struct Repository<'a> {
-    pub root: &'a Path,
-    pub files: Vec<RepoPath>,
+/// A checkout, and what each of its regular files tells.
+pub struct Repository<'a> {
+    root: &'a Path,
+    /// In the order of their paths.
+    pub(super) files: Vec<File>,
 }
 
-impl Repository<'_> {
+impl<'a> Repository<'a> {
+    /// Reads these regular files below `root`. No other file is ever opened, so no link leads outside.
+    pub fn read(root: &'a Path, mut paths: Vec<RepoPath>) -> Self {
+        paths.sort();
+        let files = paths.into_iter().map(|path| File::read(root, path));
+        Self {
+            root,
+            files: files.collect(),
+        }
+    }
+
+    pub(super) fn file(&self, path: &RepoPath) -> Option<&File> {
+        let found = self.files.binary_search_by(|file| file.path.cmp(path));
+        self.files.get(found.ok()?)
+    }
+
     /// A file's normalized text. A file that cannot be read is no error: it only tells nothing.
-    pub fn read(&self, path: &RepoPath) -> Option<String> {
-        let file = path.under(self.root);
-        file.symlink_metadata()
-            .ok()
-            .filter(|found| found.is_file())?;
-        Some(text::normalize(&text::read(&file, path.as_str()).ok()?).into_owned())
+    pub(super) fn text(&self, path: &RepoPath) -> Option<String> {
+        self.file(path)?;
+        let text = text::read(&path.under(self.root), path.as_str()).ok()?;
+        Some(text::normalize(&text).into_owned())
     }
 }

@@ -7,7 +7,7 @@ use crate::base::checked::checked_text;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::EnvironmentName;
 use crate::base::repo_path::RepoPath;
-use crate::workspace::layout::ENVIRONMENT;
+use crate::workspace::layout::{ENVIRONMENT, Layout};
 
 checked_text!(
     /// A role's ARN that may hold `{account}` and `{environment}`.
@@ -33,8 +33,10 @@ pub struct Setup {
     pub workflow: Option<RepoPath>,
     /// What could not be carried over.
     pub warnings: Vec<Diagnostic>,
-    pub(super) path: Vec<String>,
-    pub(super) include: Vec<String>,
+    /// Which files each environment owns, and the evidence for its account and region.
+    pub layout: Layout,
+    /// `None` leaves the default.
+    pub(super) include: Option<Vec<String>>,
     pub(super) exclude: Vec<String>,
     pub(super) vars: BTreeMap<String, String>,
     pub(super) base_branch: Option<String>,

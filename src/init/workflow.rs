@@ -1,12 +1,11 @@
 //! Reads the settings of the GitHub Actions workflow that runs gomplate.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::json;
 
-use super::accounts;
-use super::expression::{Variables, flag, names_environment};
+use super::accounts::{self, Table};
+use super::expression::{self, Variables, flag, names_environment};
 use super::repository::Repository;
 use super::setup::Setup;
 use crate::base::arn::{AccountId, Region};
@@ -22,31 +21,31 @@ const USUAL_ACCOUNTS: &str = ".github/helpers/envs.yaml";
 pub(super) struct Imported {
     pub region: Option<Region>,
     pub account: Option<AccountId>,
+    /// Each environment's folder, with `{environment}` in it.
+    pub folder: Option<String>,
     /// What gomplate finds in its process environment.
     pub variables: BTreeMap<String, String>,
 }
 
 /// Imports the settings of the first job that runs gomplate.
 pub(super) fn import(repository: &Repository, setup: &mut Setup) -> Imported {
-    let entries = fs::read_dir(repository.root.join(FOLDER))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let files = entries.filter_map(|entry| {
-        RepoPath::new(&format!("{FOLDER}/{}", entry.file_name().to_str()?)).ok()
+    let files = repository.files.iter().map(|file| &file.path);
+    let files = files.filter(|file| {
+        file.folders().next() == Some(FOLDER) && matches!(file.extension(), "yaml" | "yml")
     });
-    let mut files: Vec<RepoPath> = files
-        .filter(|file| matches!(file.extension(), "yaml" | "yml"))
-        .collect();
-    files.sort();
     let mut imported = Imported::default();
     for file in files {
         let Some(text) = repository
-            .read(&file)
+            .text(file)
             .filter(|text| text.contains("gomplate"))
         else {
             continue;
         };
+        if setup.workflow.is_none() {
+            setup
+                .warnings
+                .extend(expression::missing_dollars(file, &text));
+        }
         let root = match yaml::parse_one(file.as_str(), &text) {
             Ok(root) => root,
             Err(error) => {
@@ -75,17 +74,18 @@ pub(super) fn import(repository: &Repository, setup: &mut Setup) -> Imported {
             }
             setup.workflow = Some(file.clone());
             let mut reader = Reader {
-                file: &file,
+                file,
                 text: &text,
                 scopes: [&root, job],
                 steps,
                 setup,
             };
             reader.environments(repository, job);
-            reader.templates(step, script);
+            let folder = reader.templates(step, script);
             reader.pull_request();
             let variables = reader.variables(step);
             imported = Imported {
+                folder,
                 variables: variables
                     .0
                     .iter()
@@ -133,14 +133,14 @@ impl<'a> Reader<'a> {
         let files = words
             .chain([USUAL_ACCOUNTS])
             .filter_map(|word| RepoPath::new(word).ok());
-        let mut tables = files
-            .filter(|file| matches!(file.extension(), "yaml" | "yml" | "json"))
-            .filter_map(|file| {
-                Some(accounts::table(
-                    &yaml::parse_one(file.as_str(), &repository.read(&file)?).ok()?,
-                ))
-            });
-        let table = tables.find(|table| !table.is_empty()).unwrap_or_default();
+        let mut seen = HashSet::new();
+        let mut files = files.filter(|file| seen.insert(file.clone()));
+        let table = files.find_map(|file| Table::read(repository, &file));
+        let Table {
+            rows: table,
+            mistakes,
+        } = table.unwrap_or_default();
+        self.setup.warnings.extend(mistakes);
 
         let matrix = job
             .get("strategy")
@@ -162,6 +162,11 @@ impl<'a> Reader<'a> {
                 continue;
             };
             let own = accounts::found_in(row);
+            let mistake = accounts::mistyped_account(self.file, row);
+            let mistake = mistake.filter(|_| own.account.is_none());
+            self.setup
+                .warnings
+                .extend(mistake.map(|mistake| mistake.source(self.text)));
             let filed = table.get(&name).cloned().unwrap_or_default();
             let found = environments.entry(name).or_insert(filed);
             found.account = own.account.or(found.account.take());
@@ -172,8 +177,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Reads `path`, `include` and `exclude` from gomplate's flags.
-    fn templates(&mut self, step: &Node, script: &str) {
+    /// Reads `include` and `exclude` from gomplate's flags, and gives each environment's folder.
+    fn templates(&mut self, step: &Node, script: &str) -> Option<String> {
         let variables = self.variables(step);
         let script = variables.substitute(script);
         if !flag(&script, "output-dir").is_empty() {
@@ -213,17 +218,17 @@ impl<'a> Reader<'a> {
             .and_then(|folder| RepoPath::new(&folder).ok())
             .filter(|folder| folder.as_str().contains(ENVIRONMENT))
         else {
-            return self.warn(
+            self.warn(
                 step,
                 "no `--input-dir` here says where an environment's templates are",
                 "check `path` and `include`",
             );
+            return None;
         };
         let own = folder
             .folders()
             .take_while(|above| above.contains(ENVIRONMENT))
             .last();
-        self.setup.path = vec![own.unwrap_or(folder.as_str()).to_owned()];
         // As in gitignore, a pattern without a slash matches at any depth.
         let globs = |name: &str| -> Vec<String> {
             let values = flag(&script, name)
@@ -241,8 +246,9 @@ impl<'a> Reader<'a> {
                 .flat_map(|value| value.split(',').map(glob).collect::<Vec<_>>())
                 .collect()
         };
-        self.setup.include = globs("include");
+        self.setup.include = Some(globs("include")).filter(|globs| !globs.is_empty());
         self.setup.exclude = globs("exclude");
+        Some(own.unwrap_or(folder.as_str()).to_owned())
     }
 
     /// Reads the role, account and region from the step that signs in to AWS.
@@ -323,7 +329,7 @@ impl<'a> Reader<'a> {
                 .filter(|item| !item.is_empty())
                 .collect();
             let setting = match input {
-                _ if value.is_empty() => continue,
+                _ if list.is_empty() => continue,
                 "title" => ("title", tera),
                 "commit-message" => ("commitMessage", tera),
                 "draft" => ("draft", json!(value != "false")),

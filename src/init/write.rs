@@ -1,5 +1,7 @@
 //! Spells a set-up as `.arnsync.yaml`, leaving out what is the default.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::setup::{Role, Setup};
@@ -18,11 +20,7 @@ impl Setup {
         let is_own = |value: &str| value.contains(ENVIRONMENT) || value.contains("{account}");
         let (own_vars, vars): (Vec<_>, Vec<_>) =
             self.vars.iter().partition(|(_, value)| is_own(value));
-        let path = if self.path == [DEFAULT_PATH] {
-            &[]
-        } else {
-            &self.path[..]
-        };
+        let path = self.shared_path();
 
         let mut text = String::new();
         for (key, value) in [
@@ -30,9 +28,12 @@ impl Setup {
             ("role", json!(self.role.as_ref().map(Role::as_str))),
             // A new repository has no markers or links yet, so this is what protects it from the first day.
             ("pasted", json!("repair")),
-            ("path", json!(path)),
+            ("path", json!(Some(path).filter(|path| !path.is_empty()))),
             ("include", json!(self.include)),
-            ("exclude", json!(self.exclude)),
+            (
+                "exclude",
+                json!(Some(&self.exclude).filter(|list| !list.is_empty())),
+            ),
             (
                 "vars",
                 Value::from_iter(vars.into_iter().map(|(name, value)| (name, value.as_str()))),
@@ -56,7 +57,9 @@ impl Setup {
                     .replace(ENVIRONMENT, name.as_str())
                     .replace("{account}", account)
             };
+            let own_path = self.layout.environments.get(name);
             let settings = json!({
+                "path": own_path.and_then(|found| found.own_path.as_ref()),
                 "account": found.account,
                 "region": found.region.as_ref().filter(|_| region.is_none()),
                 "vars": Value::from_iter(own_vars.iter().map(|(name, value)| (*name, expand(value)))),
@@ -64,6 +67,19 @@ impl Setup {
             entry(&mut text, 1, name.as_str(), &settings);
         }
         Config::parse(&text).map(|_| text)
+    }
+
+    /// The top level's `path`: the patterns that match a file of an environment that is still wanted.
+    /// It is empty if the default will do.
+    fn shared_path(&self) -> Vec<&str> {
+        let found = self.layout.environments.iter();
+        let wanted = found.filter(|(name, _)| self.environments.contains_key(*name));
+        let patterns = wanted.flat_map(|(_, found)| &found.shared_path);
+        let patterns: BTreeSet<&str> = patterns.map(String::as_str).collect();
+        match Vec::from_iter(patterns) {
+            patterns if patterns == [DEFAULT_PATH] => Vec::new(),
+            patterns => patterns,
+        }
     }
 
     /// Fails unless every environment has both. The error names every flag that is still needed.
@@ -104,12 +120,13 @@ impl Setup {
     }
 }
 
-/// Appends one key as YAML, unless its value is empty.
+/// Appends one key as YAML, unless its value is null or an empty map.
 fn entry(text: &mut String, depth: usize, key: &str, value: &Value) {
     let indent = "  ".repeat(depth);
     let key = scalar(&json!(key));
     match value {
-        Value::Array(items) if !items.is_empty() => {
+        Value::Array(items) if items.is_empty() => *text += &format!("{indent}{key}: []\n"),
+        Value::Array(items) => {
             *text += &format!("{indent}{key}:\n");
             text.extend(
                 items
@@ -123,7 +140,7 @@ fn entry(text: &mut String, depth: usize, key: &str, value: &Value) {
                 .iter()
                 .for_each(|(key, value)| entry(text, depth + 1, key, value));
         }
-        Value::Null | Value::Array(_) | Value::Object(_) => {}
+        Value::Null | Value::Object(_) => {}
         _ => *text += &format!("{indent}{key}: {}\n", scalar(value)),
     }
 }

@@ -55,6 +55,7 @@ pub(super) fn plan_with(
     Ok(Plan {
         files: combine::files(linked.files, files),
         warnings: [
+            workspace.unmatched_paths(),
             skipped::warnings(workspace),
             found.warnings,
             linked.warnings,

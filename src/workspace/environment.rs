@@ -1,6 +1,7 @@
 //! An environment's files together with its other settings, and which of them arnsync may write.
 
 use std::ops::Deref;
+use std::path::Path;
 
 use super::files::{Checkout, Files};
 use super::gomplate::Gomplate;
@@ -8,12 +9,14 @@ use super::inputs;
 use super::walk::Entry;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
-use crate::config::{CONFIG_FILE, Config, Environment};
+use crate::config::{CONFIG_FILE, Config, Environment, FileSettings, PathEntry};
 
 /// One configured environment in a checkout. It has all the methods of its [`Files`].
 pub struct Workspace<'a> {
     files: Files<'a>,
     pub environment: &'a Environment,
+    /// Whether the configuration has no other environment.
+    is_alone: bool,
     /// The other environments that might own one of this one's files too.
     overlapping: Vec<&'a Environment>,
 }
@@ -41,6 +44,7 @@ impl<'a> Workspace<'a> {
         Ok(Self {
             files: Files::open(checkout, &environment.name, &environment.files)?,
             environment,
+            is_alone: config.environments().nth(1).is_none(),
             overlapping: overlapping.collect(),
         })
     }
@@ -48,6 +52,54 @@ impl<'a> Workspace<'a> {
     /// Where this environment keeps its links, whether or not there is such a file.
     pub fn links_file(&self) -> RepoPath {
         inputs::links_file(&self.environment.name)
+    }
+
+    /// A warning for each entry of `path` that matches no file, since a slip there leaves ids unwatched.
+    pub fn unmatched_paths(&self) -> Vec<Diagnostic> {
+        let settings = self.settings;
+        let has_other_files = !settings.renders.is_empty() || !settings.shared.is_empty();
+        let unmatched: Vec<&PathEntry> = (settings.path_entries.iter())
+            .filter(|entry| !self.has_match(entry))
+            .collect();
+        let owns_nothing = unmatched.len() == settings.path_entries.len();
+        let is_mistaken = |entry: &&PathEntry| match &entry.common_folder {
+            _ if entry.line.is_none() && has_other_files => false,
+            // A pattern for all environments may be needed by only some of them.
+            Some(folder) if !owns_nothing && !self.is_alone => {
+                RepoPath::new(folder).is_ok_and(|folder| !self.checkout.has(&folder))
+            }
+            _ => true,
+        };
+        let warning = |entry: &PathEntry| {
+            let name = &self.environment.name;
+            let which = entry.line.map_or("the default `path`", |_| "`path`");
+            let message = format!("`{}` in {which} of `{name}` matches no file", entry.pattern);
+            let fix = "correct `path`; `arnsync init --print` shows what the files suggest";
+            Diagnostic {
+                line: entry.line,
+                ..Diagnostic::new(CONFIG_FILE, message).fix(fix)
+            }
+        };
+        unmatched
+            .into_iter()
+            .filter(is_mistaken)
+            .map(warning)
+            .collect()
+    }
+
+    fn has_match(&self, entry: &PathEntry) -> bool {
+        let mut own = FileSettings::default();
+        if own.path.add(&entry.pattern).is_err() {
+            return false;
+        }
+        let stem = own.path.stems().next().unwrap_or_default();
+        // A submodule or a link on the way has a warning of its own.
+        let is_submodule = |path: &str| {
+            RepoPath::new(path).is_ok_and(|folder| self.checkout.is_submodule(&folder))
+        };
+        let mut on_the_way = Path::new(stem).ancestors().filter_map(Path::to_str);
+        self.starting_with(stem).any(|path| own.owns(path.as_str()))
+            || on_the_way.any(|path| self.entry(&path) == Some(Entry::Link) || is_submodule(path))
     }
 
     /// Why arnsync must not write this path, if it must not.

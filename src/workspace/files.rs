@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -112,6 +113,19 @@ impl<'a> Files<'a> {
         self.entries
             .iter()
             .filter(|(_, entry)| **entry == Entry::File)
+            .map(|(path, _)| path)
+    }
+
+    /// The files and links among the inputs whose paths start with this text.
+    pub(super) fn starting_with<'s>(
+        &'s self,
+        start: &'s str,
+    ) -> impl Iterator<Item = &'s RepoPath> {
+        let from_there = (Bound::Included(start), Bound::Unbounded);
+        self.entries
+            .range::<str, _>(from_there)
+            .take_while(move |(path, _)| path.as_str().starts_with(start))
+            .filter(|(_, entry)| **entry != Entry::Folder)
             .map(|(path, _)| path)
     }
 

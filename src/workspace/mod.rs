@@ -7,6 +7,7 @@ mod environment;
 mod files;
 mod foreign;
 pub mod gomplate;
+pub mod helmfile;
 mod index;
 mod inputs;
 pub mod layout;

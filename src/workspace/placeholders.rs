@@ -27,8 +27,10 @@ static EXAMPLE_TEXT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether an id is a placeholder. `own_account` is real even if it looks like an example's.
 pub(super) fn is_one(id: &str, origin: &Origin, own_account: Option<&AccountId>) -> bool {
-    let is_example = |account: &AccountId| {
-        EXAMPLE_ACCOUNTS.contains(&account.as_str()) && Some(account) != own_account
-    };
-    origin.account.as_ref().is_some_and(is_example) || EXAMPLE_TEXT.is_match(id)
+    let is_made_up = |account: &AccountId| is_example(account) && Some(account) != own_account;
+    origin.account.as_ref().is_some_and(is_made_up) || EXAMPLE_TEXT.is_match(id)
+}
+
+pub(super) fn is_example(account: &AccountId) -> bool {
+    EXAMPLE_ACCOUNTS.contains(&account.as_str())
 }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::foreign::ATTRIBUTES_FILE;
+use super::helmfile;
 use super::inputs::Inputs;
 use crate::base::patterns::Reach;
 use crate::base::repo_path::RepoPath;
@@ -222,6 +223,6 @@ fn accompanies<Handle>(file: &RepoPath, beside: &[Selected<Handle>]) -> bool {
         "Chart.yaml" => beside
             .iter()
             .any(|selected| selected.path.file_name() == "templates"),
-        _ => false,
+        _ => helmfile::is_named_as_one(file) && !beside.is_empty(),
     }
 }

@@ -1,0 +1,59 @@
+//! Says what was detected, and why.
+
+use std::fmt::{Display, Write};
+
+use super::setup::Setup;
+use crate::base::text;
+use crate::workspace::layout::{Basis, Verdict};
+
+/// How many of the files that nobody owns are named.
+const MAX_UNOWNED: usize = 5;
+
+impl Setup {
+    /// A few lines for each environment, and then what was left out.
+    pub fn summary(&self) -> String {
+        let layout = &self.layout;
+        let count = text::count(layout.environments.len(), "environment");
+        let mut text = format!("Found {count}.\n\n");
+        for (name, found) in &layout.environments {
+            let ids = text::count(found.ids, "id");
+            let files = text::count(found.files.len(), "file");
+            let _ = writeln!(text, "{name}: {}", found.basis.reason());
+            let _ = writeln!(text, "  owns     {ids}, in {files}");
+            let _ = writeln!(text, "  account  {}", describe(&found.account));
+            let _ = writeln!(text, "  region   {}", describe(&found.region));
+            if found.basis == Basis::Whole {
+                text += "  `arnsync init -e NAME` gives it another name.\n";
+            }
+        }
+        if !layout.left_out.is_empty() {
+            let names: Vec<&str> = layout.left_out.iter().map(|name| name.as_str()).collect();
+            let names = text::quoted_list(&names);
+            let _ = writeln!(
+                text,
+                "\nLeft out, because their files show no sign of AWS: {names}"
+            );
+            text += "`--account NAME=ID` adds one.\n";
+        }
+        if layout.unowned.is_empty() {
+            return text + "\nEvery id has an environment.\n";
+        }
+        let ids = text::count(layout.unowned.iter().map(|(_, ids)| ids).sum(), "id");
+        let files = text::count(layout.unowned.len(), "file");
+        let _ = writeln!(text, "\nNobody owns {ids}, in {files}:");
+        for (path, ids) in layout.unowned.iter().take(MAX_UNOWNED) {
+            let _ = writeln!(text, "{ids:>6}  {path}");
+        }
+        if layout.unowned.len() > MAX_UNOWNED {
+            text += "        … `arnsync ids --all` lists the others\n";
+        }
+        text + "To have a file watched, add it to a `path`, or to `sharedPaths` if environments share it.\n"
+    }
+}
+
+fn describe<T: Display>(verdict: &Verdict<T>) -> String {
+    match &verdict.value {
+        Some(value) => format!("{value}, from {}", verdict.reason),
+        None => format!("unknown: {}", verdict.reason),
+    }
+}
