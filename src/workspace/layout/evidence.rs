@@ -1,5 +1,6 @@
 //! What each file of a repository tells about where it is deployed. Every file is read once.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
@@ -29,6 +30,9 @@ const AWS_REGISTRIES: [&str; 4] = [
     "763104351884",
     "906394416424",
 ];
+
+/// Formats whose numbers and region names say nothing about a deployment.
+const NOT_SETTINGS: [&str; 8] = ["css", "csv", "html", "ipynb", "js", "lock", "map", "svg"];
 
 /// Top-level folders that hold nothing that is deployed.
 const ASIDE_AT_TOP: [&str; 6] = ["doc", "docs", "example", "examples", "tests", "vendor"];
@@ -72,7 +76,9 @@ impl File {
         // The descriptions in a definition are full of examples.
         if aside.is_none() && !text.contains("kind: CustomResourceDefinition") {
             votes.add_ids(&found);
-            votes.add_words(&path, text, &found);
+            if !NOT_SETTINGS.contains(&path.extension()) {
+                votes.add_words(&path, text, &found);
+            }
             deployments = deployers::deployments(&path, text);
         }
         let folder = path.as_str().split('/').find_map(region_named);
@@ -180,17 +186,17 @@ impl Votes {
             Regex::new(&format!(r"(?-u:\b)(?:{REGION}|[0-9]{{12}}(?-u:\b))"))
                 .expect("the pattern is valid")
         });
-        let mut values = VALUE.find_iter(text).peekable();
-        if values.peek().is_none() {
-            return;
-        }
-        let comments = comments::find(path, text);
+        let comments = LazyCell::new(|| comments::find(path, text));
+        // The bucket that holds Terraform's state may be anywhere.
+        let is_about_state = path.extension() == "tf"
+            && (text.contains("backend \"s3\"") || text.contains("terraform_remote_state"));
         let ids: Vec<Range<usize>> = found.ids.iter().map(|id| id.range.clone()).collect();
-        for value in values {
-            if is_within(&comments, value.start()) || is_within(&ids, value.start()) {
+        for value in VALUE.find_iter(text) {
+            let at = value.start();
+            if is_about_state || is_within(&ids, at) || is_within(&comments, at) {
                 continue;
             }
-            let key = key_before(text, value.start());
+            let key = key_before(text, at);
             if let Ok(region) = value.as_str().parse() {
                 let key = key.filter(|(name, _)| name.ends_with("region"));
                 let source = key.map_or(Source::Mention, |(_, source)| source);

@@ -180,7 +180,8 @@ pub(super) fn miss_the_ids(groups: &[Group], files: &[File]) -> bool {
         }
         // A few files called `dev` or `prod` are a detail of one application.
         _ => {
-            let by_file_name = in_aws.iter().all(|group| group.basis == Basis::UsualFile);
+            let is_weak = |group: &&Group| matches!(group.basis, Basis::UsualFile | Basis::Sibling);
+            let by_file_name = in_aws.iter().all(is_weak);
             (by_file_name || in_aws.len() == 1) && accounts.len() < 2 && 4 * owned < total
         }
     }

@@ -213,14 +213,17 @@ fn add_siblings(files: &[File], names: &mut Names) {
     let (rest, accounts) = rest(files, &groups);
     let mut siblings = Names::new();
     for file in rest.into_iter().filter(|file| file.uses_aws()) {
-        let has_new_account = account_of(file).is_some_and(|own| !accounts.contains(own));
+        let is_new = |own: &AccountId| !accounts.is_empty() && !accounts.contains(own);
+        let has_new_account = account_of(file).is_some_and(is_new);
         let is_sibling = |slot: &Slot| {
             let Some(beside) = known.get(&slot.surroundings()) else {
                 return false;
             };
             let is_one_of_many = *beside == Some(Basis::Account) && slot.is_folder;
+            // Beside a bare `prod.tf`, every other file would be a candidate.
+            let is_telling = slot.is_folder || !slot.before.is_empty() || slot.is_settings_file();
             slots::may_name(slot.name)
-                && (has_new_account || is_one_of_many || slots::is_less_usual(slot.name))
+                && (has_new_account && is_telling || is_one_of_many || slots::is_less_usual(slot.name))
         };
         let sibling = slots::slots(&file.path).into_iter().find(is_sibling);
         siblings.extend(sibling.map(|slot| (slot.name.to_owned(), Basis::Sibling)));
@@ -228,7 +231,7 @@ fn add_siblings(files: &[File], names: &mut Names) {
     names.extend(siblings);
 }
 
-/// Adds those of the stated names that own ids apart from the files of `names`. A stage that holds some of
+/// Adds those of the stated names that have an account apart from the files of `names`. A stage that holds some of
 /// those files is no environment beside its own clusters.
 fn add_apart(files: &[File], names: &mut Names, mut stated: Names) {
     for member in ownership::assign(files, names).values().flatten() {
@@ -237,10 +240,10 @@ fn add_apart(files: &[File], names: &mut Names, mut stated: Names) {
         }
     }
     let groups = ownership::assign(files, &stated);
-    let with_ids = groups
+    let with_account = groups
         .into_iter()
-        .filter(|(_, members)| members.iter().any(|member| member.file.resources() > 0));
-    let apart: Vec<_> = with_ids
+        .filter(|(_, members)| members.iter().any(|member| account_of(member.file).is_some()));
+    let apart: Vec<_> = with_account
         .filter_map(|(name, _)| Some((name.to_owned(), *stated.get(name)?)))
         .collect();
     names.extend(apart);
