@@ -31,7 +31,10 @@ pub fn survey(
     }
     let unused = linking::unused(&links, &index);
     let mut saved = BTreeMap::from_iter(links.text.clone().map(|text| (links.path.clone(), text)));
-    let yaml_style = CommentStyle::of_yaml(workspace.checkout.root());
+    let yaml_style = match options.means {
+        Means::MarkersAndLinks => CommentStyle::of_yaml(workspace.checkout.root()),
+        Means::LinksOnly => CommentStyle::FREE,
+    };
     let mut candidates = BTreeMap::new();
     for (path, file) in &mut index.files {
         file.ids

@@ -2,7 +2,7 @@
 
 mod permissions;
 
-pub use permissions::{Readers, permissions};
+pub use permissions::{Permissions, Readers, permissions};
 
 use std::collections::BTreeMap;
 

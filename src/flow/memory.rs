@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::names::{CommitId, PullNumber};
 use crate::lookup::Need;
-use crate::proposal::Digest;
+use crate::proposal::{Digest, Onboarding};
 use crate::watch::Hints;
 
 /// The hints that a job keeps between its runs.
@@ -28,6 +28,12 @@ pub struct Memory {
     pub(super) lists: BTreeSet<Need>,
     /// The head for which GitHub refused auto-merge, and why.
     pub(super) refused_merge: Option<(CommitId, String)>,
+    /// How far the onboarding has come. The dashboard reads it from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub onboarding: Option<Onboarding>,
+    /// Whether someone has pressed the button for an onboarding pull request.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub asked_to_onboard: bool,
     /// A digest of every pull request's head, from when the open ones were last listed.
     pub(super) pull_refs: String,
     pub(super) pull_heads: BTreeMap<PullNumber, CommitId>,

@@ -16,10 +16,10 @@ use crate::proposal::{self, Commit, Digest, Pull, PullState, REBUILD_LABEL, Reco
 const MAX_REMARKS: usize = 8;
 
 /// What a pull request should say.
-struct PullText<'a> {
-    title: &'a str,
-    body: &'a str,
-    record: Record,
+pub(super) struct PullText<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    pub record: Record,
 }
 
 impl PullRequestWriter<'_> {
@@ -213,7 +213,12 @@ impl PullRequestWriter<'_> {
     }
 
     /// Writes the hidden comment. A person's edits to the title and body last until there is news.
-    fn rewrite_pull(&self, pull: &Pull, text: &PullText, commit: Commit) -> anyhow::Result<Pull> {
+    pub(super) fn rewrite_pull(
+        &self,
+        pull: &Pull,
+        text: &PullText,
+        commit: Commit,
+    ) -> anyhow::Result<Pull> {
         let has_news = match &pull.record {
             Some(old) => old.text != text.record.text,
             None => commit == Commit::New,

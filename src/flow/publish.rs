@@ -4,11 +4,24 @@ use anyhow::Context;
 
 use super::context::RepoContext;
 use super::desired::DesiredBranch;
-use crate::base::names::CommitId;
+use super::snapshot::Tip;
+use crate::base::names::{BranchName, CommitId};
 use crate::config::SignCommits;
-use crate::git::{Author, Cache};
+use crate::git::{Author, Cache, Edit, Tree};
 use crate::github::{FileEdit, Signing};
-use crate::proposal::{Content, Trailers};
+use crate::proposal::{Content, Digest, Trailers};
+
+/// A commit that is to replace whatever a branch holds.
+pub(super) struct NewCommit<'a> {
+    pub branch: &'a BranchName,
+    pub base: Tip<'a>,
+    pub edits: &'a [Edit],
+    /// The base's tree with the edits made, and the digest of their change set.
+    pub tree: Tree,
+    pub change: &'a Digest,
+    pub message: &'a str,
+    pub signing: SignCommits,
+}
 
 /// Commits the desired files on top of the base, and moves the branch there if it is still at `old_head`.
 pub(super) fn publish(
@@ -23,29 +36,49 @@ pub(super) fn publish(
         .as_ref()
         .context("there is nothing to commit")?;
     let settings = &desired.environment.pull_request;
-    let (base_name, base) = desired.base;
+    let commit = NewCommit {
+        branch: &settings.branch,
+        base: desired.base,
+        edits: &desired.edits,
+        tree: *tree,
+        change: &changes.digest,
+        message,
+        signing: settings.sign_commits,
+    };
+    publish_commit(repo, cache, &commit, old_head)
+}
+
+/// Makes a commit, and moves its branch there if that is still at `old_head`.
+pub(super) fn publish_commit(
+    repo: &RepoContext,
+    cache: &Cache,
+    new: &NewCommit,
+    old_head: Option<&CommitId>,
+) -> anyhow::Result<(CommitId, Signing)> {
+    let tree = new.tree;
+    let (base_name, base) = new.base;
     let github = &repo.github;
     let trailers = Trailers {
-        change: changes.digest.clone(),
+        change: new.change.clone(),
         content: Some(Content {
             parent: base.clone(),
             tree: tree.to_string(),
         }),
     };
-    let message = trailers.append_to(message);
-    let must_sign = match settings.sign_commits {
+    let message = trailers.append_to(new.message);
+    let must_sign = match new.signing {
         SignCommits::Auto => github.rules(base_name)?.signatures,
         chosen => chosen == SignCommits::True,
     };
     if !must_sign {
         let author = Author::of_login(&github.login()?);
-        let commit = cache.commit(base, *tree, &message, &author)?;
+        let commit = cache.commit(base, tree, &message, &author)?;
         github.wait_for_push()?;
-        cache.push(&settings.branch, old_head, Some(&commit))?;
+        cache.push(new.branch, old_head, Some(&commit))?;
         return Ok((commit, Signing::NotAsked));
     }
 
-    let edits = desired.edits.iter().map(|edit| FileEdit {
+    let edits = new.edits.iter().map(|edit| FileEdit {
         path: edit.path.as_str(),
         text: edit.text.as_deref(),
         executable: edit.executable,
@@ -57,6 +90,6 @@ pub(super) fn publish(
     );
     let (commit, signing) = github.create_commit(base, &made, &message)?;
     github.wait_for_push()?;
-    github.move_branch(&settings.branch, old_head, &commit)?;
+    github.move_branch(new.branch, old_head, &commit)?;
     Ok((commit, signing))
 }

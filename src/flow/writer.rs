@@ -15,7 +15,7 @@ use crate::git::Cache;
 use crate::github::PullPatch;
 use crate::proposal::markdown;
 use crate::proposal::outcome::{ActionTaken, Outcome, PullLink};
-use crate::proposal::{self, Action, Closing, PAUSE_LABEL, REBUILD_LABEL, Takeover};
+use crate::proposal::{self, Action, Closing, Onboarding, PAUSE_LABEL, REBUILD_LABEL, Takeover};
 
 const MAX_COMMENT_BYTES: usize = 30_000;
 
@@ -176,6 +176,9 @@ impl PullRequestWriter<'_> {
         };
         let reason = match reason {
             Closing::NotNeeded => "the base branch no longer needs these changes",
+            Closing::EnvironmentRemoved if *self.branch == Onboarding::branch() => {
+                "the default branch has an `.arnsync.yaml` now"
+            }
             Closing::EnvironmentRemoved => "no environment in `.arnsync.yaml` uses this branch now",
             Closing::BaseChanged => "the environment has another base branch now",
         };

@@ -24,6 +24,11 @@ impl<'a> Repository<'a> {
         }
     }
 
+    /// Whether any file that could be deployed holds an id or a lookup.
+    pub fn uses_aws(&self) -> bool {
+        self.files.iter().any(File::has_something_to_watch)
+    }
+
     pub(super) fn file(&self, path: &RepoPath) -> Option<&File> {
         let found = self.files.binary_search_by(|file| file.path.cmp(path));
         self.files.get(found.ok()?)

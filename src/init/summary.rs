@@ -10,21 +10,31 @@ use crate::workspace::layout::{Basis, Verdict};
 const MAX_UNOWNED: usize = 5;
 
 impl Setup {
-    /// A few lines for each environment, and then what was left out.
-    pub fn summary(&self) -> String {
-        let layout = &self.layout;
-        let count = text::count(layout.environments.len(), "environment");
-        let mut text = format!("Found {count}.\n\n");
-        for (name, found) in &layout.environments {
+    /// A few lines for each environment: why it is one, what it owns, and where it is.
+    pub fn evidence(&self) -> String {
+        let mut text = String::new();
+        for (name, found) in &self.layout.environments {
             let ids = text::count(found.ids, "id");
             let files = text::count(found.files.len(), "file");
             let _ = writeln!(text, "{name}: {}", found.basis.reason());
-            let _ = writeln!(text, "  owns     {ids}, in {files}");
+            let _ = writeln!(text, "  owns     {files} with {ids}");
             let _ = writeln!(text, "  account  {}", describe(&found.account));
             let _ = writeln!(text, "  region   {}", describe(&found.region));
-            if found.basis == Basis::Whole {
-                text += "  `arnsync init -e NAME` gives it another name.\n";
-            }
+        }
+        text
+    }
+
+    /// The evidence, and then what was left out, for the person who runs `init`.
+    pub fn summary(&self) -> String {
+        let layout = &self.layout;
+        let count = text::count(layout.environments.len(), "environment");
+        let mut text = format!("Found {count}.\n\n{}", self.evidence());
+        if layout
+            .environments
+            .values()
+            .any(|found| found.basis == Basis::Whole)
+        {
+            text += "\n`arnsync init -e NAME` gives it another name.\n";
         }
         if !layout.left_out.is_empty() {
             let names: Vec<&str> = layout.left_out.iter().map(|name| name.as_str()).collect();
@@ -36,7 +46,7 @@ impl Setup {
             text += "`--account NAME=ID` adds one.\n";
         }
         if layout.unowned.is_empty() {
-            return text + "\nEvery id has an environment.\n";
+            return text + "\nNo id is without an environment.\n";
         }
         let ids = text::count(layout.unowned.iter().map(|(_, ids)| ids).sum(), "id");
         let files = text::count(layout.unowned.len(), "file");

@@ -61,6 +61,7 @@ impl Setup {
             let settings = json!({
                 "path": own_path.and_then(|found| found.own_path.as_ref()),
                 "account": found.account,
+                "role": self.own_roles.get(name),
                 "region": found.region.as_ref().filter(|_| region.is_none()),
                 "vars": Value::from_iter(own_vars.iter().map(|(name, value)| (*name, expand(value)))),
             });

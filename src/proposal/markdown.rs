@@ -10,7 +10,11 @@ use tera::{Context, Kwargs, State, Tera};
 
 use crate::base::text;
 
-const TEMPLATES: [(&str, &str); 3] = [
+const TEMPLATES: [(&str, &str); 4] = [
+    (
+        "onboarding.md",
+        include_str!("../../templates/github/onboarding.md"),
+    ),
     (
         "pull_request.md",
         include_str!("../../templates/github/pull_request.md"),

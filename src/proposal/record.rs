@@ -81,6 +81,26 @@ pub struct Record {
 }
 
 impl Record {
+    /// The record of an onboarding pull request, which belongs to no environment.
+    pub fn of_onboarding(change: Digest, base: BranchName, text: Digest) -> Self {
+        Self {
+            environment: "onboarding".parse().expect("the name is valid"),
+            change,
+            base,
+            text,
+            closed_by: None,
+            pending: false,
+            values: Keys::default(),
+            parts: Keys::default(),
+            declined: BTreeMap::new(),
+            reverted: None,
+            remarks: Vec::new(),
+            unverified: None,
+            own_event: None,
+            emptied: None,
+        }
+    }
+
     /// Reads the hidden comment in a body.
     ///
     /// The first one counts. Ours opens the body, so no user's text can come before it.

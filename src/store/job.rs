@@ -27,6 +27,8 @@ pub enum Task {
     Check(CheckTarget),
     /// Clear away the branch of an environment that is gone.
     Tidy(BranchName),
+    /// Propose a first configuration.
+    Onboard,
 }
 
 /// A task without its subject, as the database, the log and the metrics name it.
@@ -38,6 +40,7 @@ pub enum JobKind {
     Sync,
     Check,
     Tidy,
+    Onboard,
 }
 
 impl Job {
@@ -66,6 +69,11 @@ impl Job {
         Self { repository, task }
     }
 
+    pub fn onboard(repository: RepoId) -> Self {
+        let task = Task::Onboard;
+        Self { repository, task }
+    }
+
     /// Makes a request for this job.
     pub fn because(self, reason: Reason) -> Request {
         Request {
@@ -83,13 +91,14 @@ impl Job {
             Task::Sync(_) => JobKind::Sync,
             Task::Check(_) => JobKind::Check,
             Task::Tidy(_) => JobKind::Tidy,
+            Task::Onboard => JobKind::Onboard,
         }
     }
 
     /// The value of the `subject` column.
     pub fn subject(&self) -> String {
         match &self.task {
-            Task::Discover | Task::Scan => String::new(),
+            Task::Discover | Task::Scan | Task::Onboard => String::new(),
             Task::Sync(environment) => environment.to_string(),
             Task::Check(target) => target.to_string(),
             Task::Tidy(branch) => branch.to_string(),
@@ -101,6 +110,7 @@ impl Job {
         let task = match kind.parse().ok()? {
             JobKind::Discover => Task::Discover,
             JobKind::Scan => Task::Scan,
+            JobKind::Onboard => Task::Onboard,
             JobKind::Sync => Task::Sync(subject.parse().ok()?),
             JobKind::Check => Task::Check(subject.parse().ok()?),
             JobKind::Tidy => Task::Tidy(subject.parse().ok()?),
@@ -117,7 +127,10 @@ impl JobKind {
 
     /// Whether jobs of this kind schedule their own next run.
     pub fn recurs(self) -> bool {
-        matches!(self, Self::Discover | Self::Scan | Self::Sync)
+        matches!(
+            self,
+            Self::Discover | Self::Scan | Self::Sync | Self::Onboard
+        )
     }
 }
 
@@ -157,8 +170,8 @@ impl Reason {
 pub struct Request {
     pub job: Job,
     pub reason: Reason,
-    /// A forced sync may discard commits, a forced check is written again, and a forced tidy knows
-    /// that its branch was an environment's.
+    /// A forced sync may discard commits, a forced check is written again, a forced tidy knows
+    /// that its branch was an environment's, and a forced onboarding needs no `onboard` in the grant.
     pub force: bool,
 }
 

@@ -9,6 +9,7 @@ mod id_places;
 mod id_text;
 mod ids;
 mod job;
+mod onboardings;
 mod open;
 mod queue;
 mod reports;

@@ -11,7 +11,7 @@ use crate::config::{CONFIG_FILE, Environment, FileSettings};
 const LINKS_FOLDER: &str = ".arnsync";
 
 /// Where an environment keeps its links.
-pub(super) fn links_file(name: &EnvironmentName) -> RepoPath {
+pub fn links_file(name: &EnvironmentName) -> RepoPath {
     RepoPath::new(&format!("{LINKS_FOLDER}/{name}.yaml"))
         .expect("an environment's name is a safe file name")
 }

@@ -20,6 +20,6 @@ pub use environment::Workspace;
 pub use files::{Checkout, MARKED_EXTENSIONS};
 pub use gomplate::Gomplate;
 pub use index::{FileIds, IdIndex, Occurrence};
-pub use inputs::Inputs;
+pub use inputs::{Inputs, links_file};
 pub use project::{Project, files_in_clone};
 pub use walk::Entry;

@@ -236,3 +236,245 @@ fn an_output_map_that_renames_is_warned_of() {
             .contains("output-map")
     );
 }
+
+fn certificate(account: &str, region: &str) -> String {
+    format!("a: arn:aws:acm:{region}:{account}:certificate/0a1b2c3d-0001-4a5b-8c6d-7e8f9a0b1c2d\n")
+}
+
+/// Runs `init`, and makes sure that what it wrote owns every id and has no idle pattern.
+#[track_caller]
+fn init_owning_all(project: &Project) -> Outcome {
+    let outcome = project.run(&["init"]).exits(0);
+    let listed = project
+        .run(&["ids", "--offline", "--format", "json"])
+        .json();
+    for id in listed["ids"].as_array().unwrap() {
+        assert!(id["environment"].is_string(), "{id}\n{}", outcome.text());
+    }
+    let checked = project.run(&["check", "--offline"]).text();
+    assert!(!checked.contains("matches no file"), "{checked}");
+    outcome
+}
+
+#[test]
+fn a_folder_for_each_cluster_is_told_by_its_accounts() {
+    let project = unconfigured();
+    project.write("walrus/site/values.yaml", certificate(STAGING, REGION));
+    project.write("narwhal/site/values.yaml", certificate(PRODUCTION, REGION));
+    project.write("narwhal/extras/bot-prod.yaml", "replicas: 1");
+    let partners: String = (0..50)
+        .map(|n| format!("r{n}: arn:aws:iam::333333333333:role/r{n}\n"))
+        .collect();
+    project.write("narwhal/site/partners.yaml", partners);
+    project.write(
+        "narwhal/cluster.yaml",
+        format!("\u{feff}accountNumber: {PRODUCTION}\r\n"),
+    );
+    let outcome = init_owning_all(&project);
+    insta::assert_snapshot!(outcome.text());
+}
+
+#[test]
+fn a_single_cluster_owns_everything_but_other_tools_files() {
+    let project = unconfigured();
+    project.write("apps/kelp/values.yaml", certificate(STAGING, REGION));
+    project.write("apps/kelp/README.md.gotmpl", "{{ .Name }}");
+    project.write("apps/kelp/README.md", certificate(PRODUCTION, REGION));
+    project.run(&["init", "--print"]).exits(0).says(&[
+        "  default:\n    account: \"111111111111\"\n",
+        "Nobody owns 1 id, in 1 file",
+    ]);
+    project.run(&["init", "-e", "live"]).exits(0).says(&[
+        "path:\n  - \".\"\nexclude:\n  - apps/kelp/README.md.gotmpl\n  - \"**/*.md\"\n",
+        "  live:\n",
+    ]);
+}
+
+#[test]
+fn the_region_is_weighed() {
+    let pool = format!("arn:aws:resource-groups:eu-south-2:{STAGING}:group/macs");
+    let image = format!("{STAGING}.dkr.ecr.us-east-1.amazonaws.com/kelp:1");
+    let host = "kelp.c1a2b3c4d5e6.eu-north-1.rds.amazonaws.com";
+    for (file, text) in [
+        (
+            "a.yaml",
+            format!("region: eu-north-1\nmac:\n  region: eu-south-2\n  pool: {pool}"),
+        ),
+        ("a.yaml", format!("image: {image}\ndb: {host}")),
+        ("eu-north-1/a.yaml", format!("image: {image}")),
+        (
+            ".env",
+            format!("export AWS_REGION='eu-north-1'\r\nIMAGE={image}"),
+        ),
+        (
+            "a.yaml",
+            format!("env:\n  - name: AWS_REGION\n    value: eu-north-1\nimage: {image}"),
+        ),
+        (
+            "a.json",
+            format!("{{\"region\":\"eu-north-1\",\"image\":\"{image}\"}}"),
+        ),
+    ] {
+        let project = unconfigured();
+        project.write(&format!("clusters/prod/{file}"), text);
+        init_owning_all(&project).says(&["region: eu-north-1\n", "which outweighs"]);
+    }
+
+    let project = unconfigured();
+    let both = certificate(STAGING, REGION) + &certificate(STAGING, "us-east-1");
+    project.write("clusters/prod/a.yaml", both);
+    project
+        .run(&["init"])
+        .exits(1)
+        .says(&["the files disagree: eu-central-1 (ids in 1 file) and us-east-1"]);
+}
+
+#[test]
+fn argo_cd_and_flux_tell_which_cluster_gets_a_folder() {
+    let application = |cluster: &str, path: &str| {
+        format!(
+            "apiVersion: argoproj.io/v1alpha1\nkind: Application\n\
+             spec: {{destination: {{name: {cluster}}}, source: {{path: {path}}}}}\n"
+        )
+    };
+    let kustomization = |path: &str| {
+        format!(
+            "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nspec: {{path: ./{path}}}\n"
+        )
+    };
+    let argo = [
+        ("argocd/a.yaml", application("walrus", "apps/shop")),
+        ("argocd/b.yaml", application("narwhal", "apps/blog")),
+    ];
+    let flux = [
+        ("clusters/walrus/apps.yaml", kustomization("apps/shop")),
+        ("clusters/narwhal/apps.yaml", kustomization("apps/blog")),
+    ];
+    for manifests in [argo, flux] {
+        let project = unconfigured();
+        for (path, text) in manifests {
+            project.write(path, text);
+        }
+        project.write("apps/shop/a.yaml", certificate(STAGING, REGION));
+        project.write("apps/blog/a.yaml", certificate(PRODUCTION, REGION));
+        init_owning_all(&project).says(&[
+            "  narwhal:\n    account: \"222222222222\"\n    path:\n      - apps/blog\n",
+            "  walrus:\n    account: \"111111111111\"\n    path:\n      - apps/shop\n",
+        ]);
+    }
+}
+
+#[test]
+fn a_cluster_without_aws_is_left_out_until_a_flag_names_it() {
+    let project = unconfigured();
+    project.write("clusters/walrus/a.yaml", "group: sg-0a11b22c33d44e55f");
+    project.write("clusters/azure/a.yaml", "a: 1");
+    project.write(
+        "accounts.yaml",
+        format!("walrus: {{id: '{STAGING}', in: {REGION}}}"),
+    );
+    project
+        .run(&["init", "--print"])
+        .exits(0)
+        .says(&["no sign of AWS: `azure`", "from its row in accounts.yaml"]);
+    let account = format!("azure={PRODUCTION}");
+    project
+        .run(&["init", "--account", &account, "--region", REGION])
+        .exits(0)
+        .says(&["  azure:\n", "  walrus:\n"]);
+}
+
+#[test]
+fn helmfile_values_that_hold_ids_are_watched_but_never_rendered() {
+    let project = unconfigured();
+    project.write(
+        "clusters/walrus.yaml",
+        "releases:\n  - chart: a/b\n    values: [../config/walrus/a.yaml.gotmpl]\n",
+    );
+    project.write("config/walrus/a.yaml.gotmpl", certificate(STAGING, REGION));
+    init_owning_all(&project).says(&["include: []\n"]);
+    project.run(&["render"]).exits(0);
+    assert!(!project.has("config/walrus/a.yaml"));
+}
+
+#[test]
+fn helmfile_values_are_no_templates_even_without_exclude() {
+    for (helmfile, folder) in [
+        ("environments/staging/helmfile.yaml.gotmpl", "."),
+        ("helmfile.yaml", "environments/{{ .Environment.Name }}"),
+    ] {
+        let project = Project::new();
+        let values = format!("[{folder}/a.yaml.gotmpl, \"{folder}/b.yaml.gotmpl\"]");
+        project.write(helmfile, format!("releases:\r\n  - values: {values}\r\n"));
+        for (name, text) in [
+            ("a", "a: {{ requiredEnv \"A\" }}"),
+            ("b", "b: 2"),
+            ("c", "c: 3"),
+        ] {
+            project.write(&format!("environments/staging/{name}.yaml.gotmpl"), text);
+        }
+        project.run(&["render"]).exits(0).says(&["1 changed"]);
+        assert!(project.has("environments/staging/c.yaml"));
+    }
+}
+
+#[test]
+fn a_workflow_that_cannot_be_imported_names_the_cause() {
+    let project =
+        with_gomplate(|text| text.replace("staging: 111111111111", "staging: 11111111111"));
+    project.run(&["init"]).exits(1).says(&[
+        "`11111111111` is not an AWS account id: it has 11 digits",
+        ".github/helpers/envs.yaml:1:10",
+        "--account staging=ID",
+    ]);
+
+    let project = with_gomplate(|text| text.replace("dir environments/$", "dir environments/"));
+    project.run(&["init"]).exits(0).says(&[
+        "`{{ matrix.environment }}` lacks its `$`",
+        ".github/workflows/update.yaml:20:",
+    ]);
+    assert_eq!(project.read(".arnsync.yaml"), IMPORTED);
+
+    let project = with_gomplate(|text| text.replace("dir environments/", "dir envs/"));
+    let outcome = project.run(&["init"]).exits(0);
+    outcome.says(&["`envs/{environment}`, which matches no file"]);
+    assert!(!project.read(".arnsync.yaml").contains("envs/"));
+}
+
+#[test]
+fn a_path_that_matches_nothing_is_warned_of() {
+    let project = Project::new();
+    project.write("apps/staging/a.yaml", "a: 1");
+    project.write("apps/production/a.yaml", "a: 1");
+    project.write("infra/staging.tfvars", "a = 1");
+    let commands: [&[&str]; 3] = [&["plan"], &["check"], &["doctor"]];
+    for (path, warning) in [
+        (
+            "",
+            Some("`environments/staging` in the default `path` of `staging`"),
+        ),
+        (
+            "path: ['apps/{environment}', 'infra/{environment}.tfvars']",
+            None,
+        ),
+        (
+            "path: ['apps/{environment}', 'infar/{environment}.tfvars']",
+            Some(".arnsync.yaml:6"),
+        ),
+        (
+            "path: 'apps/*/values-{environment}.yaml'",
+            Some("matches no file"),
+        ),
+    ] {
+        project.configure(&format!("{AND_PRODUCTION}{path}"));
+        for command in commands {
+            let text = project.run(command).exits(0).text();
+            assert_eq!(
+                text.contains("matches no file"),
+                warning.is_some(),
+                "{text}"
+            );
+            assert_has(&text, warning.as_slice());
+        }
+    }
+}

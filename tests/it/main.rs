@@ -20,6 +20,7 @@ mod manners;
 mod markers;
 mod merge_queue;
 mod merging;
+mod onboarding;
 mod operating;
 mod other_tools;
 mod output;

@@ -8,6 +8,7 @@ use arnsync_sandbox::{CheckRun, Rules};
 use regex::Regex;
 
 use crate::harness::*;
+use crate::onboarding;
 
 const NOTES: [(&str, &str); 1] = [("notes.txt", "mine")];
 
@@ -255,4 +256,30 @@ fn a_formatters_quotes_open_no_pull_request() {
         .replace(&id, &format!("\"{id}\""));
     world.push([(WEB, formatted)]);
     assert_eq!(world.repo.branches(), ["main"]);
+}
+
+#[test]
+fn the_onboarding_pull_request() {
+    let stage = onboarding::unconfigured(onboarding::ONBOARD);
+    let gone = stage.staging.target_group("api");
+    let group = stage.production.security_group("edge").id();
+    let files = [
+        ("charts/api/values-staging.yaml", gone.id()),
+        ("charts/api/values-production.yaml", group.clone()),
+        ("charts/api/values-qa.yaml", group.clone()),
+        ("charts/api/values-dev.yaml", "1".to_owned()),
+        ("charts/api/values.yaml", group),
+    ];
+    let files = files.map(|(path, value)| (path, format!("a: {value}\n")));
+    stage.repo.commit("main", "Add another chart", files);
+    gone.recreate();
+    let aws = &stage.sandbox.aws;
+    let production = aws.role(&role(PRODUCTION)).trusting(false);
+    let world = stage.serve();
+    assert_pull("onboarding", &world, 1);
+
+    production.trusting(true).deny("DescribeSecurityGroups");
+    world.repo.delete_files("main", &["charts/api/values.yaml"]);
+    world.settle();
+    assert_pull("onboarding_with_a_denied_read", &world, 1);
 }

@@ -9,6 +9,7 @@ use crate::base::arn::{AccountId, Region};
 use crate::base::check_target::CheckTarget;
 use crate::base::names::RepoId;
 use crate::github::webhook::{Event, RepoEvent};
+use crate::proposal::Onboarding;
 use crate::server::engine::{Engine, stored_from};
 use crate::store::{Batch, Job, NewDispatch, Reason, Request};
 
@@ -142,6 +143,7 @@ async fn request_jobs(
                 .find(|environment| environment.branch == *branch);
             let job = owner
                 .map(|owner| Job::sync(repository, &owner.name))
+                .or_else(|| (*branch == Onboarding::branch()).then(|| Job::onboard(repository)))
                 .or_else(|| recorded.then(|| Job::tidy(repository, branch)));
             requests.extend(job.map(|job| job.because(Reason::PullRequest)));
         }

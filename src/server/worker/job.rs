@@ -10,7 +10,7 @@ use tracing::Span;
 
 use super::result::{RunResult, Workable, memory_of};
 use super::schedule::{self, Finality, QUIET_ATTEMPTS};
-use super::{check, discover, scan, sync, tidy};
+use super::{check, discover, onboard, scan, sync, tidy};
 use crate::base::failure::{self, Retry, Unreachable};
 use crate::server::engine::Engine;
 use crate::store::{Claim, Completion, Job, Lease, Reason, Task};
@@ -107,6 +107,7 @@ fn run(engine: &Engine, claim: &Claim) -> anyhow::Result<RunResult<Changes>> {
         Task::Check(target) => {
             check::run(engine, claim, repository()?, target)?.map(Changes::Check)
         }
+        Task::Onboard => onboard::run(engine, claim, repository()?),
         Task::Tidy(branch) => tidy::run(engine, claim, repository()?, branch)?,
     })
 }

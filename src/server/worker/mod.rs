@@ -6,6 +6,7 @@
 mod check;
 mod discover;
 mod job;
+mod onboard;
 mod pool;
 mod result;
 mod scan;

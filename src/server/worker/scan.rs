@@ -1,16 +1,17 @@
 //! Turns a scan into the runs that it calls for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use super::result::{RunResult, Workable, memory_of};
 use super::schedule::{self, Finality};
 use crate::base::check_target::CheckTarget;
 use crate::base::names::{EnvironmentName, PullNumber};
 use crate::config::CONFIG_FILE;
-use crate::flow::{self, Memory, RepoContext, Scan};
+use crate::flow::{self, Memory, RepoContext, Scan, Unconfigured};
 use crate::server::engine::Engine;
 use crate::store::{
-    Batch, Claim, ConfiguredEnvironment, Job, JobKind, LastRun, NewDispatch, NextRun,
+    Batch, Claim, ConfiguredEnvironment, Job, JobKind, LastRun, NewDispatch, NextRun, Reason,
 };
 
 pub struct ScanResult {
@@ -20,6 +21,10 @@ pub struct ScanResult {
     dispatches: Vec<NewDispatch>,
     /// The pull requests whose webhook was lost.
     unchecked: Vec<PullNumber>,
+    /// The branches of a repository that has no configuration.
+    unconfigured: Option<Unconfigured>,
+    /// Whether its grant says `onboard: true`.
+    is_to_onboard: bool,
 }
 
 pub fn run(
@@ -31,7 +36,14 @@ pub fn run(
     let dispatches = engine.runtime.block_on(reading)?;
     let mut memory = memory_of(claim);
     let mut unchecked = Vec::new();
+    let mut unconfigured = None;
     let mut error = None;
+    let is_to_onboard = repository.as_ref().is_ok_and(|repository| {
+        let grants = &engine.settings.grants;
+        let mut own = grants.of(&repository.name, repository.owner);
+        own.any(|grant| grant.onboard)
+    });
+    let started = Instant::now();
     let next = match repository {
         Ok(_) => schedule::refresh(&engine.settings),
         Err(_) => NextRun::OnRequest,
@@ -40,6 +52,10 @@ pub fn run(
         engine.with_context(claim, &repository, |context| {
             let scan = flow::scan(context, &mut memory)
                 .map_err(|cause| format!("{:#}", error.insert(cause)))?;
+            if scan.is_none() {
+                unconfigured = flow::unconfigured(context, started)
+                    .map_err(|cause| format!("{:#}", error.insert(cause)))?;
+            }
             // After an event, the pull request's own webhook is on its way.
             if let Some(scan) = scan.as_ref().filter(|_| claim.reason.is_routine()) {
                 unchecked = unchecked_pulls(context, scan, &mut memory);
@@ -51,6 +67,8 @@ pub fn run(
         scan,
         dispatches,
         unchecked,
+        unconfigured,
+        is_to_onboard,
     };
     Ok(RunResult {
         error,
@@ -87,6 +105,7 @@ impl ScanResult {
         if let Ok(scan) = &self.scan {
             store_environments(batch, claim, scan.as_ref()).await?;
         }
+        self.request_onboarding(batch, claim).await?;
         for number in &self.unchecked {
             batch
                 .request(&Job::check(repository, CheckTarget::Pull(*number)).because(claim.reason))
@@ -101,6 +120,30 @@ impl ScanResult {
                     targets.as_deref().map_err(String::as_str),
                 )
                 .await?;
+        }
+        Ok(())
+    }
+
+    /// Requests an onboarding run if the grant asks for a first one, or if there is news for a further one.
+    async fn request_onboarding(&self, batch: &mut Batch, claim: &Claim) -> anyhow::Result<()> {
+        let Some(unconfigured) = &self.unconfigured else {
+            return Ok(());
+        };
+        let job = Job::onboard(claim.job.repository);
+        let is_due = match batch.last_runs(job.repository).await?.remove(&job) {
+            // A run that failed saw nothing, and has its own next attempt.
+            Some(LastRun::Saw(seen)) if seen.is_empty() => !claim.reason.is_routine(),
+            // The grant may have changed while no server ran.
+            Some(LastRun::Saw(seen)) => {
+                seen != unconfigured.fingerprint
+                    || self.is_to_onboard && claim.reason == Reason::Startup
+            }
+            Some(LastRun::Running) => !claim.reason.is_routine(),
+            // The branch outlasts the database.
+            None => self.is_to_onboard || unconfigured.has_onboarding_branch,
+        };
+        if is_due {
+            batch.request(&job.because(claim.reason)).await?;
         }
         Ok(())
     }

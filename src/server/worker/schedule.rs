@@ -70,7 +70,7 @@ pub fn after_error(settings: &ServerSettings, claim: &Claim, error: &anyhow::Err
     match Retry::of(error) {
         Retry::After(wait) => NextRun::Retry(wait + Duration::from_millis(fastrand::u64(..500))),
         Retry::Soon if kind.recurs() || claim.attempts < MAX_ATTEMPTS => retry(settings, claim),
-        _ if kind == JobKind::Sync => slow_refresh(settings),
+        _ if matches!(kind, JobKind::Sync | JobKind::Onboard) => slow_refresh(settings),
         _ if kind.recurs() => refresh(settings),
         _ => NextRun::OnRequest,
     }

@@ -106,6 +106,15 @@ impl File {
         self.aside.is_none() && (self.ids > 0 || self.has_lookups || !self.accounts.is_empty())
     }
 
+    /// Whether it is more than documentation, test data or a workflow.
+    pub(super) fn may_be_deployed(&self) -> bool {
+        self.aside.is_none() && !self.path.as_str().starts_with(".github/")
+    }
+
+    pub fn has_something_to_watch(&self) -> bool {
+        self.may_be_deployed() && (self.ids > 0 || self.has_lookups)
+    }
+
     /// How many of its ids belong to one deployment, as images seldom do.
     pub(super) fn resources(&self) -> usize {
         match self.aside {

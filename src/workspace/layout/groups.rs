@@ -154,10 +154,7 @@ fn are_apart(one: &Group, other: &Group) -> bool {
 
 /// Whether the groups fail to describe the repository, so that it is better taken as one environment.
 pub(super) fn miss_the_ids(groups: &[Group], files: &[File]) -> bool {
-    let deployed = || {
-        let deployed = files.iter().filter(|file| file.aside.is_none());
-        deployed.filter(|file| !file.path.as_str().starts_with(".github/"))
-    };
+    let deployed = || files.iter().filter(|file| file.may_be_deployed());
     let in_aws: Vec<&Group> = groups.iter().filter(|group| group.uses_aws()).collect();
     let total: usize = deployed().map(File::resources).sum();
     let owned = in_aws.iter().flat_map(|group| group.files());
@@ -170,7 +167,7 @@ pub(super) fn miss_the_ids(groups: &[Group], files: &[File]) -> bool {
     match in_aws[..] {
         // Images alone do not speak against a folder of environments that is still to be filled.
         [] if is_listed => total > 0,
-        [] => deployed().any(|file| file.ids > 0 || file.has_lookups),
+        [] => files.iter().any(File::has_something_to_watch),
         // What no name owns can only be the sole environment's, unless it is another account's.
         [_] if groups.len() == 1 => {
             let everywhere = Tally::sum(deployed().map(|file| &file.accounts));

@@ -223,7 +223,9 @@ fn add_siblings(files: &[File], names: &mut Names) {
             // Beside a bare `prod.tf`, every other file would be a candidate.
             let is_telling = slot.is_folder || !slot.before.is_empty() || slot.is_settings_file();
             slots::may_name(slot.name)
-                && (has_new_account && is_telling || is_one_of_many || slots::is_less_usual(slot.name))
+                && (has_new_account && is_telling
+                    || is_one_of_many
+                    || slots::is_less_usual(slot.name))
         };
         let sibling = slots::slots(&file.path).into_iter().find(is_sibling);
         siblings.extend(sibling.map(|slot| (slot.name.to_owned(), Basis::Sibling)));
@@ -240,9 +242,11 @@ fn add_apart(files: &[File], names: &mut Names, mut stated: Names) {
         }
     }
     let groups = ownership::assign(files, &stated);
-    let with_account = groups
-        .into_iter()
-        .filter(|(_, members)| members.iter().any(|member| account_of(member.file).is_some()));
+    let with_account = groups.into_iter().filter(|(_, members)| {
+        members
+            .iter()
+            .any(|member| account_of(member.file).is_some())
+    });
     let apart: Vec<_> = with_account
         .filter_map(|(name, _)| Some((name.to_owned(), *stated.get(name)?)))
         .collect();

@@ -3,6 +3,7 @@
 mod dashboard;
 mod html;
 mod id_views;
+mod onboard;
 mod repositories;
 mod rules;
 mod search;
@@ -34,6 +35,10 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/runs", get(dashboard::runs))
         .route("/runs/{id}", get(dashboard::run))
         .route("/refresh", post(dashboard::refresh))
+        .route(
+            "/repositories/{owner}/{name}/onboard",
+            post(onboard::request),
+        )
         .route("/search", get(search::search))
         .route("/sign-in", get(session::ask).post(session::sign_in))
         .route("/sign-out", post(session::sign_out))
