@@ -21,12 +21,17 @@ pub struct RefusedRole {
 }
 
 impl RefusedRole {
-    /// Words a denied AssumeRole. `caller` is the process's own ARN, if AWS has told it.
+    /// How the wording begins.
+    pub const OPENING: &str = "cannot assume";
+
+    /// Words a denied AssumeRole. `caller` is the process's own ARN, if AWS has told it. Both ARNs come
+    /// first, so that they outlast a shortening of the text.
     pub(super) fn message(role: &RoleArn, failure: &Failure, caller: Option<&str>) -> String {
         let identity = caller.map_or_else(|| "this identity".to_owned(), principal);
         format!(
-            "cannot assume {role}: {failure}; the role must exist, and its trust policy must \
-             allow {identity} and any external id"
+            "{} {role} as {identity}: {failure}; the role must exist, and its trust policy must \
+             allow this identity and any external id",
+            Self::OPENING
         )
     }
 
@@ -34,8 +39,11 @@ impl RefusedRole {
     /// run's error, in a file's problem, or as the reason why ids went unchecked.
     pub fn find_in(text: &str) -> Option<Self> {
         static WORDING: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"cannot assume (arn:\S+): .*? trust policy must allow (arn:\S+) and any")
-                .unwrap()
+            Regex::new(&format!(
+                r"{} (arn:\S+) as (arn:\S+): ",
+                RefusedRole::OPENING
+            ))
+            .unwrap()
         });
         let (_, [role, identity]) = WORDING.captures(text)?.extract();
         Some(Self {

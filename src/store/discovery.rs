@@ -8,9 +8,9 @@ use sqlx::any::AnyRow;
 
 use super::database::{Batch, Store};
 use super::repositories::StoredRepository;
-use super::sql::{now, optional, parsed, sql, storable, time};
-use crate::base::names::{InstallationId, RepoId, RepoName};
-use crate::proposal::outcome::Status;
+use super::sql::{containing, json, now, optional, parsed, sql, storable, time};
+use crate::base::names::{EnvironmentName, InstallationId, RepoId, RepoName};
+use crate::proposal::outcome::{Outcome, Status};
 
 /// A repository that the App is installed on, but that no grant covers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +39,13 @@ pub struct RepositorySummary {
     /// One of its jobs is due or under way.
     pub busy: bool,
     pub environments: BTreeMap<Status, i64>,
+}
+
+/// How an environment's last run ended.
+pub struct LastOutcome {
+    pub repository: RepoId,
+    pub environment: EnvironmentName,
+    pub outcome: Outcome,
 }
 
 impl Batch {
@@ -106,6 +113,30 @@ impl Store {
             problem: optional(&row, "problem")?,
             awaited: row.try_get::<i64, _>("awaited")? > 0,
         })
+    }
+
+    /// Finds up to `limit` environments whose last outcome holds this text, and gives those outcomes.
+    pub async fn outcomes_mentioning(
+        &self,
+        text: &str,
+        limit: u32,
+    ) -> anyhow::Result<Vec<LastOutcome>> {
+        let query = sql!(
+            "SELECT repository, name, outcome FROM environments
+             WHERE LOWER(outcome) LIKE $1 ESCAPE '!'
+             ORDER BY repository, name LIMIT $2",
+            containing(text),
+            i64::from(limit),
+        );
+        let read = |row: &AnyRow| {
+            Ok(LastOutcome {
+                repository: RepoId(row.try_get("repository")?),
+                environment: parsed(row, "name")?,
+                outcome: json(row, "outcome")?,
+            })
+        };
+        let rows = query.fetch_all(&self.reader).await?;
+        rows.iter().map(read).collect()
     }
 
     /// Lists the repositories that have a grant, by name.

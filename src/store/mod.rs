@@ -20,7 +20,7 @@ mod sql;
 mod tests;
 
 pub use database::{Batch, Store};
-pub use discovery::{RepositorySummary, Ungranted};
+pub use discovery::{LastOutcome, RepositorySummary, Ungranted};
 pub use dispatches::{Dispatch, DispatchId, DispatchState, NewDispatch};
 pub use environments::{ConfiguredEnvironment, EnvironmentFilter, EnvironmentRow};
 pub use id_places::{IdCounts, IdPlace, places};

@@ -173,3 +173,17 @@ fn doctor_does_not_call_a_dead_id_ok() {
     let typo = project.run(&["doctor", "-e", "stagin"]).exits(1).text();
     assert_eq!(typo.matches(".arnsync.yaml:").count(), 1, "{typo}");
 }
+
+#[test]
+fn a_role_that_only_watching_needs_is_shown_as_refused_too() {
+    let stage = Stage::new("");
+    stage.repo.delete_files("main", &[WEB_TEMPLATE]);
+    let pasted = format!("arn: {}\n", stage.web.id());
+    stage.repo.commit("main", "Paste", [(WEB, pasted)]);
+    stage.sandbox.aws.role(&role(STAGING)).trusting(false);
+    let world = stage.serve();
+    assert_has(
+        &Visitor::operator(&world.server).reads("/repositories"),
+        &["identity is arn:aws:iam::999999999999:user/sandbox"],
+    );
+}

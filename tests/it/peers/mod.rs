@@ -3,7 +3,9 @@
 mod action;
 mod action_install;
 mod browser;
+mod chromium;
 mod examples;
+mod first_day;
 mod gitea;
 mod github;
 mod go;

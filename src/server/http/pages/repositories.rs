@@ -14,6 +14,7 @@ use super::html::{PageResponse, with_code};
 use super::session::Session;
 use super::trust::Refusals;
 use super::views;
+use crate::aws::RefusedRole;
 use crate::base::names::{RepoId, RepoName};
 use crate::base::text;
 use crate::proposal::markdown;
@@ -21,12 +22,12 @@ use crate::proposal::outcome::Status;
 use crate::server::engine::Engine;
 use crate::server::http::state::Shared;
 use crate::server::settings::{Grant, Grants, Wildcard};
-use crate::store::{EnvironmentFilter, Job, Reason, RepositorySummary, Ungranted};
+use crate::store::{Job, LastOutcome, Reason, RepositorySummary, Ungranted};
 
 /// Each of the page's two lists shows this many. The filter finds the others.
 const MAX_ROWS: usize = 200;
-/// This many failed environments are searched for a role that refused the server.
-const MAX_FAILED: u32 = 200;
+/// The roles that refuse the server are taken from this many environments.
+const MAX_REFUSED: u32 = 200;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -167,28 +168,28 @@ fn grant_row(grant: &Grant, summaries: &[RepositorySummary]) -> Value {
     })
 }
 
+async fn refused_environments(engine: &Engine) -> anyhow::Result<Vec<LastOutcome>> {
+    let store = &engine.store;
+    store
+        .outcomes_mentioning(RefusedRole::OPENING, MAX_REFUSED)
+        .await
+}
+
 async fn refusals(engine: &Engine, summaries: &[RepositorySummary]) -> anyhow::Result<Refusals> {
     let repositories: HashMap<RepoId, _> = summaries
         .iter()
         .map(|summary| (summary.repository.id, &summary.repository))
         .collect();
     let mut refusals = Refusals::default();
-    // An environment with a dead id keeps that status when its run fails.
-    for status in [Status::Failed, Status::Dead] {
-        let filter = EnvironmentFilter {
-            status: Some(status),
-            ..EnvironmentFilter::default()
-        };
-        for row in engine.store.environments(&filter, 0, MAX_FAILED).await? {
-            if let Some(repository) = repositories.get(&row.repository_id) {
-                refusals.add(&engine.settings.grants, repository, &row.outcome, None);
-            }
+    for found in refused_environments(engine).await? {
+        if let Some(repository) = repositories.get(&found.repository) {
+            refusals.add(&engine.settings.grants, repository, &found.outcome, None);
         }
     }
     Ok(refusals)
 }
 
-/// The button that asks GitHub now, for what a webhook would have told.
+/// The button that asks GitHub now for what a webhook would have told, and tries refused roles again.
 pub async fn look_again(
     State(server): Shared,
     session: Session,
@@ -197,11 +198,18 @@ pub async fn look_again(
 ) -> Result<PageResponse, PageResponse> {
     session.check_form(&headers, &form.form_token)?;
     let summaries = server.engine.store.repository_summaries().await?;
-    let scans = summaries
+    let mut jobs: Vec<Job> = summaries
         .iter()
         .filter(|summary| Standing::of(summary) != Standing::Served)
-        .map(|summary| Job::scan(summary.repository.id));
-    look(&server.engine, scans.collect()).await
+        .map(|summary| Job::scan(summary.repository.id))
+        .collect();
+    let refused = refused_environments(&server.engine).await?;
+    jobs.extend(
+        refused
+            .iter()
+            .map(|found| Job::sync(found.repository, &found.environment)),
+    );
+    look(&server.engine, jobs).await
 }
 
 /// Where GitHub sends the browser after an installation. What it adds to the address is not trusted.

@@ -1,0 +1,100 @@
+//! A new operator's first day in Chromium: from a fresh server to the first repair.
+
+use arnsync_sandbox::{DeliveryMode, Fault, Server, wait_for};
+use serde_json::json;
+
+use super::chromium::{Chromium, ENTER};
+use crate::harness::*;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Webhooks {
+    Arrive,
+    CannotArrive,
+}
+
+/// Goes through set-up, with a few wrong turns. Gives the API token.
+fn set_up(browser: &Chromium, stage: &Stage, server: &Server, webhooks: Webhooks) -> String {
+    browser.open(&server.logged("link").unwrap());
+    browser.keys("[name=organisation]", "acme");
+    browser.keys("[name=repositories]", "acme/shop.git");
+    browser.keys("[name=roles]", "arn:aws:iam::11111111111:role/arnsync");
+    browser.click(match webhooks {
+        Webhooks::Arrive => "[name=onboard]",
+        Webhooks::CannotArrive => "[name=no_webhooks]",
+    });
+    browser.click("#continue");
+    browser.inspect("setup-faults", "Write all 12 digits");
+    browser.value("document.querySelectorAll('textarea').forEach(field => field.value = '')");
+    browser.keys("[name=repositories]", "acme/shop");
+    browser.keys("[name=roles]", "arn:aws:iam::{account}:role/arnsync");
+    browser.click("#continue");
+    browser.sees("Create arnsync-acme on GitHub");
+    browser.click("#back");
+    browser.inspect("setup-again", "Did you already create the App");
+    browser.click("#continue");
+    browser.sees("Create arnsync-acme on GitHub");
+    browser.click("main button");
+    browser.sees("Create GitHub App");
+    browser.post("/back", json!({}));
+    browser.post("/refresh", json!({}));
+    browser.inspect("setup-confirm", "Create arnsync-acme on GitHub");
+
+    let conversion = "POST /app-manifests/{code}/conversions";
+    stage.sandbox.fail_next(1, conversion, Fault::Status(502));
+    browser.click("main button");
+    browser.click("body > form button");
+    browser.inspect("setup-unstored", "has not stored it");
+    browser.click("main button");
+    browser.sees("The App is ready");
+    browser.post("/refresh", json!({}));
+    browser.inspect("setup-done", "The App is ready");
+    let token = browser.value("document.getElementById('api-token').innerText");
+    token.as_str().unwrap().to_owned()
+}
+
+fn first_day(webhooks: Webhooks) {
+    let stage = Stage::new("").without_app();
+    let github = &stage.sandbox.github;
+    let pasted = format!("targetGroupARN: {}\n", stage.web.id());
+    let shop = github.create_repo("acme/shop", [(WEB, pasted)]);
+    github.uninstall("acme");
+    if webhooks == Webhooks::CannotArrive {
+        github.webhooks.set_mode(DeliveryMode::Drop);
+    }
+    let server = stage.start();
+    let browser = Chromium::start();
+    let token = set_up(&browser, &stage, &server, webhooks);
+    let has_hook = github.manifest().unwrap()["hook_attributes"].is_object();
+    assert_eq!(has_hook, webhooks == Webhooks::Arrive);
+
+    browser.click("a.button");
+    browser.keys("[name=token]", &format!("{token}{ENTER}"));
+    browser.inspect("no-repositories", "Install the App");
+    browser.click("#install");
+    browser.click("body > form button");
+    browser.inspect("repositories", "No configuration");
+    browser.sees("No grant");
+
+    let role = stage.sandbox.aws.role(&role(STAGING)).trusting(false);
+    shop.commit("main", "Configure", [config("")]);
+    browser.click("#look");
+    browser.inspect("repositories-refused", "does not let this server in");
+    role.trusting(true);
+    browser.click("#look");
+    wait_for("the role to work", || {
+        let text = browser.value("document.body.innerText");
+        (!text.as_str()?.contains("does not let this server in")).then_some(())
+    });
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn with_webhooks() {
+    first_day(Webhooks::Arrive);
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn without_webhooks() {
+    first_day(Webhooks::CannotArrive);
+}
