@@ -14,6 +14,7 @@ mod init;
 mod lookup;
 mod marker;
 mod plan;
+mod process;
 mod proposal;
 mod render;
 mod server;
@@ -24,13 +25,11 @@ mod workspace;
 use std::process::ExitCode;
 
 /// Runs the program with this process's arguments. Call it first thing in `main`: templates are rendered
-/// in a second process of the same executable, which comes through here too.
+/// and builds are started in further processes of the same executable, which come through here too.
 pub fn main() -> ExitCode {
-    if std::env::args_os()
-        .nth(1)
-        .is_some_and(|argument| argument == render::CHILD_ARGUMENT)
-    {
-        return render::serve_child();
+    match std::env::args_os().nth(1) {
+        Some(argument) if argument == render::CHILD_ARGUMENT => render::serve_child(),
+        Some(argument) if argument == process::CHILD_ARGUMENT => process::serve_child(),
+        _ => cli::run(),
     }
-    cli::run()
 }

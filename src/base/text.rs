@@ -43,7 +43,8 @@ pub fn glimpse(path: &Path) -> Glimpse {
     }
 }
 
-fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+/// Reads a file, but no more than one byte past [`MAX_FILE_BYTES`].
+pub fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
     // Room for most files, so that one read takes them whole.
     let mut bytes = Vec::with_capacity(4096);
     File::open(path)?

@@ -1,9 +1,16 @@
 //! One text that the rules read, and where it came from.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::Node;
 use crate::workspace::Occurrence;
 
+/// How Helm starts the line that names the template of the objects after it.
+pub const HELM_SOURCE: &str = "# Source: ";
+
+#[derive(Clone)]
 pub struct Document {
     pub path: RepoPath,
     /// Without a BOM, and with LF line ends.
@@ -19,8 +26,79 @@ pub struct Document {
 }
 
 /// Where a document's text came from, and so where a person has to fix a finding in it.
+#[derive(Clone)]
 pub enum Origin {
     /// The file at the document's own path.
     File,
     Template(RepoPath),
+    /// Helm, Kustomize or another tool. No file has the document's path.
+    Build(Rc<Built>),
+}
+
+/// What built manifests were made from.
+pub struct Built {
+    /// The file that stands for the build in messages.
+    pub entry: String,
+    /// The files that its values come from. An earlier one overrides a later one.
+    pub sources: Vec<RepoPath>,
+    /// Whether it came from `--manifests`. Its sources are then a guess.
+    pub is_stream: bool,
+    pub chart: Option<Chart>,
+}
+
+/// What is known about a Helm release.
+pub struct Chart {
+    /// The release's name, if `builds` does not give it. Objects that carry it may have other names in the cluster.
+    pub made_up_name: Option<String>,
+    pub namespace: Option<String>,
+    /// By the name that Helm gives each in its output.
+    pub templates: HashMap<String, ChartTemplate>,
+}
+
+pub struct ChartTemplate {
+    pub path: RepoPath,
+    pub text: String,
+}
+
+impl Document {
+    pub fn built(&self) -> Option<&Built> {
+        match &self.origin {
+            Origin::Build(built) => Some(built),
+            Origin::File | Origin::Template(_) => None,
+        }
+    }
+
+    pub fn is_built(&self) -> bool {
+        self.built().is_some()
+    }
+
+    /// Whether an object's name rests on a release's name that arnsync has made up.
+    #[allow(dead_code)]
+    pub fn is_made_up(&self, name: &str) -> bool {
+        let chart = self.built().and_then(|built| built.chart.as_ref());
+        let release = chart.and_then(|chart| chart.made_up_name.as_deref());
+        release.is_some_and(|release| name.contains(release))
+    }
+
+    /// The namespace of one of its objects, given what the object itself says.
+    pub fn namespace<'a>(&'a self, written: Option<&'a str>) -> Option<&'a str> {
+        match self.built().and_then(|built| built.chart.as_ref()) {
+            // Helm fills in `default` when it is not told, while the deployer will fill in another.
+            Some(chart) => written
+                .filter(|written| *written != "default" || chart.namespace.is_some())
+                .or(chart.namespace.as_deref()),
+            None => written,
+        }
+    }
+}
+
+impl Built {
+    /// The chart's template that gave a line of `output`.
+    pub fn template_at(&self, output: &str, line: usize) -> Option<&ChartTemplate> {
+        let before = output.lines().take(line);
+        let name = before
+            .filter_map(|line| line.strip_prefix(HELM_SOURCE))
+            .last()?;
+        self.chart.as_ref()?.templates.get(name)
+    }
 }

@@ -1,8 +1,10 @@
 //! An environment's documents in one state: as committed, or as arnsync would leave them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::rc::Rc;
 
-use super::document::{Document, Origin};
+use super::document::{Built, Document, Origin};
+use super::finding::Finding;
 use super::kubernetes::Object;
 use super::kubernetes::kustomize::{Overlays, is_kustomization};
 use crate::base::arn::Region;
@@ -30,13 +32,23 @@ const SETTINGS: [&str; 8] = [
 /// A file with none of these words holds no object that a rule reads.
 const KINDS: [&str; 4] = ["TargetGroupBinding", "Service", "Ingress", "Kustomization"];
 
+#[derive(Default)]
 pub(super) struct Documents {
     by_path: BTreeMap<RepoPath, Document>,
     pub overlays: Overlays,
     /// The ids that may come from a lookup with `region=`, and so are elsewhere on purpose.
     pub looked_up: HashSet<String>,
     /// Why a file was left out.
-    pub unreadable: BTreeSet<String>,
+    unreadable: BTreeSet<String>,
+    /// The files whose objects a build has taken the place of.
+    hidden: HashSet<RepoPath>,
+    /// What Flux still does to the objects that a build gives.
+    after_builds: Overlays,
+    /// The sources of the builds that have failed or were not run.
+    pub unbuilt: HashSet<String>,
+    pub failed_builds: Vec<Finding>,
+    /// The builds that were not run, by the reason.
+    pub skipped_builds: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Documents {
@@ -105,7 +117,77 @@ impl Documents {
             looked_up: looked_up(plan),
             by_path,
             unreadable,
+            ..Self::default()
         }
+    }
+
+    /// Adds a build's output, in place of the objects in its sources. `yaml` is `None` if it has failed.
+    pub fn add_built(
+        &mut self,
+        path: RepoPath,
+        text: String,
+        yaml: Option<Vec<Node>>,
+        built: Built,
+    ) {
+        self.hide_objects(built.sources.iter().cloned());
+        let document = Document {
+            path: path.clone(),
+            text,
+            origin: Origin::Build(Rc::new(built)),
+            owned: true,
+            is_data: true,
+            ids: Vec::new(),
+            yaml,
+        };
+        self.by_path.insert(path, document);
+    }
+
+    pub fn hide_objects(&mut self, files: impl Iterator<Item = RepoPath>) {
+        self.hidden.extend(files);
+    }
+
+    /// Works out what depends on all builds together.
+    pub fn finish_builds(&mut self, workspace: &Workspace) {
+        if !self.owned().any(Document::is_built) {
+            return;
+        }
+        let is_for_flux = |(path, document): &(&RepoPath, &Document)| {
+            !is_kustomization(path) && document.text.contains("kustomize.toolkit.fluxcd.io/v")
+        };
+        let flux = self.by_path.iter().filter(is_for_flux);
+        let flux = flux.map(|(path, document)| (path.clone(), document.clone()));
+        self.after_builds = Overlays::read(&flux.collect(), workspace);
+
+        let account = Some(&workspace.environment.account);
+        for built in self
+            .by_path
+            .values_mut()
+            .filter(|document| document.is_built())
+        {
+            let mut seen = HashSet::new();
+            built.ids = FileIds::scan(&built.path, &built.text, account).ids;
+            built.ids.retain(|id| seen.insert(id.id.clone()));
+        }
+    }
+
+    /// Whether a build's output stands in for this file's objects.
+    pub fn is_hidden(&self, document: &Document) -> bool {
+        self.hidden.contains(&document.path)
+    }
+
+    /// What was left out, and why. Each text completes "Not checked: ".
+    pub fn not_checked(&self) -> BTreeSet<String> {
+        self.not_built()
+            .chain(self.unreadable.iter().cloned())
+            .collect()
+    }
+
+    /// The builds that were not run, with one text for each reason.
+    pub fn not_built(&self) -> impl Iterator<Item = String> {
+        self.skipped_builds.iter().map(|(reason, entries)| {
+            let entries = text::quoted_list(&Vec::from_iter(entries));
+            format!("the build of {entries}, because {reason}")
+        })
     }
 
     /// Leaves only the ids that are new since `before`, and takes all ids from that.
@@ -126,9 +208,21 @@ impl Documents {
         self.by_path.values().filter(|document| document.owned)
     }
 
+    /// Every document that is a file, owned or not.
+    pub fn files(&self) -> impl Iterator<Item = &Document> {
+        self.by_path
+            .values()
+            .filter(|document| !document.is_built())
+    }
+
     pub fn objects(&self) -> Vec<Object<'_>> {
+        let overlays = |document: &Document| match document.built() {
+            Some(_) => &self.after_builds,
+            None => &self.overlays,
+        };
         self.owned()
-            .flat_map(|document| Object::all_in(document, &self.overlays))
+            .filter(|document| !self.is_hidden(document))
+            .flat_map(|document| Object::all_in(document, overlays(document)))
             .collect()
     }
 }

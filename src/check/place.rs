@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::builds::trace::Tracer;
 use super::document::Origin;
 use super::documents::Documents;
 use super::finding::{Finding, Findings, Level};
@@ -32,13 +33,14 @@ pub(super) fn locate(
     for (path, findings) in by_file(in_saved_files) {
         placed.add_in_place(findings, &placed.saved_text(&path));
     }
-    for (path, findings) in by_file(in_documents) {
+    let in_files = placed.out_of_builds(documents, in_documents);
+    for (path, findings) in by_file(in_files) {
         let Some(document) = documents.get(&path) else {
-            placed.add_in_place(findings, "");
+            placed.add_in_place(findings, &placed.saved_text(&path));
             continue;
         };
         match &document.origin {
-            Origin::File => placed.add_in_place(findings, &document.text),
+            Origin::File | Origin::Build(_) => placed.add_in_place(findings, &document.text),
             Origin::Template(template) => {
                 placed.add_at_template(findings, &document.text, template)
             }
@@ -77,6 +79,27 @@ impl Placed<'_> {
         let path = RepoPath::new(path).ok();
         let saved = path.and_then(|path| self.workspace.read(&path).ok().flatten());
         text::normalize(&saved.unwrap_or_default()).into_owned()
+    }
+
+    /// Moves the findings in built manifests to the files that those were made from.
+    fn out_of_builds(&self, documents: &Documents, findings: Vec<Finding>) -> Vec<Finding> {
+        let read = |source: &RepoPath| match documents.get(source.as_str()) {
+            Some(document) => document.text.clone(),
+            None => self.saved_text(source.as_str()),
+        };
+        let mut moved = Vec::new();
+        for (path, mut findings) in by_file(findings) {
+            if let Some(document) = documents.get(&path)
+                && let Some(built) = document.built()
+            {
+                let tracer = Tracer::new(document, built, read);
+                findings
+                    .iter_mut()
+                    .for_each(|finding| tracer.relocate(finding));
+            }
+            moved.extend(findings);
+        }
+        moved
     }
 
     fn add_in_place(&mut self, findings: Vec<Finding>, text: &str) {

@@ -1,5 +1,6 @@
 //! What is checked.
 
+use super::builds::BuildAccess;
 use super::neighbours::Neighbours;
 use crate::config::Config;
 use crate::workspace::Workspace;
@@ -10,4 +11,5 @@ pub struct Subject<'a> {
     pub config: &'a Config,
     pub workspace: &'a Workspace<'a>,
     pub neighbours: &'a Neighbours,
+    pub builds: BuildAccess<'a>,
 }

@@ -17,6 +17,7 @@ use crate::base::http::Http;
 use crate::base::interval::Interval;
 use crate::base::names::{RepoId, RepoName};
 use crate::base::web_url::WebUrl;
+use crate::check::BuildAccess;
 use crate::config::Environment;
 use crate::flow::{self, Configs, Force, RepoContext, SinglePass};
 use crate::git::{Caches, Location};
@@ -79,6 +80,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         caches: &Caches::new(folder.path().to_owned()),
         configs: &Configs::default(),
         aws: &answers,
+        builds: BuildAccess::Run,
         writes_checks: false,
         public_url: None,
     };

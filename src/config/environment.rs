@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use serde_json::Value;
 
+use super::builds::{self, BuildSetting, HelmSetting};
 use super::files::{FileSettings, PathEntry, Render, TEMPLATE_SUFFIXES};
-use super::raw::{self, AutoMerge, CONFIG_FILE, Deployer, ServiceController, SignCommits};
+use super::raw::{
+    self, AutoMerge, CONFIG_FILE, Deployer, OnReplace, ServiceController, SignCommits,
+};
 use super::rule::{Rule, RuleSetting};
 use super::watching::WatchSettings;
 use crate::base::arn::{AccountId, Region, RoleArn};
@@ -35,6 +38,7 @@ pub struct Environment {
     pub holds: Vec<Hold>,
     pub header: bool,
     pub base_branch: Option<BranchName>,
+    pub on_replace: OnReplace,
     pub deployer: Option<Deployer>,
     pub service_controller: Option<ServiceController>,
     pub checks: BTreeMap<Rule, RuleSetting>,
@@ -134,6 +138,7 @@ impl Environment {
                 .base_branch
                 .map(|base| values.parse("baseBranch", &base, str::parse))
                 .transpose()?,
+            on_replace: raw.on_replace,
             deployer: raw.deployer,
             service_controller: raw.service_controller,
             checks: raw.checks,
@@ -272,6 +277,7 @@ impl Values<'_> {
             renders: Vec::new(),
             inputs: self.patterns("inputs", &raw.inputs)?,
             shared: self.patterns("sharedPaths", &raw.shared_paths)?,
+            builds: self.builds(&raw.builds)?,
         };
         for render in &raw.render {
             let template = self.parse("render", &render.template, RepoPath::new)?;
@@ -297,6 +303,54 @@ impl Values<'_> {
             }
         };
         texts.iter().enumerate().map(entry).collect()
+    }
+
+    fn builds(&self, entries: &[raw::Build]) -> Result<Vec<BuildSetting>, Diagnostic> {
+        let nodes = self.node.get("builds").map_or(&[][..], Node::items);
+        let places = nodes.iter().chain(std::iter::repeat(self.key));
+        let entries = entries.iter().zip(places);
+        entries.map(|(raw, place)| self.build(raw, place)).collect()
+    }
+
+    fn build(&self, raw: &raw::Build, place: &Node) -> Result<BuildSetting, Diagnostic> {
+        let label = |text: &Option<String>| {
+            let text = text.as_ref();
+            text.map(|text| self.parse("builds", text, builds::label))
+                .transpose()
+        };
+        let values = raw.values.iter();
+        let values = values.map(|file| self.parse("builds", file, RepoPath::new));
+        let helm = HelmSetting {
+            values: values.collect::<Result<_, _>>()?,
+            releases: self.patterns("builds", &raw.releases)?,
+            name: label(&raw.name)?,
+            namespace: label(&raw.namespace)?,
+        };
+        let has_helm_keys = !(raw.values.is_empty() && raw.releases.is_empty())
+            || raw.name.is_some()
+            || raw.namespace.is_some();
+        let (folder, helm) = match (&raw.helm, &raw.kustomize) {
+            (Some(chart), None) => (chart, Some(helm)),
+            (None, Some(folder)) if !has_helm_keys => (folder, None),
+            (None, Some(_)) => {
+                let error = place.error(CONFIG_FILE, "a `kustomize` build takes no other key");
+                return Err(error.fix("remove the others, which are for `helm`"));
+            }
+            _ => {
+                let error = place.error(CONFIG_FILE, "a build needs either `helm` or `kustomize`");
+                return Err(error.fix("give each build an item of its own, with one of the two"));
+            }
+        };
+        let folders = if folder.contains("://") {
+            Patterns::default()
+        } else {
+            self.patterns("builds", std::slice::from_ref(folder))?
+        };
+        Ok(BuildSetting {
+            text: expand(folder, self.name, self.account),
+            folders,
+            helm,
+        })
     }
 
     fn watch(&self, raw: &raw::Settings) -> Result<WatchSettings, Diagnostic> {

@@ -1,10 +1,11 @@
 //! The settings that say which files an environment has. They need no account, region or pull request.
 
+use super::builds::BuildSetting;
 use crate::base::patterns::Patterns;
 use crate::base::repo_path::RepoPath;
 
 /// An output shares its owner with the template beside it.
-pub(super) const TEMPLATE_SUFFIXES: [&str; 2] = [".gotmpl", ".tera"];
+pub const TEMPLATE_SUFFIXES: [&str; 2] = [".gotmpl", ".tera"];
 
 #[derive(Clone, Debug, Default)]
 pub struct FileSettings {
@@ -19,6 +20,8 @@ pub struct FileSettings {
     pub inputs: Patterns,
     /// `sharedPaths`. These are inputs, but no environment owns them.
     pub shared: Patterns,
+    /// What these read is an input too.
+    pub builds: Vec<BuildSetting>,
 }
 
 /// One folder, file or glob of `path`, for telling whether it matches anything.

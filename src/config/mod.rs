@@ -1,5 +1,6 @@
 //! A repository's `.arnsync.yaml`.
 
+mod builds;
 mod environment;
 mod files;
 pub mod raw;
@@ -8,9 +9,10 @@ mod rule;
 pub mod schema;
 mod watching;
 
+pub use builds::{BuildSetting, HelmSetting, MAX_RELEASE_NAME};
 pub use environment::{Environment, Hold, PullRequestSettings};
-pub use files::{FileSettings, PathEntry};
-pub use raw::{AutoMerge, CONFIG_FILE, Cause, MergeMethod, Pasted, SignCommits};
+pub use files::{FileSettings, PathEntry, Render, TEMPLATE_SUFFIXES};
+pub use raw::{AutoMerge, CONFIG_FILE, Cause, MergeMethod, OnReplace, Pasted, SignCommits};
 pub use repository::Config;
 pub use rule::{Rule, RuleSetting};
 pub use watching::WatchSettings;

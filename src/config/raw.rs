@@ -56,6 +56,12 @@ pub struct Settings {
     pub header: Option<bool>,
     /// The branch that is read and that pull requests go to. Default: the default branch.
     pub base_branch: Option<String>,
+    /// The Helm charts and kustomizations whose output is checked.
+    #[serde(default)]
+    pub builds: Vec<Build>,
+    /// What a repair does about a TargetGroupBinding whose ARN it changes. Default: `warn`.
+    #[serde(default)]
+    pub on_replace: OnReplace,
     /// What applies the manifests; it sharpens the advice of checks.
     pub deployer: Option<Deployer>,
     /// What creates load balancers for Services; it sharpens the advice of checks.
@@ -90,6 +96,36 @@ pub struct FurtherAccount {
     /// The role to assume there; `{account}` is this account. Default: the environment's `role`, if
     /// that has `{account}` in it.
     pub role: Option<String>,
+}
+
+/// It has either `helm` or `kustomize`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Build {
+    /// A chart's folder in the repository, or a glob of such folders.
+    pub helm: Option<String>,
+    /// Values files for every release, in Helm's order.
+    #[serde(default)]
+    pub values: Vec<String>,
+    /// Values files or globs. Each file is one release, and is applied after `values`.
+    #[serde(default)]
+    pub releases: Vec<String>,
+    /// The releases' name. Default: what the first wildcard matched, or else the chart's folder.
+    pub name: Option<String>,
+    /// The releases' namespace. Default: unknown.
+    pub namespace: Option<String>,
+    /// A kustomization's folder, or a glob of such folders.
+    pub kustomize: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OnReplace {
+    /// The binding keeps its name, and the check says that the cluster will refuse the change.
+    #[default]
+    Warn,
+    /// The same commit gives the binding a new name.
+    Rename,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

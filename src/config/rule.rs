@@ -53,6 +53,7 @@ rules! {
     OutputStale "output-stale"
     LookupWaiting "lookup-waiting"
     RenderFailed "render-failed"
+    BuildFailed "build-failed"
     ConfigInvalid "config-invalid"
 }
 

@@ -106,12 +106,8 @@ impl PullRequestWriter<'_> {
             self.observed.closed = self.repo.github.closed_pulls(self.branch)?;
         }
         let earlier = &self.observed.closed;
-        Ok(proposal::auto_merge_blocker(
-            settings,
-            desired.plan,
-            changes,
-            earlier,
-        ))
+        let blocker = proposal::auto_merge_blocker(settings, desired.plan, changes, earlier);
+        Ok(blocker.or(desired.rollout.doubt.map(str::to_owned)))
     }
 
     /// Brings auto-merge in line with the settings, the check and the `blocker`.

@@ -2,7 +2,7 @@
 
 use crate::base::clock;
 use crate::base::diagnostic::Diagnostic;
-use crate::check::{self, Findings, Neighbours, Reader, Subject};
+use crate::check::{self, BuildAccess, Findings, Neighbours, Reader, Subject};
 use crate::config::{Config, Environment};
 use crate::git::BaseRevision;
 use crate::lookup::{Inventory, Source};
@@ -23,6 +23,8 @@ pub enum AwsAccess<'a> {
 pub(super) trait Change {
     /// The configuration that the check runs under.
     fn config(&self) -> &Config;
+
+    fn builds(&self) -> BuildAccess<'_>;
 
     /// Gives `work` an environment's files as they will be after the change.
     fn after<T>(
@@ -100,6 +102,7 @@ pub(super) fn environment(
             config: change.config(),
             workspace,
             neighbours,
+            builds: change.builds(),
         };
         change.before(environment, |base| {
             check::revision(subject, base, inventory, &mut reader, clock::today())
@@ -124,6 +127,7 @@ pub struct CheckedClone {
 pub fn check_clone<'a>(
     project: &Project,
     base: Option<&str>,
+    builds: BuildAccess,
     aws: impl Fn(&Environment) -> anyhow::Result<AwsAccess<'a>> + Sync,
     on_checked: impl Fn() + Sync,
 ) -> anyhow::Result<CheckedClone> {
@@ -131,7 +135,11 @@ pub fn check_clone<'a>(
         Some(revision) => BaseRevision::open(&project.root, revision, &project.config)?,
         None => None,
     };
-    let change = WorkingTree { project, base };
+    let change = WorkingTree {
+        project,
+        base,
+        builds,
+    };
     let chosen: Vec<&Environment> = project.environments.iter().collect();
     let all: Vec<&Environment> = project.config.environments().collect();
     let neighbours = neighbours(&change, &chosen, &all);
@@ -165,6 +173,23 @@ pub fn check_clone<'a>(
     })
 }
 
+/// Finds what the next recreation of their target groups would break in the chosen environments of a working tree.
+pub fn rehearse_recreation(project: &Project) -> anyhow::Result<Findings> {
+    let results = project.each(|environment| {
+        let subject = Subject {
+            config: &project.config,
+            workspace: &project.workspace(environment)?,
+            neighbours: &Neighbours::default(),
+            builds: BuildAccess::Run,
+        };
+        Ok(check::rehearse(subject, clock::today()))
+    });
+    let parts = results
+        .into_iter()
+        .map(|(_, result)| result.or_else(as_finding));
+    Ok(Findings::merge(parts.collect::<anyhow::Result<Vec<_>>>()?))
+}
+
 /// Turns an error that has a line into a finding, which reaches that line in every output format.
 pub fn as_finding(error: anyhow::Error) -> anyhow::Result<Findings> {
     match error.downcast::<Diagnostic>()? {
@@ -177,11 +202,16 @@ pub fn as_finding(error: anyhow::Error) -> anyhow::Result<Findings> {
 struct WorkingTree<'a> {
     project: &'a Project,
     base: Option<BaseRevision>,
+    builds: BuildAccess<'a>,
 }
 
 impl Change for WorkingTree<'_> {
     fn config(&self) -> &Config {
         &self.project.config
+    }
+
+    fn builds(&self) -> BuildAccess<'_> {
+        self.builds
     }
 
     fn after<T>(

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::{Raced, TryAgain, Unreachable};
 use crate::base::names::RepoId;
+use crate::check::BuildAccess;
 use crate::config::{Config, Environment};
 use crate::git::{Cache, Caches, Remote};
 use crate::github::{Repository, TokenUse};
@@ -29,6 +30,7 @@ pub struct RepoContext<'a> {
     pub caches: &'a Caches,
     pub configs: &'a Configs,
     pub aws: &'a dyn Sources,
+    pub builds: BuildAccess<'a>,
     /// Whether to write check runs, which only an App can do.
     pub writes_checks: bool,
     /// The server's address, for links.

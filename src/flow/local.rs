@@ -14,7 +14,7 @@ use crate::adopt::{self, Survey};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::{clock, files};
-use crate::check::{self, Neighbours, Reader, Subject};
+use crate::check::{self, BuildAccess, Neighbours, Reader, Subject};
 use crate::config::Environment;
 use crate::lookup::Inventory;
 use crate::plan::{self, Plan, Report};
@@ -146,6 +146,7 @@ fn read_inventory(
         config: &project.config,
         workspace: &project.workspace(environment)?,
         neighbours: &Neighbours::default(),
+        builds: BuildAccess::Run,
     };
     let (plan, _) = check::revision(subject, None, &mut inventory, &mut reader, clock::today())?;
     reader.failure().map_or(Ok(()), Err)?;

@@ -26,7 +26,7 @@ mod tidy;
 mod writer;
 
 pub use answers::{Answers, RoleUse};
-pub use check::{AwsAccess, CheckedClone, as_finding, check_clone};
+pub use check::{AwsAccess, CheckedClone, as_finding, check_clone, rehearse_recreation};
 pub use context::{Configs, RepoContext, Sources};
 pub use ids::{IdList, ListedId, list_ids};
 pub use memory::{Force, Memory};

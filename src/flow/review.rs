@@ -9,7 +9,7 @@ use crate::base::check_target::CheckTarget;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::Retry;
 use crate::base::names::{CommitId, EnvironmentName};
-use crate::check::{Findings, Level};
+use crate::check::{BuildAccess, Findings, Level};
 use crate::config::{CONFIG_FILE, Config, Environment, Rule};
 use crate::git::Cache;
 use crate::github::{Conclusion, Review};
@@ -286,6 +286,7 @@ impl<'a> Reviewer<'a> {
             cache: self.cache,
             scratch: self.scratch,
             config,
+            builds: self.repo.builds,
             before,
             after,
         })
@@ -369,6 +370,7 @@ struct Merge<'a> {
     /// What its worktrees' names start with.
     scratch: &'a str,
     config: &'a Config,
+    builds: BuildAccess<'a>,
     before: CommitId,
     after: CommitId,
 }
@@ -376,6 +378,10 @@ struct Merge<'a> {
 impl Change for Merge<'_> {
     fn config(&self) -> &Config {
         self.config
+    }
+
+    fn builds(&self) -> BuildAccess<'_> {
+        self.builds
     }
 
     fn after<T>(

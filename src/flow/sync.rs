@@ -18,7 +18,7 @@ use crate::base::failure::{Raced, Retry};
 use crate::base::names::{BranchName, EnvironmentName};
 use crate::base::text;
 use crate::base::threads::side_by_side;
-use crate::check::{self, Findings, Neighbours, Subject};
+use crate::check::{self, CheckedProposal, Neighbours, Subject};
 use crate::config::{Config, Environment};
 use crate::git::Cache;
 use crate::lookup::{Inventory, Part};
@@ -164,7 +164,7 @@ impl<'a> Run<'a> {
             }
             Ok(())
         };
-        let (plan, findings) = self
+        let (plan, checked) = self
             .plan(cache, config, environment, base, leave_out_declined)
             .inspect_err(|_| self.honour_without_plan(cache, &snapshot, branch, base))?;
         self.synced.unsettled = plan.files.iter().any(|file| file.may_pass());
@@ -177,7 +177,7 @@ impl<'a> Run<'a> {
             environment,
             base,
             &plan,
-            &findings,
+            &checked,
             &declined,
             &observed,
         )?;
@@ -283,7 +283,7 @@ impl<'a> Run<'a> {
         environment: &Environment,
         base: Tip,
         narrow: impl FnOnce(&mut Plan) -> anyhow::Result<()>,
-    ) -> anyhow::Result<(Plan, Findings)> {
+    ) -> anyhow::Result<(Plan, CheckedProposal)> {
         let mut source = self.repo.aws.open(environment)?;
         let mut inventory = Inventory::of(environment);
         let unread = inventory.clone();
@@ -340,18 +340,20 @@ impl<'a> Run<'a> {
             config,
             workspace: &workspace,
             neighbours: &Neighbours::default(),
+            builds: self.repo.builds,
         };
         let mut reader = check::Reader::new(&mut *source);
-        let findings = check::proposal(subject, &plan, &mut inventory, &mut reader)?;
+        let checked = check::proposal(subject, &plan, &mut inventory, &mut reader)?;
         reader.failure().map_or(Ok(()), Err)?;
-        self.synced.outcome.findings = findings
+        self.synced.outcome.findings = checked
+            .findings
             .findings
             .iter()
             .take(MAX_KEPT_FINDINGS)
             .cloned()
             .collect();
         self.end_stage("Rules");
-        Ok((plan, findings))
+        Ok((plan, checked))
     }
 
     fn writer<'w>(

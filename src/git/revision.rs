@@ -1,7 +1,7 @@
 //! The revision that `--base` names, read from the repository's history into a temporary folder.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -95,7 +95,7 @@ impl BaseRevision {
         }) else {
             return Ok(None);
         };
-        export.write(&inputs)?;
+        export.write(&Trees(&export.repository).with_builds(self.tree, inputs)?)?;
         drop(tree);
         Ok(Some(export))
     }
@@ -130,7 +130,8 @@ impl Export<'_> {
                     let mode = selected.handle.mode.cast_unsigned();
                     fs::set_permissions(&path, fs::Permissions::from_mode(mode))?;
                 }
-                Entry::Link => {}
+                // A link to itself leads nowhere, and still shows that something stands here.
+                Entry::Link => symlink(selected.path.file_name(), path)?,
             }
         }
         Ok(())

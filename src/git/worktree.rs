@@ -12,6 +12,7 @@ use super::cache::remove;
 use super::{Cache, Tree};
 use crate::base::names::CommitId;
 use crate::base::repo_path::RepoPath;
+use crate::base::text;
 use crate::config::Environment;
 use crate::workspace::walk::{self, Folders, Selected, WholeFolders};
 use crate::workspace::{Checkout, Entry, Inputs};
@@ -42,20 +43,34 @@ impl Folders for Trees<'_> {
         });
         Ok(children.collect())
     }
+
+    fn text(&self, file: &Object) -> Option<String> {
+        let (size, _) = self.0.odb().ok()?.read_header(file.id).ok()?;
+        let blob = (size <= text::MAX_FILE_BYTES).then(|| self.0.find_blob(file.id))?;
+        text::decode(blob.ok()?.content().to_vec(), "").ok()
+    }
+}
+
+impl Object {
+    fn folder(id: Oid) -> Self {
+        let mode = FileMode::Tree.into();
+        Self { id, mode }
+    }
 }
 
 impl Trees<'_> {
+    /// Adds what the builds in this tree read to the inputs.
+    pub fn with_builds<'i>(&self, tree: Oid, inputs: Inputs<'i>) -> anyhow::Result<Inputs<'i>> {
+        inputs.with_builds(self, &Object::folder(tree))
+    }
+
     fn select(
         &self,
         tree: Oid,
         inputs: &Inputs,
         whole_folders: WholeFolders,
     ) -> anyhow::Result<Vec<Selected<Object>>> {
-        let root = Object {
-            id: tree,
-            mode: FileMode::Tree.into(),
-        };
-        walk::select(self, &root, inputs, whole_folders)
+        walk::select(self, &Object::folder(tree), inputs, whole_folders)
     }
 
     /// Every input in a tree, for copying to disk. Inputs past a limit are refused.
@@ -138,10 +153,19 @@ impl Worktree<'_> {
 impl Cache<'_> {
     /// A tree of the environment's inputs alone. Its id changes exactly when one of them does.
     pub fn inputs(&self, commit: &CommitId, environment: &Environment) -> anyhow::Result<Tree> {
-        let inputs = Inputs::new(environment, |name| self.read(commit, name))?;
+        let inputs = self.input_paths(commit, environment)?;
         let trees = Trees(&self.repository);
         let selected = trees.select(self.tree(commit)?.0, &inputs, WholeFolders::TakeUnopened)?;
         Ok(Tree(trees.write(&selected)?))
+    }
+
+    fn input_paths<'e>(
+        &self,
+        commit: &CommitId,
+        environment: &'e Environment,
+    ) -> anyhow::Result<Inputs<'e>> {
+        let inputs = Inputs::new(environment, |name| self.read(commit, name))?;
+        Trees(&self.repository).with_builds(self.tree(commit)?.0, inputs)
     }
 
     /// Checks out the environment's inputs at `commit`. One run at a time may use a `name`, which is an
@@ -163,7 +187,7 @@ impl Cache<'_> {
         let new = worktree.find_tree(inputs.0)?;
         if old.id() != new.id() {
             // Inputs past the limits are refused before anything is written.
-            let patterns = Inputs::new(environment, |name| self.read(commit, name))?;
+            let patterns = self.input_paths(commit, environment)?;
             Trees(&self.repository).to_copy(new.id(), &patterns)?;
         }
         // Always in full: a file that went missing here would be taken for a template that was deleted.

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use super::draft::{Draft, Wanted};
 use super::targets::Target;
-use super::{format, header};
+use super::{format, header, rename};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::base::threads::side_by_side;
+use crate::config::OnReplace;
 use crate::lookup::{Inventory, Query};
 use crate::render::{Job, Rendered, Scope};
 use crate::workspace::{Gomplate, Workspace};
@@ -163,7 +164,12 @@ fn compare(
     let saved = target.saved(workspace);
     let committed = saved.committed.as_deref();
     let named_template = committed.and_then(|committed| header::template_in(path, committed));
-    let content = header::content(path, rendered);
+    let mut content = header::content(path, rendered);
+    if let Some(committed) = committed
+        && workspace.environment.on_replace == OnReplace::Rename
+    {
+        content = rename::keep_names(path, committed, &content);
+    }
     if content.trim().is_empty() {
         return Ok(named_template.map_or(Wanted::Untouched, |_| Wanted::Removed));
     }

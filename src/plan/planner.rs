@@ -7,7 +7,7 @@ use super::links::{self, Repair};
 use super::model::Plan;
 use super::outputs::{Render, Renderer};
 use super::targets::{self, Origin, Target};
-use super::{builder, combine, skipped};
+use super::{builder, combine, rename, skipped};
 use crate::base::threads::side_by_side;
 use crate::lookup::{self, Gaps, Inventory, Source};
 use crate::render;
@@ -52,8 +52,10 @@ pub(super) fn plan_with(
     })?;
     let drafted = targets.into_iter().zip(drafts);
     let files = builder::build(workspace, &renderer, inventory, today, drafted)?;
+    let mut files = combine::files(linked.files, files);
+    rename::apply(workspace, &mut files);
     Ok(Plan {
-        files: combine::files(linked.files, files),
+        files,
         warnings: [
             workspace.unmatched_paths(),
             skipped::warnings(workspace),

@@ -8,10 +8,9 @@ use serde_json::json;
 use super::auto_merge::data_replacements;
 use super::declines::{DeclinedPart, Omissions};
 use crate::base::text;
-use crate::check::Finding;
-use crate::check::Findings;
-use crate::config::{Cause, Environment, Rule};
-use crate::lookup::{Kind, Shape};
+use crate::check::{Finding, Findings, Rollout, is_refused_update};
+use crate::config::{Cause, Environment};
+use crate::lookup::Shape;
 use crate::plan::{Change, FilePlan, Plan};
 use crate::proposal::markdown;
 
@@ -22,6 +21,7 @@ const FILES_IN_A_ROW: usize = 5;
 /// What a body says beyond the plan.
 pub struct Description<'a> {
     pub findings: &'a Findings,
+    pub rollout: &'a Rollout,
     /// Files that keep their proposed text because they are now in trouble.
     pub carried: &'a [String],
     pub omissions: &'a Omissions,
@@ -157,16 +157,15 @@ pub fn describe(
         .findings
         .findings
         .iter()
-        .partition(|finding| finding.rule == Rule::TgbImmutableChange);
+        .partition(|finding| is_refused_update(finding));
     let [immutable, findings] = [immutable, findings].map(|findings| {
         findings
             .into_iter()
             .map(Finding::in_a_line)
             .collect::<Vec<_>>()
     });
-    let rebinds = rows
-        .iter()
-        .any(|row| row.old.and_then(Shape::of) == Kind::TargetGroup.shape(None));
+    let unknown = Vec::from_iter(&description.rollout.unknown);
+    let not_checked = Vec::from_iter(&description.rollout.not_built);
     let dead_dropped = plan.proposed().map(|(file, change)| {
         change
             .dropped
@@ -216,7 +215,9 @@ pub fn describe(
             "dropped": markdown::first(&dropped, most),
             "undone": markdown::first(&undone, most),
             "warnings": markdown::first(&warnings, most),
-            "rebinds": rebinds,
+            "replaced": markdown::first(&description.rollout.replaced, most),
+            "unknown": markdown::first(&unknown, most),
+            "not_checked": markdown::first(&not_checked, most),
             "replaced_data": replaced_data,
             "immutable": markdown::first(&immutable, most),
             "findings": markdown::first(&findings, most),

@@ -5,14 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::thread;
 use std::time::Instant;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::Resource;
 use serde::Deserialize;
 
 use super::files::Files;
@@ -21,10 +21,14 @@ use super::lookups::Lookups;
 use super::{go, limits, tera};
 use crate::base::repo_path::RepoPath;
 use crate::lookup::{Inventory, Query};
+use crate::process::{self, Access};
 use crate::workspace::gomplate::Gomplate;
 
 /// The first argument with which this program becomes the renderer.
 pub const CHILD_ARGUMENT: &str = "__render";
+
+/// The second argument of a renderer that needs no files.
+pub(super) const WITHOUT_FILES: &str = "--without-files";
 
 /// Address space that is no heap: the program itself, and what the allocator merely reserves.
 const OTHER_ADDRESS_SPACE: u64 = 512 << 20;
@@ -102,7 +106,7 @@ fn serve() -> io::Result<()> {
         // passed, so this leaves the next template at least its share.
         let seconds = started.elapsed().as_secs() + 1 + limits::CPU_TIME.as_secs();
         if seconds > allowed {
-            limit(Resource::Cpu, seconds)?;
+            process::set_limit(Resource::Cpu, seconds)?;
             allowed = seconds;
         }
         let Some(rendered) = results.next() else {
@@ -116,23 +120,20 @@ fn serve() -> io::Result<()> {
     }
 }
 
-/// Limits the memory of this process, so that a template cannot take the machine down.
+/// Limits this process's memory, and lets it read only its own folder.
 fn confine() -> io::Result<()> {
-    limit(Resource::Core, 0)?;
-    // macOS refuses these limits, and does not enforce them.
+    let memory = limits::MEMORY + limits::STACK as u64;
+    process::limit_memory(memory)?;
     if cfg!(target_os = "linux") {
-        let memory = limits::MEMORY + limits::STACK as u64;
-        limit(Resource::Data, memory)?;
         // For kernels that count only `brk` as data, such as gVisor.
-        limit(Resource::As, memory + OTHER_ADDRESS_SPACE)?;
-        // On a machine with less memory than that, this process should be the one to go.
-        let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+        process::set_limit(Resource::As, memory + OTHER_ADDRESS_SPACE)?;
     }
+    let mut access = Access::default();
+    let own_folder = [Path::new(".")];
+    if !std::env::args_os().any(|argument| argument == WITHOUT_FILES) {
+        access.read = &own_folder;
+    }
+    // Templates have no function that reaches further, so they may also run where the kernel cannot help.
+    let _ = process::confine(&access);
     Ok(())
-}
-
-fn limit(resource: Resource, wanted: u64) -> io::Result<()> {
-    let maximum = getrlimit(resource).maximum;
-    let current = Some(maximum.map_or(wanted, |maximum| maximum.min(wanted)));
-    Ok(setrlimit(resource, Rlimit { current, maximum })?)
 }

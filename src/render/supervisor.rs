@@ -1,9 +1,9 @@
 //! Starts the renderer, collects its results, and replaces it when a template ends it.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Instant;
@@ -11,11 +11,12 @@ use std::time::Instant;
 use anyhow::Context;
 use rustix::process::Signal;
 
-use super::child::CHILD_ARGUMENT;
+use super::child::{CHILD_ARGUMENT, WITHOUT_FILES};
 use super::error::TemplateError;
 use super::job::{Job, Rendered, Snippet, Task};
 use super::limits;
 use crate::base::diagnostic::Diagnostic;
+use crate::process;
 
 /// How much of a failed child's standard error is read to tell why it failed.
 const MAX_STDERR_BYTES: u64 = 2000;
@@ -29,7 +30,7 @@ pub fn render(job: &Job) -> anyhow::Result<Vec<Rendered>> {
     while let templates @ [first, ..] = &job.templates[batch.results.len()..] {
         let task = Task::Job(Job { templates, ..*job });
         let reason = batch
-            .run_child(job.root, &task, templates.len())
+            .run_child(Some(job.root), &task, templates.len())
             .context(NO_CHILD)?;
         let unfinished = &job.templates[batch.results.len()..];
         let failed = match (&reason, unfinished.first()) {
@@ -61,9 +62,7 @@ pub fn snippet(
         context: context.clone(),
     });
     let mut batch = Batch::new();
-    let reason = batch
-        .run_child(Path::new("/"), &task, 1)
-        .context(NO_CHILD)?;
+    let reason = batch.run_child(None, &task, 1).context(NO_CHILD)?;
     let rendered = batch.results.pop().unwrap_or_else(|| reason.report(file));
     Ok(rendered.text.map_err(|error| {
         // Its lines are the setting's, not the file's.
@@ -100,7 +99,7 @@ impl Batch {
     /// Takes results until the child ends. The answer matters only if some are missing.
     fn run_child(
         &mut self,
-        root: &Path,
+        root: Option<&Path>,
         task: &Task<Job>,
         expected: usize,
     ) -> io::Result<ExitReason> {
@@ -148,23 +147,14 @@ impl Batch {
     }
 }
 
-fn spawn(root: &Path) -> io::Result<Child> {
-    // This path still works after an upgrade has replaced the file.
-    let program = match Path::new("/proc/self/exe") {
-        own if own.exists() => PathBuf::from(own),
-        _ => std::env::current_exe()?,
+/// Starts a renderer that can read the files below `root`, or none.
+fn spawn(root: Option<&Path>) -> io::Result<Child> {
+    let mut command = process::own_command(CHILD_ARGUMENT)?;
+    match root {
+        Some(root) => command.current_dir(root),
+        None => command.current_dir("/").arg(WITHOUT_FILES),
     };
-    Command::new(program)
-        .arg0("arnsync")
-        .arg(CHILD_ARGUMENT)
-        .current_dir(root)
-        .env_clear()
-        // Ctrl-C lets the server finish its runs, so it must not end their renderers.
-        .process_group(0)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
+    command.spawn()
 }
 
 /// Why a child ended before it had rendered everything.

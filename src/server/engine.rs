@@ -73,6 +73,7 @@ impl Engine {
             caches: &self.caches,
             configs: &self.configs,
             aws: &aws,
+            builds: aws.builds(),
             writes_checks: true,
             public_url: self.settings.public_url.as_ref().map(|url| url.0.as_str()),
         })

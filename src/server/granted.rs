@@ -8,6 +8,7 @@ use super::settings::Grants;
 use crate::aws::{Access, Aws, Identity, Reader};
 use crate::base::arn::RoleArn;
 use crate::base::failure::NeedsPerson;
+use crate::check::BuildAccess;
 use crate::config::Environment;
 use crate::flow::Sources;
 use crate::lookup::Source;
@@ -36,6 +37,16 @@ impl GrantedAws<'_> {
             region: environment.region.clone(),
             identity: self.identity(role)?,
         })
+    }
+
+    /// Whether a grant lets the repository's builds run.
+    pub fn builds(&self) -> BuildAccess<'static> {
+        let mut grants = self.grants.of(&self.repository.name, self.repository.owner);
+        if grants.any(|grant| grant.builds) {
+            BuildAccess::Run
+        } else {
+            BuildAccess::NotGranted
+        }
     }
 
     /// The role as a grant allows it.

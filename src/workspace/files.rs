@@ -6,6 +6,7 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::builds::{self, Build};
 use super::foreign;
 use super::gomplate::Gomplate;
 use super::inputs::Inputs;
@@ -74,6 +75,7 @@ impl<'a> Files<'a> {
             Ok(is_regular.then(|| text::read(&path, name)).transpose()?)
         })?;
         let root = checkout.root().to_owned();
+        let inputs = inputs.with_builds(&Disk::default(), &root)?;
         let disk = Disk::default();
         let selected = walk::select(&disk, &root, &inputs, WholeFolders::Open)?;
         let entries = walk::flatten(selected).map(|selected| (selected.path, selected.entry));
@@ -101,6 +103,20 @@ impl<'a> Files<'a> {
 
     pub fn gomplate(&self) -> &Gomplate {
         &self.inputs.gomplate
+    }
+
+    pub fn builds(&self) -> &[Build] {
+        &self.inputs.builds
+    }
+
+    /// The inputs at and below a path.
+    pub fn entries_at(&self, path: &str) -> impl Iterator<Item = (&RepoPath, Entry)> {
+        let inside = builds::child(path, "");
+        let bounds = (Bound::Included(inside.as_str()), Bound::Unbounded);
+        let below = self.entries.range::<str, _>(bounds);
+        let below = below.take_while(move |(path, _)| path.as_str().starts_with(&inside));
+        let entries = self.entries.get_key_value(path).into_iter().chain(below);
+        entries.map(|(path, entry)| (path, *entry))
     }
 
     /// What stands at a path among the inputs.

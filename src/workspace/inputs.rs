@@ -1,5 +1,10 @@
 //! An environment's inputs: what is checked out, what templates can read, and what a push must touch.
 
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
+use super::builds::{self, Build};
+use super::folders::Folders;
 use super::gomplate::Gomplate;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::EnvironmentName;
@@ -23,6 +28,9 @@ pub struct Inputs<'a> {
     pub(super) gomplate: Gomplate,
     /// The configuration files, and what gomplate's names.
     configuration: Patterns,
+    pub(super) builds: Vec<Build>,
+    /// The files and folders that the builds read. There may be thousands, which is too many for patterns.
+    read_by_builds: BTreeSet<String>,
 }
 
 impl<'a> Inputs<'a> {
@@ -71,24 +79,59 @@ impl<'a> Inputs<'a> {
             settings,
             gomplate,
             configuration,
+            builds: Vec::new(),
+            read_by_builds: BTreeSet::new(),
         })
     }
 
+    /// Adds what the environment's builds read, which only the files below `root` can tell.
+    pub fn with_builds<F: Folders>(
+        mut self,
+        folders: &F,
+        root: &F::Handle,
+    ) -> anyhow::Result<Self> {
+        self.builds = builds::find(folders, root, self.settings)?;
+        let reads = self.builds.iter().flat_map(|build| &build.reads);
+        self.read_by_builds = reads.cloned().collect();
+        Ok(self)
+    }
+
+    /// How much of a folder the builds read. For a file that they read, it is all.
+    fn reach_of_builds(&self, path: &str) -> Reach {
+        if self.read_by_builds.is_empty() {
+            return Reach::Nothing;
+        }
+        let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        let mut outer = folders.chain(["", path]);
+        if outer.any(|outer| self.read_by_builds.contains(outer)) {
+            return Reach::All;
+        }
+        let inside = builds::child(path, "");
+        let bounds = (Bound::Included(inside.as_str()), Bound::Unbounded);
+        match self.read_by_builds.range::<str, _>(bounds).next() {
+            Some(read) if read.starts_with(&inside) => Reach::Some,
+            _ => Reach::Nothing,
+        }
+    }
+
     pub fn contains(&self, file: &str) -> bool {
-        self.settings.owns(file) || self.patterns().any(|patterns| patterns.matches(file))
+        self.settings.owns(file)
+            || self.patterns().any(|patterns| patterns.matches(file))
+            || self.reach_of_builds(file) == Reach::All
     }
 
     /// How much of a folder can be inputs.
     pub(super) fn reach(&self, folder: &str) -> Reach {
         self.patterns()
             .map(|patterns| patterns.reach(folder))
-            .max()
-            .unwrap_or(Reach::Nothing)
+            .fold(self.reach_of_builds(folder), Reach::max)
     }
 
     /// Whether something that is not a folder matters: it is an input, or stands where a folder of inputs should.
     pub(super) fn keeps(&self, file: &str) -> bool {
-        self.contains(file) || self.patterns().any(|patterns| patterns.leads_through(file))
+        self.contains(file)
+            || self.patterns().any(|patterns| patterns.leads_through(file))
+            || self.reach_of_builds(file) == Reach::Some
     }
 
     /// The refusal for inputs that are past a limit, such as `100000 files`.

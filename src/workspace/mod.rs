@@ -1,10 +1,12 @@
 //! Which files belong to an environment, and what each of them is: a template, an output or a plain file.
 //! The index of the ids in those files is here too.
 
+pub mod builds;
 mod comments;
 pub mod directive;
 mod environment;
 mod files;
+mod folders;
 mod foreign;
 pub mod gomplate;
 pub mod helmfile;

@@ -7,40 +7,22 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
+use super::folders::MAX_DEPTH;
+pub(super) use super::folders::SKIPPED;
+pub use super::folders::{Entry, Folders};
 use super::foreign::ATTRIBUTES_FILE;
 use super::helmfile;
 use super::inputs::Inputs;
 use crate::base::patterns::Reach;
 use crate::base::repo_path::RepoPath;
+use crate::base::text;
 
 /// The most files that one environment's inputs may hold.
 const MAX_FILES: usize = 100_000;
 /// The most folders that one walk opens. A small git pack can name the same folders without end.
 const MAX_FOLDERS: usize = 2 * MAX_FILES;
-const MAX_DEPTH: usize = 64;
 /// The most bytes that one copy of the inputs out of git may write.
 const MAX_COPIED_BYTES: usize = 1 << 30;
-
-/// Folders that tools fill and git never holds.
-pub(super) const SKIPPED: [&str; 2] = [".git", ".terraform"];
-
-/// What stands at a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entry {
-    File,
-    Folder,
-    /// A symbolic link, a submodule or a device. It is never followed.
-    Link,
-}
-
-/// Something that holds folders and files.
-pub trait Folders {
-    /// What it takes to open a folder or read a file: a path, or a git object.
-    type Handle;
-
-    /// What stands directly in a folder. Names that are not UTF-8 are left out.
-    fn list(&self, folder: &Self::Handle) -> anyhow::Result<Vec<(String, Entry, Self::Handle)>>;
-}
 
 /// The file system.
 #[derive(Default)]
@@ -72,6 +54,10 @@ impl Folders for Disk {
             }
         }
         Ok(children)
+    }
+
+    fn text(&self, file: &PathBuf) -> Option<String> {
+        text::read(file, "").ok()
     }
 }
 

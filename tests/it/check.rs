@@ -32,7 +32,7 @@ fn deployed(settings: &str) -> Project {
     project
 }
 
-fn commit(project: &Project) {
+pub fn commit(project: &Project) {
     let repository = Repository::init(project.root()).unwrap();
     let mut index = repository.index().unwrap();
     index.add_all(["*"], IndexAddOption::DEFAULT, None).unwrap();
@@ -50,7 +50,7 @@ fn commit(project: &Project) {
 
 /// `level rule file:line` for each finding.
 #[track_caller]
-fn findings(project: &Project, arguments: &[&str], code: i32) -> Vec<String> {
+pub fn findings(project: &Project, arguments: &[&str], code: i32) -> Vec<String> {
     let checked = project
         .run(&[&["check", "--format", "json"], arguments].concat())
         .exits(code)

@@ -15,7 +15,7 @@ const ALL: [&str; 4] = [
     "privatelink-terraform",
 ];
 
-fn copy(example: &str) -> Project {
+pub fn copy(example: &str) -> Project {
     let project = Project::new();
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("examples")

@@ -8,7 +8,7 @@ use regex::Regex;
 /// From the bottom up. A module may import from the rows before its own.
 const LAYERS: &[&[&str]] = &[
     &["base"],
-    &["config"],
+    &["config", "process"],
     &["catalog"],
     &["lookup"],
     &["workspace"],

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod api;
+mod builds;
 mod check;
 mod commands;
 mod crashes;
@@ -27,6 +28,7 @@ mod output;
 mod ownership;
 mod peers;
 mod refusals;
+mod renaming;
 mod repositories;
 mod reviews;
 mod searching;

@@ -4,7 +4,8 @@ use arnsync_sandbox::{Phase, Rules};
 
 use crate::harness::*;
 
-const AUTO_MERGE: &str = "pullRequest: {autoMerge: {}}\n";
+/// The first line vouches for the ARN in `web.yaml`, which stands in no binding.
+const AUTO_MERGE: &str = "checks: {tgb-immutable-change: off}\npullRequest: {autoMerge: {}}\n";
 
 fn needs_approval() -> Rules {
     Rules {

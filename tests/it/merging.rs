@@ -4,7 +4,9 @@ use arnsync_sandbox::{Change, MergeMethod, Phase, Rules};
 
 use crate::harness::*;
 
-const AUTO_MERGE: &str = "pullRequest: {autoMerge: {maxFiles: 1}}\n";
+/// The first line vouches for the ARN in `web.yaml`, which stands in no binding.
+const AUTO_MERGE: &str =
+    "checks: {tgb-immutable-change: off}\npullRequest: {autoMerge: {maxFiles: 1}}\n";
 
 /// In sync, with a base that needs an approval, so that auto-merge has something to wait for.
 fn guarded() -> World {

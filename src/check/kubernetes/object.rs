@@ -96,7 +96,7 @@ impl<'a> Object<'a> {
             api_version,
             kind,
             name,
-            namespace: text(&["metadata", "namespace"]),
+            namespace: document.namespace(text(&["metadata", "namespace"])),
             whole: !(is_fragment || has_tag || will_change),
         })
     }

@@ -8,7 +8,7 @@ use crate::config::Rule;
 use crate::config::raw::{Deployer, ServiceController};
 use crate::lookup::{Kind, Part, Resource};
 
-pub(super) const HASH_THE_NAME: &str =
+const HASH_THE_NAME: &str =
     "put the target group's `hash` in `metadata.name`, so that a new ARN makes a new binding";
 
 /// Warns of an API version that is not known. It is no error, since a newer controller may serve it.

@@ -3,19 +3,21 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use super::binding::HASH_THE_NAME;
 use super::pass::Pass;
 use super::schema;
 use super::target_group::{elsewhere, fact};
 use crate::base::arn::Arn;
 use crate::base::diagnostic::Diagnostic;
+use crate::check::cluster::Cluster;
 use crate::check::documents::Documents;
 use crate::check::finding::{Finding, Level};
 use crate::check::kubernetes::{Binding, Field, Flavour, Owner, Service, by_identity};
 use crate::check::live::{Seen, is_id};
+use crate::check::remedy;
 use crate::config::Rule;
 use crate::config::raw::Deployer;
 use crate::lookup::{self, Kind, Part};
+use crate::plan;
 
 /// Reports the updates of a binding that Kubernetes or the controller will refuse.
 pub(super) fn updated_bindings(pass: &mut Pass) {
@@ -35,7 +37,7 @@ pub(super) fn updated_bindings(pass: &mut Pass) {
             .and_modify(|only| *only = None)
             .or_insert(Some(binding));
     }
-    // Kustomize can put a hash into a name from another file.
+    // Kustomize can put a hash into a name from another file. A build shows whether it does.
     let hashes = LazyCell::new(|| hashes_in(after.documents));
 
     for binding in &after.bindings {
@@ -57,13 +59,14 @@ pub(super) fn updated_bindings(pass: &mut Pass) {
             }
         };
         let is_renamed_elsewhere = arn.is_some_and(|arn| {
-            earlier.arn().map(Field::text) != Some(arn)
+            !binding.object.document.is_built()
+                && earlier.arn().map(Field::text) != Some(arn)
                 && hashes.contains(lookup::arn_hash(arn).as_str())
         });
         if !is_renamed_elsewhere && was_admitted(pass, earlier) {
             // Another folder may also mean another namespace.
             let has_moved = earlier.object.identity() != binding.object.identity();
-            let finding = immutable(pass, earlier, binding);
+            let finding = immutable(pass, before, earlier, binding);
             pass.findings
                 .extend(finding.map(|finding| finding.warning_if(has_moved)));
         }
@@ -125,7 +128,12 @@ fn was_admitted(pass: &Pass, binding: &Binding) -> bool {
 }
 
 /// The finding for an update that changes an immutable field, if it does.
-fn immutable(pass: &Pass, before: &Binding, after: &Binding) -> Option<Finding> {
+fn immutable(
+    pass: &Pass,
+    deployed: &Cluster,
+    before: &Binding,
+    after: &Binding,
+) -> Option<Finding> {
     let deployer = pass.environment.deployer;
     let under = |wanted| deployer.is_none_or(|deployer| deployer == wanted);
     // Argo CD reads the option from the live object too.
@@ -183,7 +191,12 @@ fn immutable(pass: &Pass, before: &Binding, after: &Binding) -> Option<Finding> 
         ),
     };
     let (verb, fix) = match (field, key) {
-        (Some(_), "targetGroupARN") => ("changes", format!("{HASH_THE_NAME}{or_else}")),
+        (Some(arn), "targetGroupARN") => {
+            let lasting = remedy::for_binding(before, deployed, pass.environment);
+            let name = plan::name_for(object.name, arn.text());
+            let once = format!("or name it `{name}`, after the target group's `hash`");
+            ("changes", format!("{lasting}; {once}{or_else}"))
+        }
         (Some(_), _) => (
             "changes",
             "delete the binding in one change, and add it back in the next".to_owned(),

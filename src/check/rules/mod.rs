@@ -4,6 +4,7 @@
 //! function in [`CHECKS`], and describe the rule in `docs/rules.md`.
 
 mod addresses;
+mod beside_arn;
 mod binding;
 mod changes;
 mod duplicates;
@@ -45,6 +46,8 @@ const CHECKS: &[Check] = &[
     Check::Environment(changes::updated_bindings),
     Check::Environment(changes::removed_bindings),
     Check::Service(changes::updated_service),
+    Check::Environment(beside_arn::facts),
+    Check::Environment(beside_arn::claim_repeated_ids),
     // This goes last, since it passes over the ids that the others have claimed.
     Check::Environment(ids::check),
 ];

@@ -139,6 +139,7 @@ fn check_with(settings: &str, base: Option<Files>, head: Files, mut aws: Aws) ->
         config: &config,
         workspace: &workspace,
         neighbours: &neighbours,
+        builds: super::BuildAccess::Run,
     };
     let today = jiff::civil::date(2026, 1, 1);
     super::revision(

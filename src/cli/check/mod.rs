@@ -1,6 +1,7 @@
 //! `arnsync check`.
 
 mod formats;
+mod manifests;
 
 use std::path::Path;
 
@@ -11,10 +12,11 @@ use super::exit::Exit;
 use super::output;
 use super::project::ProjectArgs;
 use crate::base::text;
-use crate::check::{Findings, manual, sarif};
+use crate::check::{BuildAccess, Findings, manual, sarif};
 use crate::config::{Environment, Rule};
 use crate::flow::{self, AwsAccess, CheckedClone};
 use crate::workspace::Project;
+use manifests::ManifestArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,6 +30,11 @@ pub struct Args {
     /// Compare with the commit at which HEAD left this revision; its findings fail nothing
     #[arg(long, value_name = "REV")]
     base: Option<String>,
+    #[command(flatten)]
+    manifests: ManifestArgs,
+    /// Pretend that every target group is recreated, and report where the repair would not deploy
+    #[arg(long, conflicts_with_all = ["base", "manifests", "inventory"])]
+    rehearse: bool,
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -94,6 +101,16 @@ fn explain(id: &str) -> anyhow::Result<Exit> {
 }
 
 fn check(args: &Args, project: &Project) -> anyhow::Result<CheckedClone> {
+    if args.rehearse {
+        return Ok(CheckedClone {
+            findings: flow::rehearse_recreation(project)?,
+            failures: Vec::new(),
+        });
+    }
+    let manifests = args.manifests.read(project)?;
+    let builds = manifests
+        .as_ref()
+        .map_or(BuildAccess::Run, BuildAccess::Given);
     let answers = (!args.offline).then(|| args.answers.open()).transpose()?;
     let aws = |environment: &Environment| {
         let Some(answers) = &answers else {
@@ -104,7 +121,9 @@ fn check(args: &Args, project: &Project) -> anyhow::Result<CheckedClone> {
         Ok(AwsAccess::Full(inventory, source))
     };
     let progress = output::progress("Checking environments", project.environments.len());
-    flow::check_clone(project, args.base.as_deref(), aws, || progress.inc(1))
+    flow::check_clone(project, args.base.as_deref(), builds, aws, || {
+        progress.inc(1)
+    })
 }
 
 /// GitHub takes paths from the top of the work tree, and the configuration may be in a folder of it.

@@ -10,7 +10,7 @@ use super::context::RepoContext;
 use super::observe::Observed;
 use super::snapshot::Tip;
 use crate::base::text;
-use crate::check::Findings;
+use crate::check::{CheckedProposal, Findings, Rollout};
 use crate::config::{CONFIG_FILE, Environment};
 use crate::git::{Cache, Edit, MergeSides, Tree};
 use crate::plan::Plan;
@@ -27,6 +27,7 @@ pub(super) struct DesiredBranch<'a> {
     pub base: Tip<'a>,
     pub plan: &'a Plan,
     pub findings: &'a Findings,
+    pub rollout: &'a Rollout,
     pub declined: &'a Declined,
     pub edits: Vec<Edit>,
     /// The tree to commit, and its change set. `None` if the base needs no change.
@@ -50,7 +51,7 @@ impl<'a> DesiredBranch<'a> {
         environment: &'a Environment,
         base: Tip<'a>,
         plan: &'a Plan,
-        findings: &'a Findings,
+        checked: &'a CheckedProposal,
         declined: &'a Declined,
         observed: &Observed,
     ) -> anyhow::Result<Self> {
@@ -58,7 +59,8 @@ impl<'a> DesiredBranch<'a> {
             environment,
             base,
             plan,
-            findings,
+            findings: &checked.findings,
+            rollout: &checked.rollout,
             declined,
             edits: edits(cache, base.1, plan)?,
             wanted: None,
@@ -213,6 +215,7 @@ impl<'a> DesiredBranch<'a> {
             &Description {
                 carried: &self.carried,
                 findings: self.findings,
+                rollout: self.rollout,
                 omissions: &self.declined.omissions,
                 remarks: &remarks,
             },

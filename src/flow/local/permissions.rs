@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::base::clock;
 use crate::base::diagnostic::Diagnostic;
 use crate::catalog::{Function, Kind};
-use crate::check::{self, Neighbours, Subject};
+use crate::check::{self, BuildAccess, Neighbours, Subject};
 use crate::config::{Environment, Pasted};
 use crate::lookup::{Inventory, Need, Part, Query, Read, Source};
 use crate::plan::{self, State};
@@ -80,6 +80,7 @@ pub fn permissions(
             config: &project.config,
             workspace: &workspace,
             neighbours: &Neighbours::default(),
+            builds: BuildAccess::Run,
         };
         let mut reader = check::Reader::new(&mut recorder);
         check::revision(subject, None, &mut inventory, &mut reader, clock::today())?;

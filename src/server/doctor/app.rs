@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::anyhow;
 
+use super::builds;
 use super::examination::{Examination, Verdict};
 use crate::base::failure::NeedsPerson;
 use crate::base::text;
@@ -210,6 +211,7 @@ fn check_repository(
         caches: &Caches::new(folder.path().to_owned()),
         configs: &Configs::default(),
         aws: &granted,
+        builds: granted.builds(),
         writes_checks: false,
         public_url: None,
     };
@@ -222,6 +224,12 @@ fn check_repository(
     let Some(scan) = examination.step(name, scan, |_| format!("{CONFIG_FILE} is valid")) else {
         return Ok(Vec::new());
     };
+    builds::examine(
+        examination,
+        name,
+        scan.config.environments(),
+        context.builds,
+    );
     let mut configured = Vec::new();
     for environment in scan.config.environments() {
         let environment_name = environment.name.to_string();

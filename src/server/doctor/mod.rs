@@ -2,11 +2,13 @@
 //! nothing to GitHub or AWS.
 
 mod app;
+mod builds;
 mod examination;
 
 use std::path::Path;
 
 use crate::base::failure::NeedsPerson;
+use crate::check::BuildAccess;
 use crate::config::CONFIG_FILE;
 use crate::flow::{Answers, RoleUse, local};
 use crate::server::settings::{self, ServerSettings, SetupFile};
@@ -86,6 +88,12 @@ fn examine_checkout(examination: &Examination, options: &Options) -> anyhow::Res
     let Some(project) = examination.step(CONFIG_FILE, project, |_| "it is valid".to_owned()) else {
         return Ok(());
     };
+    builds::examine(
+        examination,
+        "",
+        project.environments.iter(),
+        BuildAccess::Run,
+    );
     let answers = Answers::live(options.role_use)?;
     let plans = project.each(|environment| local::plan_and_watch(&project, &answers, environment));
     for (environment, plan) in plans {

@@ -23,6 +23,9 @@ environments:
 /// Turns [`CONFIG`] into one with two environments.
 pub const AND_PRODUCTION: &str = "  production: { account: \"222222222222\" }\n";
 
+/// Vouches for ARNs that change outside any binding, as in [`template`]. They do not merge by themselves otherwise.
+pub const NO_BINDINGS: &str = "checks: {tgb-immutable-change: off}\n";
+
 pub fn role(account: &str) -> String {
     format!("arn:aws:iam::{account}:role/arnsync")
 }

@@ -57,7 +57,9 @@ fn our_requests_and_the_sandboxs_replies_fit_githubs_description() {
             ..Rules::default()
         },
     );
-    world.push([config("pullRequest: {autoMerge: {}}\n")]);
+    world.push([config(&format!(
+        "{NO_BINDINGS}pullRequest: {{autoMerge: {{}}}}\n"
+    ))]);
     world.merge(1);
     world.web.recreate();
     assert_eq!(world.refresh()["action"], "merged");

@@ -1,5 +1,7 @@
 //! `tgb-schema` against a real API server that holds the controller's own CRD.
 
+mod replacing;
+
 use std::fs;
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};

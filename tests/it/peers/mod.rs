@@ -3,7 +3,9 @@
 mod action;
 mod action_install;
 mod browser;
+mod builds;
 mod chromium;
+mod confinement;
 mod examples;
 mod first_day;
 mod gitea;

@@ -62,7 +62,7 @@ impl Simulation {
     /// Starts a server on a repository with a merge queue and auto-merge. An even seed signs its commits.
     pub fn start(seed: u64) -> Self {
         let settings = format!(
-            "{AND_PRODUCTION}pullRequest: {{signCommits: {}, autoMerge: {{causes: [recreated, edited, new]}}}}\n",
+            "{AND_PRODUCTION}{NO_BINDINGS}pullRequest: {{signCommits: {}, autoMerge: {{causes: [recreated, edited, new]}}}}\n",
             seed.is_multiple_of(2)
         );
         let stage = Stage::new(&settings)

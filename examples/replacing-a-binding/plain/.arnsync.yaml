@@ -1,0 +1,6 @@
+region: eu-central-1
+role: arn:aws:iam::{account}:role/arnsync
+deployer: argocd
+onReplace: rename
+environments:
+  staging: { account: "111111111111" }

@@ -1,0 +1,9 @@
+//! Child processes that work on a repository's files, and what the kernel keeps them from doing.
+
+mod confine;
+#[cfg(target_os = "linux")]
+mod kernel;
+mod program;
+
+pub use confine::{Access, confine, limit_memory, set_limit};
+pub use program::{CHILD_ARGUMENT, Ended, Program, own_command, serve_child};

@@ -1,0 +1,28 @@
+//! A directory and a git tree, as one kind of thing that holds folders and files.
+
+/// How deep folders may be nested.
+pub(super) const MAX_DEPTH: usize = 64;
+
+/// Folders that tools fill and git never holds.
+pub(super) const SKIPPED: [&str; 2] = [".git", ".terraform"];
+
+/// What stands at a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    File,
+    Folder,
+    /// A symbolic link, a submodule or a device. It is never followed.
+    Link,
+}
+
+/// Something that holds folders and files.
+pub trait Folders {
+    /// What it takes to open a folder or read a file: a path, or a git object.
+    type Handle;
+
+    /// What stands directly in a folder. Names that are not UTF-8 are left out.
+    fn list(&self, folder: &Self::Handle) -> anyhow::Result<Vec<(String, Entry, Self::Handle)>>;
+
+    /// A regular file's text, if it can be read.
+    fn text(&self, file: &Self::Handle) -> Option<String>;
+}
