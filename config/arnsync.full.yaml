@@ -20,6 +20,15 @@ ignoreIds: ["arn:aws:iam::*:role/partner-*"]
 vars: { team: platform }
 header: true
 
+builds:
+  - helm: charts/service
+    values: [charts/common.yaml]
+    releases: charts/apps/*/values-{environment}.yaml
+  - helm: charts/gateway
+    name: gateway
+    namespace: edge
+  - kustomize: environments/{environment}
+onReplace: rename
 deployer: argocd
 serviceController: load-balancer-controller
 checks:

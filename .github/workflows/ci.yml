@@ -47,6 +47,13 @@ jobs:
         with:
           persist-credentials: false
       - run: docker build --tag arnsync .
+      - name: The image runs both kinds of build, confined
+        run: |
+          for shape in helm kustomize; do
+            docker run --rm --read-only --cap-drop ALL --tmpfs /tmp --workdir /repo \
+              --volume "$PWD/examples/replacing-a-binding/$shape:/repo:ro" arnsync check --rehearse >rehearsal.txt
+            test "$(cat rehearsal.txt)" = "no findings"
+          done
       - name: Start it as the Helm chart would
         run: |
           docker run --detach --name arnsync --read-only --cap-drop ALL --tmpfs /tmp --volume data:/data \
