@@ -21,6 +21,7 @@ mod shape;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod trust;
 
 pub use call::{Call, Context, Protocol, Rate, Scope, Service};
 pub use endpoint::Destination;
@@ -36,3 +37,4 @@ pub use spec::{
     ElbCall, Item, List, NameRule, Pick, Picking, Purpose, Reader, Search, Selector, TagLayout,
     Tags,
 };
+pub use trust::{Trust, TrustedSubject};

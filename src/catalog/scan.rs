@@ -52,7 +52,7 @@ static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 static LOOKALIKES: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r"(?x) (?-u:\b) (?:
-            {arn}:[a-z0-9-]+:[a-z0-9-]*:[0-9]*:[A-Za-z0-9_+=.@:/!-]*
+            {arn}:[a-z0-9-]+:[a-z0-9-]*:[0-9]*(?:\.[0-9]+e\+[0-9]+)?:[A-Za-z0-9_+=.@:/!-]*
             | (?: ami | eipalloc | eni | fs | fsap | i | igw | lt | nat | pcx | pl | rtb | sg
                 | snap | subnet | tgw | vol | vpc | vpce )-[0-9a-f]{8,19} (?-u:\b)
             | (?:{label}\.)+
@@ -177,7 +177,8 @@ fn classify_arn(arn: Arn) -> Option<Class> {
         _ if is_strict => Some(Class::Malformed),
         _ if arn.resource.is_empty() => None,
         0 => None,
-        12 => Some(Class::Unknown),
+        // Helm prints an account that it was given as a number in the form `1.23456789012e+11`.
+        12 if !arn.account.contains('.') => Some(Class::Unknown),
         _ => Some(Class::Malformed),
     }
 }

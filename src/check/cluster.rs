@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::documents::Documents;
-use super::kubernetes::{Binding, Identity, Object, Service};
+use super::kubernetes::{Binding, Identity, Ingress, IngressClasses, Object, Service};
 use crate::config::Environment;
 
 pub(super) struct Cluster<'a> {
@@ -11,6 +11,7 @@ pub(super) struct Cluster<'a> {
     pub objects: Vec<Object<'a>>,
     pub bindings: Vec<Binding<'a>>,
     pub services: Vec<Service<'a>>,
+    pub ingresses: Vec<Ingress<'a>>,
     /// The place of each identity in `services`, or `None` if several have it.
     service_places: HashMap<Identity<'a>, Option<usize>>,
 }
@@ -29,8 +30,14 @@ impl<'a> Cluster<'a> {
                 .and_modify(|only| *only = None)
                 .or_insert(Some(place));
         }
+        let classes = IngressClasses::among(&objects);
+        let ingresses = objects
+            .iter()
+            .filter_map(|object| Ingress::of(*object, &classes, environment))
+            .collect();
         Self {
             documents,
+            ingresses,
             bindings: objects.iter().copied().filter_map(Binding::of).collect(),
             objects,
             services,
@@ -50,10 +57,11 @@ impl<'a> Cluster<'a> {
         self.service(binding.service()?)
     }
 
-    pub fn ingresses(&self) -> impl Iterator<Item = &Object<'a>> {
-        self.objects.iter().filter(|object| {
-            object.kind == "Ingress" && object.api_version.starts_with("networking.k8s.io/")
-        })
+    /// The Service of that name in an object's namespace.
+    pub fn service_beside(&self, object: &Object<'a>, name: &str) -> Option<&Service<'a>> {
+        let places: &HashMap<Identity, _> = &self.service_places;
+        let place = (*places.get(&object.neighbour(name))?)?;
+        self.service(self.services.get(place)?.object.identity())
     }
 
     pub fn bindings_missing_from(&self, other: &Self) -> Vec<&Binding<'a>> {

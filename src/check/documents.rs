@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::document::{Built, Document, Origin};
 use super::finding::Finding;
-use super::kubernetes::Object;
 use super::kubernetes::kustomize::{Overlays, is_kustomization};
+use super::kubernetes::{KINDS, Object};
 use crate::base::arn::Region;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
@@ -29,8 +29,6 @@ const SETTINGS: [&str; 8] = [
     "libsonnet",
     "cue",
 ];
-/// A file with none of these words holds no object that a rule reads.
-const KINDS: [&str; 4] = ["TargetGroupBinding", "Service", "Ingress", "Kustomization"];
 
 #[derive(Default)]
 pub(super) struct Documents {

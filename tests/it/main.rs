@@ -31,6 +31,7 @@ mod refusals;
 mod renaming;
 mod repositories;
 mod reviews;
+mod rules;
 mod searching;
 mod serve;
 mod setup;

@@ -157,6 +157,11 @@ impl Resource {
         self.edit(|record| record.created = time.into())
     }
 
+    /// An IAM role's trust policy, as JSON. It is only listed, and decides nothing in the sandbox.
+    pub fn trust_policy(&self, policy: &str) -> Self {
+        self.edit(|record| record.value = policy.into())
+    }
+
     /// Makes a parameter a SecureString.
     pub fn secure(&self) -> Self {
         self.edit(|record| record.secure = true)

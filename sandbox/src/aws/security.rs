@@ -20,11 +20,22 @@ pub(super) const OPERATIONS: &[Operation] = &[
 fn roles(read: &Read) -> Result<String, Error> {
     let paging = Paging::new("MaxItems", "Marker", 1..=1000);
     let (roles, marker) = read.show_page(Kind::IamRole, &paging, |role| {
-        json!({"Arn": role.id, "RoleName": role.made("name"), "AssumeRolePolicyDocument": "%7B%7D"})
+        json!({"Arn": role.id, "RoleName": role.made("name"), "AssumeRolePolicyDocument": trust_policy(role)})
     })?;
     Ok(xml(
         &json!({"Roles": {"member": roles}, "IsTruncated": marker.is_some(), "Marker": marker}),
     ))
+}
+
+/// IAM gives the policy URL-encoded, with `%20` for a space.
+fn trust_policy(role: &Record) -> String {
+    let policy = if role.value.is_empty() {
+        "{}"
+    } else {
+        &role.value
+    };
+    let encoded: String = url::form_urlencoded::byte_serialize(policy.as_bytes()).collect();
+    encoded.replace('+', "%20")
 }
 
 fn role_tags(read: &Read) -> Result<String, Error> {

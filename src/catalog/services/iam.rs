@@ -9,6 +9,7 @@ use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
 use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, TagLayout, Tags};
+use crate::catalog::trust::Trust;
 
 const SERVICE: Service = Service {
     name: "iam",
@@ -115,5 +116,5 @@ fn role(found: Node, _: &Context) -> Option<Resource> {
         .with("arnWithoutPath", Some(&without_path));
     role.other_ids
         .extend((without_path != arn).then_some(without_path));
-    Some(role)
+    Some(Trust::store(role, found.text("AssumeRolePolicyDocument")))
 }

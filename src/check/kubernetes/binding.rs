@@ -49,26 +49,4 @@ impl<'a> Binding<'a> {
         let name = self.object.field(&["spec", "serviceRef", "name"])?;
         Some(self.object.neighbour(name.text()))
     }
-
-    pub fn sync_options(&self) -> Option<Field<'a>> {
-        self.object.annotation("argocd.argoproj.io/sync-options")
-    }
-
-    pub fn has_sync_option(&self, option: &str) -> bool {
-        self.sync_options()
-            .is_some_and(|options| options.list().any(|set| set == option))
-    }
-
-    pub fn argo_recreates(&self) -> bool {
-        self.has_sync_option("Force=true") && self.has_sync_option("Replace=true")
-    }
-
-    pub fn flux_recreates(&self) -> bool {
-        ["annotations", "labels"].into_iter().any(|map| {
-            let force = self
-                .object
-                .field(&["metadata", map, "kustomize.toolkit.fluxcd.io/force"]);
-            force.is_some_and(|force| force.text().eq_ignore_ascii_case("enabled"))
-        })
-    }
 }

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::ingress::INGRESS_PREFIX;
+use super::resources::{Resources, join};
 use super::value::dig;
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::{self, Node};
 use crate::check::document::Document;
+use crate::config::raw::Deployer;
 use crate::workspace::Workspace;
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -18,6 +21,9 @@ pub fn is_kustomization(path: &RepoPath) -> bool {
 /// What an environment's kustomizations do to its other files.
 #[derive(Default)]
 pub struct Overlays {
+    pub resources: Resources,
+    /// Flux builds every plain manifest with Kustomize.
+    is_under_flux: bool,
     patch_files: HashSet<RepoPath>,
     /// Kinds and names; `""` stands for any.
     targets: HashSet<(String, String)>,
@@ -33,18 +39,24 @@ pub struct Overlays {
 
 impl Overlays {
     pub fn read(files: &BTreeMap<RepoPath, Document>, workspace: &Workspace) -> Self {
-        let mut overlays = Self::default();
+        let mut overlays = Self {
+            is_under_flux: workspace.environment.deployer == Some(Deployer::Flux),
+            ..Self::default()
+        };
         for file in files.values() {
             for document in file.yaml.iter().flatten() {
                 let kind = document.get("kind").and_then(Node::text);
                 if let (Some("Kustomization"), Some(flux)) = (kind, document.get("spec")) {
                     overlays.may_force |= flux.get("force").and_then(Node::text) == Some("true");
                     overlays.add(file, flux, files);
+                    overlays.resources.add_flux(flux);
                 } else if is_kustomization(&file.path) {
                     overlays.may_force |= ["Force=true", "fluxcd.io/force"]
                         .iter()
                         .any(|option| file.text.contains(option));
                     overlays.add(file, document, files);
+                    let folder = file.path.folders().next().unwrap_or_default();
+                    overlays.resources.add(folder, document);
                 }
             }
         }
@@ -55,10 +67,8 @@ impl Overlays {
         };
         overlays.unlisted = files
             .keys()
-            .filter(|path| {
-                beside(path)
-                    .is_some_and(|kustomization| !kustomization.text.contains(path.file_name()))
-            })
+            .filter(|path| beside(path).is_some())
+            .filter(|path| !overlays.resources.lists(path) && !overlays.patch_files.contains(*path))
             .cloned()
             .collect();
         let folders: HashSet<&str> = files.keys().flat_map(RepoPath::folders).collect();
@@ -93,6 +103,14 @@ impl Overlays {
             for document in documents.iter().flatten() {
                 self.target(document.get("kind"), dig(document, &["metadata", "name"]));
             }
+        }
+        let annotations = settings.get("commonAnnotations").map(Node::entries);
+        let mut annotations = annotations
+            .iter()
+            .flatten()
+            .filter_map(|(key, _)| key.text());
+        if annotations.any(|key| key.starts_with(INGRESS_PREFIX)) {
+            self.targets.insert(("Ingress".to_owned(), String::new()));
         }
         for replacement in list("replacements") {
             opaque |= replacement.get("path").is_some();
@@ -134,23 +152,17 @@ impl Overlays {
                 .any(|(kind, name)| self.targets.contains(&((*kind).into(), (*name).into())))
     }
 
+    /// Whether Kustomize builds the file, as far as that can be told.
+    pub fn builds(&self, path: &RepoPath) -> bool {
+        self.is_under_flux
+            || self.resources.builds(path)
+            || path.folders().any(|folder| self.unseen.contains(folder))
+    }
+
     /// Whether an incomplete object in this file is better taken for a patch than for a mistake.
     pub fn may_be_patch(&self, path: &RepoPath) -> bool {
         let mut words = path.as_str().split(|c: char| !c.is_alphabetic());
         words.any(|word| matches!(word, "patch" | "patches"))
             || path.folders().any(|folder| self.unseen.contains(folder))
     }
-}
-
-/// Resolves a relative path. It gives `None` for what is no path in the repository, such as an inline patch.
-fn join(folder: &str, relative: &str) -> Option<RepoPath> {
-    let mut parts: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
-    for part in relative.split('/') {
-        match part {
-            ".." => drop(parts.pop()?),
-            "" | "." => {}
-            _ => parts.push(part),
-        }
-    }
-    RepoPath::new(&parts.join("/")).ok()
 }

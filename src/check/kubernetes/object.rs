@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::kustomize::Overlays;
-use super::value::{Field, dig};
+use super::value::{Field, Type, dig};
 use crate::base::text;
 use crate::base::yaml::{Node, Value};
 use crate::check::document::Document;
@@ -21,6 +21,8 @@ pub struct Object<'a> {
     pub namespace: Option<&'a str>,
     /// False for a patch, and for what a patch or a substitution will still change.
     pub whole: bool,
+    /// Whether it passes through Kustomize on its way to the cluster.
+    pub kustomized: bool,
 }
 
 /// What tells an object from the others of its kind, in any revision. Without a namespace, which something else then supplies,
@@ -31,12 +33,17 @@ pub struct Identity<'a> {
     name: &'a str,
 }
 
-/// Whether it holds a patch directive, or a variable of Helm, Flux, Kustomize, sops or an Argo CD plugin.
+/// Whether it is a patch directive, or holds a variable of Helm, Flux, Kustomize, sops or an Argo CD plugin.
+pub fn has_variable(text: &str) -> bool {
+    ["{{", "${", "$(", "$ARGOCD_", "$patch", "<path:", "ENC["]
+        .iter()
+        .any(|sign| text.contains(sign))
+}
+
+/// Whether there is a variable anywhere in it.
 fn unfinished(node: &Node) -> bool {
     match &*node.value {
-        Value::Scalar(text, _) => ["{{", "${", "$(", "$ARGOCD_", "$patch", "<path:", "ENC["]
-            .iter()
-            .any(|sign| text.contains(sign)),
+        Value::Scalar(text, _) => has_variable(text),
         Value::List(items) => items.iter().any(unfinished),
         // A bare `{{ x }}` parses as a map whose key is a map.
         Value::Map(entries) => entries
@@ -97,6 +104,7 @@ impl<'a> Object<'a> {
             kind,
             name,
             namespace: document.namespace(text(&["metadata", "namespace"])),
+            kustomized: overlays.builds(&document.path),
             whole: !(is_fragment || has_tag || will_change),
         })
     }
@@ -106,7 +114,10 @@ impl<'a> Object<'a> {
     }
 
     /// The identity of the object of that name in the same namespace.
-    pub fn neighbour(&self, name: &'a str) -> Identity<'a> {
+    pub fn neighbour<'n>(&self, name: &'n str) -> Identity<'n>
+    where
+        'a: 'n,
+    {
         let folder = self.document.path.folders().next().unwrap_or_default();
         Identity {
             namespace: self.namespace.ok_or(folder),
@@ -132,8 +143,8 @@ impl<'a> Object<'a> {
 
     /// The field at a path of keys. Null and the empty string count as omitted.
     pub fn field(&self, path: &[&str]) -> Option<Field<'a>> {
-        self.written(path)
-            .filter(|field| !field.value.is_null() && field.value.text() != Some(""))
+        let (last, parents) = path.split_last()?;
+        Field::of(dig(self.node, parents)?, last)
     }
 
     pub fn spec(&self, key: &str) -> Option<Field<'a>> {
@@ -142,6 +153,15 @@ impl<'a> Object<'a> {
 
     pub fn annotation(&self, key: &str) -> Option<Field<'a>> {
         self.field(&["metadata", "annotations", key])
+    }
+
+    /// Whether the API server gets an annotation as a string. Kustomize quotes bare numbers and booleans.
+    pub fn is_string_annotation(&self, annotation: Field) -> bool {
+        match Type::of(annotation.value) {
+            Type::String | Type::Null => true,
+            Type::Boolean(_) | Type::Integer | Type::Real => self.kustomized,
+            Type::List | Type::Map => false,
+        }
     }
 
     pub fn fields(&self, path: &[&str]) -> impl Iterator<Item = Field<'a>> + use<'a> {

@@ -57,6 +57,28 @@ impl<'a> Service<'a> {
         self.owner == Owner::Known(ServiceController::LoadBalancerController)
     }
 
+    /// Whether it gets a network load balancer from the legacy provider, unless a controller claims it.
+    pub fn may_be_legacy_nlb(&self) -> bool {
+        let legacy = Owner::Known(ServiceController::Legacy);
+        self.text("type") == Some("nlb") && [legacy, Owner::Unknown].contains(&self.owner)
+    }
+
+    /// The scheme that its annotations ask of its owner. The legacy provider reads only `internal`.
+    pub fn stated_scheme(&self) -> Option<&'a str> {
+        let scheme = self.text("scheme");
+        let scheme = scheme.filter(|scheme| matches!(*scheme, "internal" | "internet-facing"));
+        let is_internal = self.annotation("internal").and_then(Field::flag) == Some(true);
+        match self.owner {
+            Owner::Known(ServiceController::Legacy) => is_internal.then_some("internal"),
+            _ if scheme.is_some() && self.is_controllers() => scheme,
+            _ => (is_internal && scheme != Some("internet-facing")).then_some("internal"),
+        }
+    }
+
+    pub fn has_node_ports(&self) -> bool {
+        matches!(self.kind(), "NodePort" | "LoadBalancer")
+    }
+
     /// `spec.type`.
     pub fn kind(&self) -> &'a str {
         self.object.spec("type").map_or("ClusterIP", Field::text)

@@ -19,6 +19,13 @@ pub struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
+    /// A field of a map. Null and the empty string count as omitted.
+    pub fn of(map: &'a Node, key: &str) -> Option<Self> {
+        let (key, value) = map.entry(key)?;
+        let is_omitted = value.is_null() || value.text() == Some("");
+        (!is_omitted).then_some(Self { key, value })
+    }
+
     pub fn name(self) -> &'a str {
         self.key.text().unwrap_or_default()
     }
@@ -37,6 +44,31 @@ impl<'a> Field<'a> {
     pub fn list(self) -> impl Iterator<Item = &'a str> {
         let items = self.text().split(',').map(str::trim);
         items.filter(|item| !item.is_empty())
+    }
+
+    /// The pairs of a list such as `a=b,c=d`, in which `\,` is a comma in a value. The error is a piece
+    /// that is no pair.
+    pub fn pairs(self) -> Result<Vec<(String, String)>, String> {
+        const ESCAPED_COMMA: &str = "\0";
+        let text = self.text().replace("\\,", ESCAPED_COMMA);
+        let restore = |part: &str| part.trim().replace(ESCAPED_COMMA, ",");
+        let pieces = text.split(',').map(str::trim);
+        pieces
+            .filter(|piece| !piece.is_empty())
+            .map(|piece| match piece.split_once('=') {
+                Some((key, value)) if !key.is_empty() => Ok((restore(key), restore(value))),
+                _ => Err(restore(piece)),
+            })
+            .collect()
+    }
+
+    /// The value of an annotation that a controller reads with Go's `ParseBool`.
+    pub fn flag(self) -> Option<bool> {
+        match self.text() {
+            "true" | "True" | "TRUE" | "t" | "T" | "1" => Some(true),
+            "false" | "False" | "FALSE" | "f" | "F" | "0" => Some(false),
+            _ => None,
+        }
     }
 
     /// Where a finding points: the value if it stands on the key's line, where a comment can follow it; else the key.

@@ -1,60 +1,83 @@
-//! The rules for annotations that name AWS resources: subnets, addresses, security groups, certificates.
+//! The rules for annotations that name AWS resources: subnets, security groups and certificates.
 
 use std::collections::HashMap;
 
 use super::pass::Pass;
+use super::vpcs;
 use crate::base::arn::Arn;
-use crate::check::kubernetes::{Field, Object, Service};
+use crate::check::kubernetes::{Field, Ingress, Object, Service};
 use crate::check::live::{Seen, is_id};
 use crate::config::Rule;
 use crate::lookup::{Kind, Resource};
 
-/// Checks the subnets, security groups and static addresses of an AWS Load Balancer Controller's Service.
-pub(super) fn network<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {
-    if !service.is_controllers() {
+/// Checks the subnets and security groups of a Service's network load balancer.
+pub(super) fn service_network<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {
+    if !service.is_controllers() && !service.may_be_legacy_nlb() {
         return;
     }
     let object = &service.object;
-    if let Some(field) = service.annotation("subnets") {
-        let subnets = resolve(pass, object, field, Kind::Subnet, Rule::SvcSubnetsInvalid);
-        if let Some(message) = clash(&subnets) {
-            let fix = "list one subnet for each zone, all in the cluster's VPC";
-            pass.add(object.error(Rule::SvcSubnetsInvalid, field.place(), message, fix));
-        }
+    let listed = service.annotation("subnets");
+    let subnet = subnets(pass, object, listed, Rule::SvcSubnetsInvalid);
+    // The legacy provider attaches no security groups to a network load balancer.
+    if let Some(field) = service.annotation("security-groups")
+        && service.is_controllers()
+    {
+        security_groups(pass, object, field, subnet, Rule::SvcSecurityGroupMissing);
     }
-    if let Some(field) = service.annotation("security-groups") {
-        resolve(
+}
+
+/// Checks the subnets and security groups of an Ingress's application load balancer.
+pub(super) fn ingress_network<'a>(pass: &mut Pass<'a>, ingress: &Ingress<'a>) {
+    let object = &ingress.object;
+    let listed = ingress.annotation("subnets");
+    let subnet = subnets(pass, object, listed, Rule::IngressSubnetsInvalid);
+    if let Some(field) = listed.filter(|field| field.list().count() == 1) {
+        let message = "an application load balancer needs subnets in two zones";
+        let fix = "list one subnet for each zone, separated by commas";
+        let finding = object.error(Rule::IngressSubnetsInvalid, field.place(), message, fix);
+        // One is enough in a Local Zone and on an Outpost.
+        pass.add(finding.warning());
+    }
+    if let Some(field) = ingress.annotation("security-groups") {
+        security_groups(
             pass,
             object,
             field,
-            Kind::SecurityGroup,
-            Rule::SvcSecurityGroupMissing,
+            subnet,
+            Rule::IngressSecurityGroupMissing,
         );
     }
+}
 
-    let subnets = service
-        .annotation("subnets")
-        .map(|field| field.list().count());
-    for (name, wrong_scheme, scheme) in [
-        ("eip-allocations", "internal", "internet-facing"),
-        ("private-ipv4-addresses", "internet-facing", "internal"),
-    ] {
-        let Some(field) = service.annotation(name) else {
-            continue;
-        };
-        let count = field.list().count();
-        let (message, fix) = match subnets {
-            _ if service.text("scheme") == Some(wrong_scheme) => (
-                format!("an {wrong_scheme} load balancer cannot have `{name}`"),
-                format!("remove them, or use the scheme `{scheme}` on a new Service"),
-            ),
-            Some(subnets) if subnets != count => (
-                format!("`{name}` lists {count}, but `subnets` lists {subnets}"),
-                "list one for each subnet, in the same order".to_owned(),
-            ),
-            _ => continue,
-        };
-        pass.add(object.error(Rule::SvcStaticAddressInvalid, field.place(), message, fix));
+/// Checks a load balancer's subnets, and returns one of them that exists.
+fn subnets<'a>(
+    pass: &mut Pass<'a>,
+    object: &Object<'a>,
+    field: Option<Field<'a>>,
+    rule: Rule,
+) -> Option<&'a Resource> {
+    let field = field?;
+    let subnets = resolve(pass, object, field, Kind::Subnet, rule);
+    if let Some(message) = clash(&subnets) {
+        let fix = "list one subnet for each zone, all in the cluster's VPC";
+        pass.add(object.error(rule, field.place(), message, fix));
+        return None;
+    }
+    subnets.first().copied()
+}
+
+/// Checks that a load balancer's security groups exist, in the VPC of its `subnet`.
+fn security_groups<'a>(
+    pass: &mut Pass<'a>,
+    object: &Object<'a>,
+    field: Field<'a>,
+    subnet: Option<&'a Resource>,
+    rule: Rule,
+) {
+    let mut resources = Vec::from_iter(subnet);
+    resources.extend(resolve(pass, object, field, Kind::SecurityGroup, rule));
+    if let Some((message, _)) = vpcs::mismatch(&resources) {
+        pass.add(object.error(Rule::VpcMismatch, field.place(), message, vpcs::SAME_VPC));
     }
 }
 
@@ -78,7 +101,7 @@ fn resolve<'a>(
         if is_id(kind, entry) {
             pass.claim(object, entry);
             let seen = live.by_id(entry);
-            if matches!(seen, Seen::Missing) {
+            if matches!(seen, Seen::Missing) && !pass.environment.watch.ignores(entry) {
                 let message = format!("there is no {noun} `{entry}` in {}", live.place());
                 pass.add(object.error(rule, field.place(), message, live.successor(kind, entry)));
             }
@@ -101,15 +124,8 @@ fn resolve<'a>(
 
 /// Why these subnets cannot serve one load balancer, if they cannot.
 fn clash(subnets: &[&Resource]) -> Option<String> {
-    let first = subnets.first()?;
-    if let Some(other) = subnets
-        .iter()
-        .find(|other| other.field("vpcId") != first.field("vpcId"))
-    {
-        return Some(format!(
-            "`{}` and `{}` are in different VPCs",
-            first.id, other.id
-        ));
+    if let Some((message, _)) = vpcs::mismatch(subnets) {
+        return Some(message);
     }
     let mut zones = HashMap::new();
     subnets.iter().find_map(|subnet| {
@@ -126,9 +142,8 @@ pub(super) fn service_certificates<'a>(pass: &mut Pass<'a>, service: &Service<'a
     certificates(pass, &service.object, service.annotation("ssl-cert"));
 }
 
-pub(super) fn ingress_certificates<'a>(pass: &mut Pass<'a>, ingress: &Object<'a>) {
-    let listed = ingress.annotation("alb.ingress.kubernetes.io/certificate-arn");
-    certificates(pass, ingress, listed);
+pub(super) fn ingress_certificates<'a>(pass: &mut Pass<'a>, ingress: &Ingress<'a>) {
+    certificates(pass, &ingress.object, ingress.annotation("certificate-arn"));
 }
 
 /// Reports the listed certificates that a load balancer of this environment cannot use.

@@ -1,7 +1,7 @@
 //! The rules that read a TargetGroupBinding by itself, or with its Service.
 
 use super::pass::Pass;
-use super::target_group;
+use super::{networking, target_group};
 use crate::base::text;
 use crate::check::kubernetes::{Binding, Field, Flavour, Object, Service, Type};
 use crate::config::Rule;
@@ -32,7 +32,13 @@ pub(super) fn unknown_version<'a>(pass: &mut Pass<'a>, object: &Object<'a>) {
 /// Holds a binding against its target group, and its type of targets against its other fields.
 pub(super) fn targets<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) {
     let group = target_group::check(pass, binding);
-    target_type(pass, binding, group, pass.cluster.service_of(binding));
+    let service = pass.cluster.service_of(binding);
+    target_type(pass, binding, group, service);
+    let written = binding.object.spec("targetType").map(Field::text);
+    let target_type = written.or_else(|| group?.field("targetType"));
+    if let (Some(service), Some(target_type)) = (service, target_type) {
+        networking::check(pass, binding, service, target_type);
+    }
 }
 
 pub(super) fn reserved_labels(pass: &mut Pass, binding: &Binding) {
@@ -95,9 +101,7 @@ fn target_type(
             {
                 refuse("targetGroupProtocol", quic.to_owned(), USE_IP);
             }
-            if let Some(service) =
-                service.filter(|service| !matches!(service.kind(), "NodePort" | "LoadBalancer"))
-            {
+            if let Some(service) = service.filter(|service| !service.has_node_ports()) {
                 let why = format!(
                     "{}, which is {} and has no node port",
                     service.object,
@@ -160,13 +164,13 @@ pub(super) fn sync_options(pass: &mut Pass, binding: &Binding) {
         pass.environment.deployer,
         Some(Deployer::Flux | Deployer::Helm)
     );
-    let Some(options) = binding.sync_options().filter(|_| !other_deployer) else {
+    let Some(options) = binding.object.sync_options().filter(|_| !other_deployer) else {
         return;
     };
     let fix = format!("remove the option, and {HASH_THE_NAME}");
     let error = |rule, message: &str| binding.object.error(rule, options.place(), message, &fix);
     let auto_mode = binding.flavour == Flavour::AutoMode;
-    if binding.argo_recreates() {
+    if binding.object.argo_recreates() {
         let message = match auto_mode {
             true => {
                 "Argo CD deletes and recreates it on every sync, and Auto Mode deletes the target \
@@ -177,7 +181,7 @@ pub(super) fn sync_options(pass: &mut Pass, binding: &Binding) {
             }
         };
         pass.add(error(Rule::TgbArgoForceReplace, message).warning_if(!auto_mode));
-    } else if binding.has_sync_option("Replace=true") && !auto_mode {
+    } else if binding.object.has_sync_option("Replace=true") && !auto_mode {
         let message = "`Replace=true` is still an update: it cannot change the ARN, and it drops \
                        the fields that the controller filled in";
         pass.add(error(Rule::TgbArgoReplaceOnly, message).warning());
@@ -204,6 +208,14 @@ pub(super) fn auto_mode(pass: &mut Pass, binding: &Binding) {
             "Auto Mode requires `targetType`",
             fix,
         ));
+    }
+    if let Some(name) = binding.group_name() {
+        let message = "Auto Mode has no `targetGroupName`, so the binding is refused";
+        let fix = format!(
+            "write `targetGroupARN`; the lookup `targetGroup {}` fills it in",
+            name.text()
+        );
+        pass.add(object.error(Rule::TgbAutoMode, name.key, message, fix));
     }
     let Some(arn) = binding.arn() else { return };
     let group = pass.live.by_id(arn.text()).found();

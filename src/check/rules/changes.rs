@@ -137,7 +137,8 @@ fn immutable(
     let deployer = pass.environment.deployer;
     let under = |wanted| deployer.is_none_or(|deployer| deployer == wanted);
     // Argo CD reads the option from the live object too.
-    if under(Deployer::Argocd) && (before.argo_recreates() || after.argo_recreates()) {
+    if under(Deployer::Argocd) && (before.object.argo_recreates() || after.object.argo_recreates())
+    {
         return None;
     }
     let object = &after.object;
@@ -156,7 +157,7 @@ fn immutable(
                 .warning(),
         );
     }
-    if under(Deployer::Flux) && after.flux_recreates() {
+    if under(Deployer::Flux) && after.object.flux_recreates() {
         return None;
     }
 

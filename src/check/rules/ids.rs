@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::pass::Pass;
+use super::vpcs;
 use crate::base::arn::Arn;
 use crate::base::diagnostic::Diagnostic;
 use crate::catalog::{Class, Kind};
@@ -179,7 +180,15 @@ impl File<'_, '_> {
         if !(is_certain || is_likely) || self.pass.environment.watch.ignores(&id.id) {
             return None;
         }
-        match live.by_shape(shape, &id.id) {
+        let seen = live.by_shape(shape, &id.id);
+        if kind == Kind::TargetGroup
+            && id.origin.account.as_ref() == Some(&self.pass.environment.account)
+            && let Some(message) = vpcs::orphaned(live, seen)
+        {
+            let finding = self.error(Rule::TargetGroupOrphaned, id, message, vpcs::REPLACE_ORPHAN);
+            return Some(finding.warning());
+        }
+        match seen {
             Seen::Missing => {
                 let message = format!(
                     "there is no {} `{}` in {}",

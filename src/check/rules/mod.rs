@@ -3,23 +3,31 @@
 //! To add a rule, give it an id in `config::Rule`, write a function that reports it, list that
 //! function in [`CHECKS`], and describe the rule in `docs/rules.md`.
 
+mod account_numbers;
 mod addresses;
+mod annotations;
 mod beside_arn;
 mod binding;
 mod changes;
 mod duplicates;
 mod ids;
+mod ingress;
+mod networking;
 mod pass;
 mod schema;
 mod service;
+mod service_account;
+mod static_addresses;
+mod storage;
 mod target_group;
+mod vpcs;
 
 use std::collections::HashSet;
 
 use super::cluster::Cluster;
 use super::documents::Documents;
-use super::finding::Finding;
-use super::kubernetes::{Binding, Flavour, Object, Owner, Service};
+use super::finding::{Finding, Level};
+use super::kubernetes::{Binding, Flavour, Ingress, Object, Owner, Served, Service};
 use super::live::Live;
 use super::subject::Subject;
 use pass::Pass;
@@ -41,8 +49,22 @@ const CHECKS: &[Check] = &[
     Check::BalancedService(service::health_check),
     Check::BalancedService(addresses::service_certificates),
     Check::BalancedService(service::values),
-    Check::BalancedService(addresses::network),
+    Check::BalancedService(addresses::service_network),
+    Check::BalancedService(static_addresses::check),
+    Check::BalancedService(static_addresses::pairing),
     Check::Ingress(addresses::ingress_certificates),
+    Check::Ingress(ingress::values::types),
+    Check::ControllerIngress(ingress::values::check),
+    Check::ControllerIngress(ingress::actions::check),
+    Check::ControllerIngress(ingress::backends::paths),
+    Check::ControllerIngress(ingress::backends::services),
+    Check::ControllerIngress(ingress::listeners::certificates),
+    Check::ControllerIngress(addresses::ingress_network),
+    Check::Environment(ingress::groups::check),
+    Check::Object(vpcs::interfaces),
+    Check::Object(service_account::trust),
+    Check::Environment(account_numbers::check),
+    Check::Environment(storage::updated),
     Check::Environment(changes::updated_bindings),
     Check::Environment(changes::removed_bindings),
     Check::Service(changes::updated_service),
@@ -52,14 +74,17 @@ const CHECKS: &[Check] = &[
     Check::Environment(ids::check),
 ];
 
-/// A function that reports findings, and what it is called for. Bindings and Services that a patch or a
-/// substitution will still change are left out.
+/// A function that reports findings, and what it is called for. Objects that a patch or a substitution
+/// will still change are left out, except by the first three variants.
 enum Check {
     /// Called once.
     Environment(fn(&mut Pass)),
     /// Any Kubernetes object.
     Object(for<'a> fn(&mut Pass<'a>, &Object<'a>)),
-    Ingress(for<'a> fn(&mut Pass<'a>, &Object<'a>)),
+    /// An Ingress of any controller.
+    Ingress(for<'a> fn(&mut Pass<'a>, &Ingress<'a>)),
+    /// An Ingress of the AWS Load Balancer Controller. Where that is only probable, errors become warnings.
+    ControllerIngress(for<'a> fn(&mut Pass<'a>, &Ingress<'a>)),
     Binding(for<'a> fn(&mut Pass<'a>, &Binding<'a>)),
     /// A binding for the AWS Load Balancer Controller.
     ControllerBinding(for<'a> fn(&mut Pass<'a>, &Binding<'a>)),
@@ -80,13 +105,26 @@ impl Check {
             .services
             .iter()
             .filter(|service| service.object.whole);
+        let ingresses = cluster.ingresses.iter();
         match self {
             Self::Environment(check) => check(pass),
             Self::Object(check) => cluster
                 .objects
                 .iter()
                 .for_each(|object| check(pass, object)),
-            Self::Ingress(check) => cluster.ingresses().for_each(|ingress| check(pass, ingress)),
+            Self::Ingress(check) => ingresses.for_each(|ingress| check(pass, ingress)),
+            Self::ControllerIngress(check) => {
+                let served = ingresses.filter(|ingress| ingress.served != Served::No);
+                for ingress in served.filter(|ingress| ingress.object.whole) {
+                    let earlier = pass.findings.len();
+                    check(pass, ingress);
+                    if ingress.served == Served::Probably {
+                        for finding in &mut pass.findings[earlier..] {
+                            finding.level = Level::Warning;
+                        }
+                    }
+                }
+            }
             Self::Binding(check) => bindings.for_each(|binding| check(pass, binding)),
             Self::ControllerBinding(check) => bindings
                 .filter(|binding| binding.flavour != Flavour::AutoMode)

@@ -165,9 +165,20 @@ impl Walk<'_> {
             }
             _ => {}
         }
-        for key in ["labels", "annotations"] {
-            if let Some(map) = object.field(&["metadata", key]) {
-                self.value(&Strings, &format!("metadata.{key}"), map.place(), map.value);
+        if let Some(labels) = object.field(&["metadata", "labels"]) {
+            self.value(&Strings, "metadata.labels", labels.place(), labels.value);
+        }
+        let Some(annotations) = object.field(&["metadata", "annotations"]) else {
+            return;
+        };
+        if !annotations.value.is_map() {
+            let place = annotations.place();
+            self.value(&Strings, "metadata.annotations", place, annotations.value);
+        }
+        for annotation in object.fields(&["metadata", "annotations"]) {
+            if !object.is_string_annotation(annotation) {
+                let path = format!("metadata.annotations.{}", annotation.name());
+                self.value(&Schema::String, &path, annotation.place(), annotation.value);
             }
         }
     }

@@ -1,26 +1,15 @@
 //! The rules for a Service's annotations that need no answer from AWS.
 
+use super::annotations::{self, Fault};
 use super::pass::Pass;
 use crate::base::text;
-use crate::check::kubernetes::{ANNOTATION_PREFIX, CONTROLLER_CLASS, Field, Owner, Service, Type};
+use crate::check::kubernetes::{ANNOTATION_PREFIX, CONTROLLER_CLASS, Field, Owner, Service};
 use crate::config::Rule;
 use crate::config::raw::ServiceController;
 
 /// Reports annotations that YAML reads as numbers or booleans.
 pub(super) fn annotation_types(pass: &mut Pass, service: &Service) {
-    let object = &service.object;
-    for annotation in object.fields(&["metadata", "annotations"]) {
-        let found = Type::of(annotation.value);
-        if !matches!(found, Type::String | Type::Null) {
-            let message = format!(
-                "the annotation `{}` is {}, and the API server takes only strings",
-                annotation.name(),
-                found.words()
-            );
-            let fix = "put it in quotes";
-            pass.add(object.error(Rule::SvcAnnotationInvalid, annotation.place(), message, fix));
-        }
-    }
+    annotations::types(pass, &service.object, Rule::SvcAnnotationInvalid);
 }
 
 /// Reports target types, and spellings of their annotation, that no controller knows.
@@ -131,7 +120,7 @@ pub(super) fn values(pass: &mut Pass, service: &Service) {
     let string = |name: &str| {
         service
             .annotation(name)
-            .filter(|field| Type::of(field.value) == Type::String)
+            .filter(|field| service.object.is_string_annotation(*field))
     };
     for (name, valid) in [
         ("scheme", &["internal", "internet-facing"][..]),
@@ -170,20 +159,8 @@ pub(super) fn values(pass: &mut Pass, service: &Service) {
         "target-node-labels",
     ];
     for field in maps.into_iter().filter_map(string) {
-        let pairs = field.text().replace("\\,", "_");
-        let mut pairs = pairs
-            .split(',')
-            .map(str::trim)
-            .filter(|pair| !pair.is_empty());
-        if let Some(pair) =
-            pairs.find(|pair| pair.split_once('=').is_none_or(|(key, _)| key.is_empty()))
-        {
-            let fix = "write `key=value,key=value`, with `\\,` for a comma in a value";
-            report(
-                field,
-                format!("holds `{pair}`, which is not `key=value`"),
-                fix.to_owned(),
-            );
+        if let Err(Fault { problem, fix }) = annotations::pairs(field) {
+            report(field, problem, fix);
         }
     }
 }

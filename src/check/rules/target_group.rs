@@ -1,6 +1,7 @@
 //! The rules that hold a binding against the target group that it names.
 
 use super::pass::Pass;
+use super::vpcs;
 use crate::base::arn::Arn;
 use crate::check::kubernetes::{Binding, Field, Type};
 use crate::check::live::{Seen, is_id};
@@ -69,6 +70,11 @@ pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) -> Option<&'
             (name, pass.live.by_name(Kind::TargetGroup, name.text()))
         }
     };
+    if let Some(message) = vpcs::orphaned(pass.live, seen) {
+        let rule = Rule::TargetGroupOrphaned;
+        let finding = object.error(rule, field.place(), message, vpcs::REPLACE_ORPHAN);
+        pass.add(finding.warning());
+    }
     match seen {
         Seen::Found(group) => compare(pass, binding, field, group),
         Seen::Missing => {

@@ -175,6 +175,10 @@ fn auto_mode() {
                 "name: web => name: renamed",
                 "warning tgb-auto-mode | is removed",
             ),
+            (
+                "ARN: TG/web/01 => Name: web",
+                "error tgb-auto-mode a/x.yaml:7 | `targetGroup web`",
+            ),
             ("kind: => kind: [", ""),
             (ARGO, "error tgb-argo-force-replace"),
             ("web/01 => web/99", "error id-dead"),

@@ -1,8 +1,12 @@
 //! The rules over plain files. Templates need the real binary: see `tests/it/check.rs`.
 
+mod accounts;
 mod bindings;
+mod ingresses;
+mod networks;
 mod quiet;
 mod services;
+mod storage;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -16,7 +20,8 @@ use crate::lookup::{Inventory, Kind, Need, Read, Resource, Source};
 use crate::workspace::Workspace;
 
 /// Stand for the starts of ARNs and annotations in the texts of these tests.
-const SHORT: [(&str, &str); 3] = [
+const SHORT: [(&str, &str); 4] = [
+    ("ALB/", "alb.ingress.kubernetes.io/"),
     ("LB/", "service.beta.kubernetes.io/aws-load-balancer-"),
     (
         "TG/",
@@ -54,6 +59,7 @@ fn resources(kind: Kind) -> Vec<Resource> {
             group("nodes", "instance", "TCP"),
             group("quic", "instance", "QUIC"),
             group("function", "lambda", "TCP"),
+            {"id": "TG/orphan/01", "fields": {"targetType": "ip", "vpcId": "vpc-0000dead"}},
         ]),
         Kind::Vpc => json!([{"id": "vpc-0000000a"}]),
         Kind::Subnet => json!([
@@ -62,10 +68,15 @@ fn resources(kind: Kind) -> Vec<Resource> {
             subnet("subnet-000000a2", "a", "vpc-0000000a"),
             subnet("subnet-0000000c", "c", "vpc-0000000b"),
         ]),
-        Kind::SecurityGroup => {
-            json!([{"id": "sg-0000000a", "names": ["group", "edge"], "tags": {"Name": "edge"}}])
-        }
-        Kind::Certificate => json!([{"id": "CERT/aa"}, {"id": "CERT/bb", "unusable": "expired"}]),
+        Kind::SecurityGroup => json!([
+            {"id": "sg-0000000a", "names": ["group", "edge"], "tags": {"Name": "edge"},
+             "fields": {"vpcId": "vpc-0000000a"}},
+            {"id": "sg-0000000b", "fields": {"vpcId": "vpc-0000000b"}},
+        ]),
+        Kind::Certificate => json!([
+            {"id": "CERT/aa", "names": ["example.com"], "aliases": ["*.example.com"]},
+            {"id": "CERT/bb", "names": ["expired.example.org"], "unusable": "expired"},
+        ]),
         Kind::LoadBalancer => json!([
             {"id": "shared", "fields": {"scheme": "internal"}, "tags": {"service.k8s.aws/stack": "db/postgres"}},
         ]),
@@ -349,6 +360,10 @@ fn ids_in_any_file() {
             ),
             ("web/01 => wbe/01", "error id-dead | did you mean `web`?"),
             ("CERT/aa => CERT/cc", "error id-dead a/x.yaml:2"),
+            (
+                "CERT/aa => CERT/bb",
+                "warning certificate-unusable | expired",
+            ),
             (
                 "sg-0000000a => sg-0000dead",
                 "warning id-dead a/x.yaml:4:12",

@@ -77,6 +77,64 @@ fn patches_and_what_they_patch() {
 }
 
 #[test]
+fn kustomize_quotes_the_annotations_of_the_files_that_it_builds() {
+    const FLUX: &str = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nspec: ";
+    let binding = BINDING.replace("shop\n", "shop\n  annotations: {a: 1}\n");
+    let service = "apiVersion: v1\nkind: Service\nmetadata: {name: a, annotations: {a: true}}\n\
+                   spec: {type: LoadBalancer, ports: []}";
+    let ingress =
+        "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {annotations: {a: 1}}";
+    for manifest in [&binding, service, ingress] {
+        for (name, kustomization, expected) in [
+            ("app/kustomization.yaml", "resources: [./web.yaml]", ""),
+            ("kustomization.yaml", "resources: [app/web.yaml]", ""),
+            ("flux.yaml", &format!("{FLUX}{{path: ./a/app}}"), ""),
+            ("flux.yaml", &format!("{FLUX}{{path: ./a/other}}"), "error"),
+            (
+                "app/kustomization.yaml",
+                "resources: [old-web.yaml]",
+                "error",
+            ),
+        ] {
+            let found = check(&[("app/web.yaml", manifest), (name, kustomization)]);
+            expect(&found, expected, kustomization);
+        }
+        let under_flux = check_with(
+            "deployer: flux",
+            None,
+            &[("x.yaml", manifest)],
+            Aws::Answers,
+        );
+        expect(&listed(&under_flux), "", "Flux builds every manifest");
+    }
+    let labelled = binding.replace("annotations", "labels");
+    let files = [
+        ("x.yaml", &*labelled),
+        ("kustomization.yaml", "resources: [x.yaml]"),
+    ];
+    expect(&check(&files), "error tgb-schema", "it leaves labels alone");
+}
+
+#[test]
+fn a_kustomization_lists_a_file_only_by_its_whole_name() {
+    let second = BINDING.replace("name: web", "name: old");
+    for (resources, level) in [
+        ("[old-web.yaml, web.yaml]", "error"),
+        ("[old-web.yaml, ../a/web.yaml]", "error"),
+        ("[old-web.yaml]", "warning"),
+        ("[old-web.yaml, other/web.yaml]", "warning"),
+        ("[old-web.yaml] # and later web.yaml", "warning"),
+    ] {
+        let found = check(&[
+            ("web.yaml", BINDING),
+            ("old-web.yaml", &second),
+            ("kustomization.yaml", &format!("resources: {resources}")),
+        ]);
+        expect(&found, &format!("{level} tgb-duplicate"), resources);
+    }
+}
+
+#[test]
 fn variables_charts_and_unrelated_files() {
     for value in [
         "${ARN}",

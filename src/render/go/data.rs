@@ -2,6 +2,7 @@
 
 use super::value::{Entries, Value};
 use super::{number, quote};
+use crate::base::arn::AccountId;
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml;
 use crate::render::error::{Source, Span, TemplateError, fail};
@@ -88,6 +89,7 @@ fn from_node(node: &yaml::Node) -> Value {
     match &*node.value {
         yaml::Value::Scalar(text, _) => node
             .plain()
+            .filter(|text| !is_account_with_leading_zero(text))
             .and_then(typed_scalar)
             .unwrap_or_else(|| text.as_str().into()),
         yaml::Value::List(items) => Value::list(items.iter().map(from_node)),
@@ -100,6 +102,11 @@ fn from_node(node: &yaml::Node) -> Value {
             )
         }
     }
+}
+
+/// gomplate takes such an id for an octal number or a float, and so prints other digits.
+fn is_account_with_leading_zero(text: &str) -> bool {
+    text.starts_with('0') && text.parse::<AccountId>().is_ok()
 }
 
 /// What a YAML scalar without quotes is to gomplate, unless it is a string.

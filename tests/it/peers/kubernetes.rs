@@ -126,7 +126,7 @@ impl Drop for Running {
     }
 }
 
-struct Cluster {
+pub(super) struct Cluster {
     url: String,
     client: reqwest::Client,
     runtime: Runtime,
@@ -135,7 +135,7 @@ struct Cluster {
 }
 
 impl Cluster {
-    fn start() -> Self {
+    pub(super) fn start() -> Self {
         let folder = TempDir::new().unwrap();
         let key = KeyPair::generate(KeySize::Rsa2048)
             .unwrap()
@@ -185,7 +185,7 @@ impl Cluster {
             .no_proxy()
             .danger_accept_invalid_certs(true);
         Self {
-            url: format!("https://{api}/apis"),
+            url: format!("https://{api}"),
             client: client.build().unwrap(),
             runtime: Runtime::new().unwrap(),
             _programs: [server, etcd],
@@ -194,9 +194,14 @@ impl Cluster {
     }
 
     fn post(&self, path: &str, yaml: &str) -> u16 {
+        self.send(reqwest::Method::POST, &format!("apis/{path}"), yaml)
+    }
+
+    /// Gives the reply's status, or 0 if there is none.
+    pub(super) fn send(&self, method: reqwest::Method, path: &str, yaml: &str) -> u16 {
         let request = self
             .client
-            .post(format!("{}/{path}", self.url))
+            .request(method, format!("{}/{path}", self.url))
             .bearer_auth("test");
         let request = request
             .header("content-type", "application/yaml")

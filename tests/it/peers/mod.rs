@@ -19,6 +19,7 @@ mod private_ca;
 mod programs;
 mod replicas;
 mod silent_database;
+mod storage;
 
 use std::path::{Path, PathBuf};
 
