@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: "`sync` opens and updates the pull requests; `check` annotates mistakes."
+    description: "`sync` opens and updates the pull requests; `check` annotates mistakes; `impact` shows what a Terraform plan does to the ids in git."
     default: sync
   environments:
     description: "Names, separated by spaces, commas or line breaks. Default: all."
@@ -18,10 +18,10 @@ inputs:
     description: "`false` uses the job's own AWS identity instead of each environment's role."
     default: "true"
   token:
-    description: "For `sync`. It needs write access to contents and pull requests."
+    description: "For `sync`, it needs write access to contents and pull requests. For the comment of `impact`, to pull requests."
     default: ${{ github.token }}
   fail-on-waiting:
-    description: "For `sync`. `true` fails the step when a lookup has no match yet; otherwise that is a warning."
+    description: "For `sync` and `impact`. `true` fails the step when a lookup has no match, or will have none; otherwise that is a warning."
     default: "false"
   base:
     description: "For `check`. The commit to compare with, which must have been fetched."
@@ -29,6 +29,21 @@ inputs:
   offline:
     description: "For `check`. `true` runs only the rules that need no AWS access."
     default: "false"
+  plans:
+    description: "For `impact`. The files that `terraform show -json` wrote, one on each line."
+    default: ""
+  server:
+    description: "For `impact`. The arnsync server to ask. Default: search the checkout in `directory`."
+    default: ""
+  server-token:
+    description: "For `impact`. The server's API token. Default: the job's OIDC token."
+    default: ""
+  comment:
+    description: "For `impact`. `true` keeps one comment on the pull request current."
+    default: "true"
+  comment-key:
+    description: "For `impact`. Tells this step's comment from those of other steps. Give each job of a matrix its own."
+    default: ${{ github.job }}
   version:
     description: "The release to download, such as `v0.1.0`. Default: this action's ref, which is compiled if it is no release."
     default: ""
@@ -55,7 +70,7 @@ runs:
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/deploy/action/run"'
       env:
-        GITHUB_TOKEN: ${{ inputs.command == 'sync' && inputs.token || '' }}
+        GITHUB_TOKEN: ${{ inputs.command != 'check' && inputs.token || '' }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_ENVIRONMENTS: ${{ inputs.environments }}
         INPUT_DIRECTORY: ${{ inputs.directory }}
@@ -63,3 +78,9 @@ runs:
         INPUT_FAIL_ON_WAITING: ${{ inputs.fail-on-waiting }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_OFFLINE: ${{ inputs.offline }}
+        INPUT_PLANS: ${{ inputs.plans }}
+        INPUT_SERVER: ${{ inputs.server }}
+        INPUT_SERVER_TOKEN: ${{ inputs.server-token }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
+        PULL_NUMBER: ${{ github.event.pull_request.number }}

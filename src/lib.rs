@@ -10,6 +10,7 @@ mod config;
 mod flow;
 mod git;
 mod github;
+mod impact;
 mod init;
 mod lookup;
 mod marker;

@@ -40,8 +40,39 @@ pub struct Spec {
     /// The calls in CloudTrail that can change what a lookup gives.
     pub events: &'static [&'static str],
     /// Terraform's resource types, each with the attributes that hold its ids.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub terraform: &'static [(&'static str, &'static [&'static str])],
+    pub terraform_naming: Naming,
+}
+
+/// Where a Terraform plan has what a lookup's name is matched against.
+#[derive(Debug)]
+pub struct Naming {
+    /// The attributes that hold its names. Terraform generates a missing one from `ATTRIBUTE_prefix`.
+    pub names: &'static [&'static str],
+    /// The attribute with the names that count only if no resource has them as its own.
+    pub aliases: Option<&'static str>,
+    /// For a name that only leads to another value, the attribute that holds that value.
+    pub target: Option<&'static str>,
+}
+
+impl Naming {
+    pub(super) const fn by(names: &'static [&'static str]) -> Self {
+        Self {
+            names,
+            aliases: None,
+            target: None,
+        }
+    }
+
+    pub(super) const fn or_by(mut self, aliases: &'static str) -> Self {
+        self.aliases = Some(aliases);
+        self
+    }
+
+    pub(super) const fn leading_to(mut self, target: &'static str) -> Self {
+        self.target = Some(target);
+        self
+    }
 }
 
 /// How a lookup's name is compared.

@@ -104,7 +104,7 @@ impl<'a> Screen<'a> {
                 self.kinds()?;
                 let troubled = all
                     .into_iter()
-                    .filter(|listed| listed.row.state.is_trouble());
+                    .filter(|listed| listed.row.state.is_trouble() || listed.row.expires.is_some());
                 self.rows(troubled.collect(), MAX_TROUBLED)?;
             }
         }
@@ -232,7 +232,7 @@ impl<'a> Screen<'a> {
 
 /// Whether a row's note adds to its state. The footer gives the reasons for unchecked ids.
 fn says_more_than_state(row: &IdRow) -> bool {
-    row.successor.is_some() || row.state == IdState::Unusable
+    row.successor.is_some() || row.expires.is_some() || row.state == IdState::Unusable
 }
 
 /// `apps/web.yaml:12 (staging, kept by a marker)`.

@@ -6,8 +6,10 @@ mod check;
 mod dispatch;
 mod doctor;
 mod exit;
+mod github;
 mod iam_policy;
 mod ids;
+mod impact;
 mod init;
 mod inventory;
 mod output;
@@ -52,6 +54,8 @@ enum Command {
     Inventory(inventory::Args),
     /// Find what would break after a merge: bad bindings and Services, dead ids, hand edits
     Check(check::Args),
+    /// Show what a Terraform plan does to the ids in git, before it is applied
+    Impact(impact::Args),
     /// Do one run and keep its pull request current, with GITHUB_TOKEN and no server
     Sync(sync::Args),
     /// Ask a server for a run
@@ -121,6 +125,7 @@ impl Command {
             Self::Inventory(args) => inventory::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Ids(args) => ids::run(&args),
+            Self::Impact(args) => impact::run(&args),
             Self::Init(args) => init::run(&args),
             Self::Adopt(args) => adopt::run(&args),
             Self::Completions { shell } => {

@@ -90,6 +90,16 @@ pub fn plain(text: &str) -> String {
     )
 }
 
+/// Users' text as the message of a workflow command.
+pub fn command_data(text: &str) -> String {
+    plain(text).replace('%', "%25").replace('\n', "%0A")
+}
+
+/// Users' text as a property of a workflow command, such as `file`.
+pub fn command_property(text: &str) -> String {
+    command_data(text).replace(':', "%3A").replace(',', "%2C")
+}
+
 /// A unified diff in colour.
 pub fn diff(unified: &str) -> String {
     let mut coloured = String::new();

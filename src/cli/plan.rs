@@ -156,8 +156,13 @@ fn describe_ids(text: &mut String, report: &Report, mode: Mode) -> std::fmt::Res
         (IdState::Dead, RED, "dead id"),
         (IdState::Unusable, YELLOW, "unusable"),
         (IdState::NotFound, YELLOW, "not found"),
+        (IdState::Live, YELLOW, "expiring"),
     ] {
-        for row in report.ids_in_state(state) {
+        let rows = match state {
+            IdState::Live => report.expiring(),
+            _ => report.ids_in_state(state),
+        };
+        for row in rows {
             if row.kept_by.is_some() && written.contains(&row.file) {
                 continue;
             }

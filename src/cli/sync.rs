@@ -1,27 +1,22 @@
 //! `arnsync sync`: the server's run, once, from a CI job.
 
 use std::path::Path;
-use std::time::Duration;
 
-use secrecy::SecretString;
 use serde_json::json;
 
 use super::answers::IdentityArgs;
 use super::exit::Exit;
+use super::github;
 use super::output::{self, BOLD, Format, YELLOW};
 use super::plan;
 use super::project::ProjectArgs;
-use crate::base::env;
 use crate::base::failure::NeedsPerson;
-use crate::base::http::Http;
-use crate::base::interval::Interval;
 use crate::base::names::{RepoId, RepoName};
-use crate::base::web_url::WebUrl;
 use crate::check::BuildAccess;
 use crate::config::Environment;
 use crate::flow::{self, Configs, Force, RepoContext, SinglePass};
 use crate::git::{Caches, Location};
-use crate::github::{Client, Credential, GitHubUrls, Repository};
+use crate::github::Repository;
 use crate::proposal::outcome::Outcome;
 
 #[derive(clap::Args)]
@@ -46,37 +41,20 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let urls = urls()?;
+    let urls = github::urls()?;
     let name = args
         .repository
         .clone()
         .map_or_else(|| origin(&args.project.directory, Some(&urls.web)), Ok)?;
-    let no_token = || {
-        NeedsPerson::new(
-            "there is no GitHub token",
-            "set GITHUB_TOKEN to one that may write contents and pull requests",
-        )
-    };
-    let token: SecretString = env::secret("GITHUB_TOKEN")?
-        .or(env::secret("GH_TOKEN")?)
-        .ok_or_else(no_token)?;
-    let interval = variable::<Interval>("ARNSYNC_GITHUB_WRITE_INTERVAL")?
-        .map_or(Duration::from_secs(1), |interval| interval.0);
+    let credential = github::credential("write contents and pull requests")?;
 
     let runtime = tokio::runtime::Runtime::new()?;
     let answers = args.identity.open()?;
     let folder = tempfile::TempDir::with_prefix("arnsync-")?;
-    let timeout = variable::<Interval>("ARNSYNC_GITHUB_TIMEOUT")?
-        .map_or(Http::DEFAULT_TIMEOUT, |timeout| timeout.0);
-    let client = Client::new(urls, Http::new(runtime.handle().clone(), timeout)?)?;
+    let client = github::client(urls, &runtime)?;
     let repo = RepoContext {
         id: RepoId(0),
-        github: Repository::new(
-            &client,
-            name,
-            Credential::Token(token, interval),
-            &|| Ok(()),
-        ),
+        github: Repository::new(&client, name, credential, &|| Ok(())),
         caches: &Caches::new(folder.path().to_owned()),
         configs: &Configs::default(),
         aws: &answers,
@@ -177,30 +155,6 @@ pub fn describe(outcome: &Outcome) -> String {
     let action = (outcome.error.is_none() || outcome.action.changed_github())
         .then(|| format!("  {BOLD}{}{BOLD:#}{url}\n", outcome.action.sentence()));
     notes.chain(action).chain(["\n".to_owned()]).collect()
-}
-
-/// Reads GitHub's addresses. The server's variables override those of GitHub Actions, and are never mixed
-/// with them.
-fn urls() -> anyhow::Result<GitHubUrls> {
-    let pair =
-        |api: &str, web: &str| anyhow::Ok((variable::<WebUrl>(api)?, variable::<WebUrl>(web)?));
-    let (api, web) = match pair("ARNSYNC_GITHUB_API_URL", "ARNSYNC_GITHUB_WEB_URL")? {
-        (None, None) => pair("GITHUB_API_URL", "GITHUB_SERVER_URL")?,
-        given => given,
-    };
-    Ok(GitHubUrls::new(api.as_ref(), web.as_ref()))
-}
-
-fn variable<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str) -> anyhow::Result<Option<T>> {
-    let text = std::env::var(name)
-        .ok()
-        .filter(|text| !text.trim().is_empty());
-    text.map(|text| {
-        text.trim()
-            .parse()
-            .map_err(|error| anyhow::anyhow!("{name}: {error}"))
-    })
-    .transpose()
 }
 
 /// Finds the repository that the remote `origin` names.

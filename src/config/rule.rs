@@ -46,6 +46,7 @@ rules! {
     SvcAddressPairing "svc-address-pairing"
     SvcSecurityGroupMissing "svc-security-group-missing"
     CertificateUnusable "certificate-unusable"
+    CertificateExpiring "certificate-expiring"
     SvcHealthCheckMismatch "svc-health-check-mismatch"
     IngressAnnotationInvalid "ingress-annotation-invalid"
     IngressActionInvalid "ingress-action-invalid"

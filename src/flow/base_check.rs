@@ -75,6 +75,10 @@ fn statement(outcome: &Outcome, report: &Report) -> Statement {
         .section("Failed", problems(State::Failed))
         .section("Waiting", problems(State::Waiting))
         .section("Unusable ids", ids(IdState::Unusable))
+        .section(
+            "Expiring certificates",
+            report.expiring().into_iter().map(describe),
+        )
         .section("Ids not found", ids(IdState::NotFound))
         .section("Held", held(report))
         .section(
@@ -128,6 +132,11 @@ fn trouble(outcome: &Outcome, report: &Report) -> Option<(Conclusion, String, &'
             Conclusion::Neutral,
             text::count(unusable, "unusable id"),
             "AWS has these, but they are expired, disabled or being deleted.",
+        ),
+        _ if !report.expiring().is_empty() => (
+            Conclusion::Neutral,
+            "A certificate expires soon".to_owned(),
+            "These files hold a certificate that expires within 30 days.",
         ),
         _ if not_found > 0 => (
             Conclusion::Neutral,
@@ -188,12 +197,15 @@ fn describe(row: &IdRow) -> String {
 }
 
 fn annotations(report: &Report) -> Vec<Annotation> {
-    let for_ids = |state: IdState, level| {
-        report.ids_in_state(state).into_iter().map(move |row| {
-            let place = Diagnostic::new(&row.file, "").line(row.line);
-            annotation(&place, level, state.label(), &describe(row))
-        })
+    let at_id = |row: &IdRow, level, title| {
+        let place = Diagnostic::new(&row.file, "").line(row.line);
+        annotation(&place, level, title, &describe(row))
     };
+    let for_ids = |state: IdState, level| {
+        let rows = report.ids_in_state(state).into_iter();
+        rows.map(move |row| at_id(row, level, state.label()))
+    };
+    let expiring = report.expiring().into_iter();
     let for_problems = |state: State, level| {
         problems(report, state).map(move |problem| {
             let place = &problem.diagnostic;
@@ -204,6 +216,7 @@ fn annotations(report: &Report) -> Vec<Annotation> {
         .chain(for_problems(State::Failed, "failure"))
         .chain(for_problems(State::Waiting, "warning"))
         .chain(for_ids(IdState::Unusable, "warning"))
+        .chain(expiring.map(|row| at_id(row, "warning", "expiring")))
         .chain(for_ids(IdState::NotFound, "warning"))
         .take(MAX_ANNOTATIONS)
         .collect()

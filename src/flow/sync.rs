@@ -21,6 +21,7 @@ use crate::base::threads::side_by_side;
 use crate::check::{self, CheckedProposal, Neighbours, Subject};
 use crate::config::{Config, Environment};
 use crate::git::Cache;
+use crate::impact::Usage;
 use crate::lookup::{Inventory, Part};
 use crate::plan::{self, Plan, Report};
 use crate::proposal::outcome::{ActionTaken, Outcome, Stage};
@@ -36,6 +37,8 @@ pub struct Synced {
     pub outcome: Outcome,
     /// `None` if the run ended before it had a plan.
     pub report: Option<Report>,
+    /// What keeps each id, for `impact`. It comes with the report.
+    pub usage: Option<Usage>,
     pub error: Option<anyhow::Error>,
     /// The fingerprint of what the run read and left, to compare with a scan's.
     pub seen: String,
@@ -327,6 +330,7 @@ impl<'a> Run<'a> {
             &mut *source,
             clock::today(),
         )?;
+        self.synced.usage = Some(Usage::of(&workspace, &plan, &ids, clock::today()));
         self.synced.report = Some(Report::of(&plan).with_ids(ids));
         self.synced.regions = watched
             .listings()

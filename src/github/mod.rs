@@ -4,6 +4,7 @@
 mod app;
 mod checks;
 mod client;
+mod comments;
 mod commits;
 mod installed;
 mod limits;
@@ -19,6 +20,7 @@ pub mod webhook;
 pub use app::{App, Installation, TokenUse};
 pub use checks::{Annotation, CheckRun, Conclusion};
 pub use client::{Client, Refusal};
+pub use comments::IfAbsent;
 pub use commits::{FileEdit, Signing};
 pub use installed::Installed;
 pub use manifest::{CreatedApp, NewApp};

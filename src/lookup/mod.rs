@@ -1,5 +1,6 @@
 //! The lookup vocabulary, and matching lookups against what AWS answered. No network here.
 
+mod expiry;
 mod fetch;
 mod inventory;
 mod listing;
@@ -7,6 +8,7 @@ mod liveness;
 mod query;
 mod resolve;
 
+pub use expiry::expires_soon;
 pub use fetch::{Gaps, fetch_and_evaluate};
 pub use inventory::{Inventory, Need, Source};
 pub use listing::{Listing, Part, Read};

@@ -178,7 +178,7 @@ impl Inventory {
     }
 
     /// What the selectors match, usable or not, by how well its name fits.
-    fn candidates(&self, query: &Query) -> Result<Vec<Vec<&Resource>>, Miss> {
+    pub(super) fn candidates(&self, query: &Query) -> Result<Vec<Vec<&Resource>>, Miss> {
         let list = self.list_of(query)?;
         let spec = query.kind().spec();
         self.require(query, self.needs(query))?;
@@ -228,6 +228,13 @@ impl Inventory {
         Ok(self.resolve(&by_name)?.ids.pop().unwrap_or_default())
     }
 
+    /// Whether a resource has the query's name, whatever its state and the other selectors.
+    pub fn has_name(&self, query: &Query) -> bool {
+        let list = self.list_of(query).ok();
+        let listing = list.and_then(|list| self.listing_for(&list));
+        listing.is_some_and(|listing| tiers(listing, query).iter().any(|tier| !tier.is_empty()))
+    }
+
     /// Names that a query without a match may have meant. This reads the whole listing.
     pub fn near_names(&self, query: &Query) -> Vec<&str> {
         let list = self.list_of(query).ok();
@@ -268,6 +275,20 @@ impl Inventory {
         } else {
             Err(Miss::Unread(unread))
         }
+    }
+}
+
+impl Listing {
+    /// The resources that match best, for a listing that did not come from AWS. `vpc=` counts only
+    /// as an id, and `account` is the one where the query looks.
+    pub fn best_matches(&self, query: &Query, account: &AccountId) -> Vec<&Resource> {
+        let vpc = query.vpc.as_deref().filter(|vpc| is_vpc_id(vpc));
+        let mut tiers = tiers(self, query);
+        for tier in &mut tiers {
+            tier.retain(|resource| is_selected(query, resource, vpc, account));
+        }
+        let best = tiers.into_iter().find(|tier| !tier.is_empty());
+        best.unwrap_or_default()
     }
 }
 

@@ -1,11 +1,38 @@
 //! What a marker's lookup gives. Only for a certificate does that depend on what is committed.
 
+use crate::catalog::Pick;
 use crate::lookup::{Answer, Inventory, Kind, Liveness, Miss, Query};
 
 /// Answers one lookup of a marker. `committed` are the ids that the marker may keep, best first.
 ///
-/// A domain often has several certificates, so the one that a person chose stays while it is issued and matches.
+/// A domain often has several certificates, so the one that a person chose stays while it is issued and
+/// matches. With `pick=latest`, it gives way to its renewal once it is about to expire.
 pub fn answer(inventory: &Inventory, query: &Query, committed: &[&str]) -> Result<Answer, Miss> {
+    let near_expiry = match query.pick {
+        Some(Pick::Latest) => NearExpiry::Renew,
+        _ => NearExpiry::Stay,
+    };
+    answer_with(inventory, query, committed, near_expiry)
+}
+
+/// Answers the lookup of a link, which follows a certificate's renewal without being told to.
+pub fn answer_link(inventory: &Inventory, query: &Query, id: &str) -> Result<Answer, Miss> {
+    answer_with(inventory, query, &[id], NearExpiry::Renew)
+}
+
+/// What becomes of a committed certificate that is about to expire.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum NearExpiry {
+    Stay,
+    Renew,
+}
+
+fn answer_with(
+    inventory: &Inventory,
+    query: &Query,
+    committed: &[&str],
+    near_expiry: NearExpiry,
+) -> Result<Answer, Miss> {
     let resolved = inventory.resolve(query);
     let shape = query
         .shape()
@@ -17,7 +44,9 @@ pub fn answer(inventory: &Inventory, query: &Query, committed: &[&str]) -> Resul
     for id in committed {
         match inventory.liveness(shape, id) {
             Liveness::Live(resource) if inventory.selects(query, resource) => {
-                let ids = vec![resource.id.clone()];
+                let renewal = inventory.renewal(query, resource);
+                let renewal = renewal.filter(|_| near_expiry == NearExpiry::Renew);
+                let ids = vec![renewal.unwrap_or(resource).id.clone()];
                 return Ok(Answer {
                     values: ids.clone(),
                     ids,

@@ -21,7 +21,7 @@ pub mod tests;
 mod update;
 mod yaml;
 
-pub use answer::answer;
+pub use answer::{answer, answer_link};
 pub use document::{Document, Place};
 pub use marked::Marked;
 pub use single::parse_lookup;

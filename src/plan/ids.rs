@@ -10,7 +10,7 @@ use super::planner;
 use crate::base::repo_path::RepoPath;
 use crate::catalog::{self, Shape};
 use crate::config::Pasted;
-use crate::lookup::{Inventory, Source};
+use crate::lookup::{Inventory, Query, Source};
 use crate::marker::{self, Marked};
 use crate::render;
 use crate::watch::{Aws, Evidence, Hints, IdState, Ids, Keeper, KeptBy, Watch};
@@ -27,7 +27,11 @@ pub fn watch(workspace: &Workspace, plan: &Plan, aws: Aws, hints: &mut Hints) ->
         shared: &environment.files.shared,
         keeper: &|path, occurrence| keepers.at(path, occurrence),
     };
-    watch.run(aws, hints)
+    let mut ids = watch.run(aws, hints);
+    for (row, (path, occurrence)) in ids.rows.iter_mut().zip(index.occurrences()) {
+        row.lookups.extend(keepers.marked_with(path, occurrence));
+    }
+    ids
 }
 
 /// With `pasted: repair`, plans again so that each dead id that nothing keeps is replaced by its one successor.
@@ -134,6 +138,16 @@ impl<'a> Keepers<'a> {
             Err(_) => Evidence::Nothing,
         };
         Some(Keeper { by, evidence })
+    }
+
+    /// The lookups of the marker that covers a place.
+    fn marked_with(&self, path: &RepoPath, occurrence: &Occurrence) -> Vec<Query> {
+        match (self.files.get(path), occurrence.token()) {
+            (Some((_, Lookups::Markers(marked))), Some(token)) => {
+                marked.lookups_of(&token).cloned().collect()
+            }
+            _ => Vec::new(),
+        }
     }
 }
 

@@ -25,6 +25,7 @@ mod targets;
 #[cfg(test)]
 mod tests;
 mod undone;
+mod waiting;
 mod words;
 
 pub use header::is_generated;

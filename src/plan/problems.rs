@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::model::{Problem, State};
+use super::waiting;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
@@ -14,7 +15,7 @@ const MAX_SUGGESTIONS: usize = 50;
 /// Words the problems of all files of one plan, which share the suggestions that were looked for.
 pub(super) struct Problems<'a> {
     inventory: &'a Inventory,
-    suggestions: HashMap<Query, Vec<&'a str>>,
+    suggestions: HashMap<Query, Option<String>>,
 }
 
 impl<'a> Problems<'a> {
@@ -81,14 +82,9 @@ impl<'a> Problems<'a> {
     fn advice(&mut self, query: &Query) -> String {
         if self.suggestions.len() < MAX_SUGGESTIONS && !self.suggestions.contains_key(query) {
             self.suggestions
-                .insert(query.clone(), self.inventory.near_names(query));
+                .insert(query.clone(), waiting::suggestion(self.inventory, query));
         }
-        match self.suggestions.get(query).filter(|near| !near.is_empty()) {
-            Some(near) => format!("did you mean {}?", text::quoted_list(near)),
-            None => format!(
-                "it is filled in once the {} is there and ready",
-                query.kind().noun()
-            ),
-        }
+        let suggestion = self.suggestions.get(query).cloned().flatten();
+        suggestion.unwrap_or_else(|| waiting::patience(query))
     }
 }

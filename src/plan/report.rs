@@ -137,7 +137,16 @@ impl Report {
     /// The first row of each id in this state, for each file. An id that was typed into a template stands
     /// in its output too, and is given only for the template, where a person has to change it.
     pub fn ids_in_state(&self, state: IdState) -> Vec<&IdRow> {
-        let rows = self.ids.iter().filter(|row| row.state == state);
+        self.first_rows(|row| row.state == state)
+    }
+
+    /// The same for the certificates that are about to expire.
+    pub fn expiring(&self) -> Vec<&IdRow> {
+        self.first_rows(|row| row.expires.is_some())
+    }
+
+    fn first_rows(&self, is_wanted: impl Fn(&IdRow) -> bool) -> Vec<&IdRow> {
+        let rows = self.ids.iter().filter(|row| is_wanted(row));
         let places: HashSet<(&RepoPath, &str)> = rows
             .clone()
             .map(|row| (&row.file, row.id.as_str()))
@@ -171,9 +180,13 @@ impl Report {
             .chain(others)
             .filter(|(count, _)| *count > 0);
         let dead = (self.dead() > 0).then(|| text::count(self.dead(), "dead id"));
+        let expiring: HashSet<&str> = self.expiring().iter().map(|row| row.id.as_str()).collect();
+        let expiring =
+            (!expiring.is_empty()).then(|| text::count(expiring.len(), "expiring certificate"));
         let parts: Vec<String> = states
             .map(|(count, state)| format!("{count} {}", state.word()))
             .chain(dead)
+            .chain(expiring)
             .collect();
         if parts.is_empty() {
             "no templates or markers".to_owned()

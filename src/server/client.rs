@@ -11,12 +11,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use strum::VariantArray;
 
-use super::http::{Accepted, DispatchRequest, IdPage, Page, Repository};
+use super::http::{Accepted, DispatchRequest, IdPage, ImpactRequest, Page, Repository};
 use crate::base::env;
 use crate::base::failure::NeedsPerson;
 use crate::base::names::{EnvironmentName, RepoName};
 use crate::base::text;
 use crate::base::web_url::WebUrl;
+use crate::impact::ImpactReport;
 use crate::store::{Dispatch, DispatchId, DispatchState, EnvironmentRow, FoundId, NotSearched};
 use crate::watch::IdState;
 
@@ -68,6 +69,13 @@ impl ApiClient {
         let url = self.url("dispatch");
         let accepted: Accepted = self.send(self.http.post(url).json(request)).await?;
         Ok(accepted.id)
+    }
+
+    /// Asks what these changes do to the ids in the repositories that the caller may see.
+    pub async fn impact(&mut self, request: &ImpactRequest) -> anyhow::Result<ImpactReport> {
+        request.check_size()?;
+        let url = self.url("impact");
+        self.send(self.http.post(url).json(request)).await
     }
 
     /// Where a dispatch can be followed.

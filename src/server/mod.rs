@@ -13,5 +13,5 @@ pub mod wording;
 mod worker;
 
 pub use client::{ApiClient, ServerStatus};
-pub use http::{DispatchRequest, SETUP_LINK_TARGET, openapi};
+pub use http::{DispatchRequest, ImpactRequest, SETUP_LINK_TARGET, openapi};
 pub use serve::serve;

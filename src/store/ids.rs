@@ -19,6 +19,8 @@ use crate::watch::IdState;
 /// How many environments one statement picks out to be read.
 const ENVIRONMENTS_PER_STATEMENT: usize = 50;
 
+const NO_ENVIRONMENTS: &str = "the repository has no .arnsync.yaml, or no environment in it";
+
 /// Chooses ids. The default chooses all.
 #[derive(Debug, Default)]
 pub struct IdFilter {
@@ -92,6 +94,13 @@ pub struct NotSearched {
     /// Null for a repository whose environments are not known.
     pub environment: Option<EnvironmentName>,
     pub reason: String,
+}
+
+impl NotSearched {
+    /// Whether it is a repository that does not use arnsync, rather than one that could not be read.
+    pub fn is_unconfigured(&self) -> bool {
+        self.reason == NO_ENVIRONMENTS
+    }
 }
 
 impl Store {
@@ -227,7 +236,7 @@ fn repository_trouble(row: &AnyRow) -> anyhow::Result<Option<String>> {
 fn repository_gap(row: &AnyRow) -> anyhow::Result<String> {
     let untroubled = match row.try_get::<i64, _>("scans")? {
         0 => "the repository has not been scanned yet",
-        _ => "the repository has no .arnsync.yaml, or no environment in it",
+        _ => NO_ENVIRONMENTS,
     };
     Ok(repository_trouble(row)?.unwrap_or_else(|| untroubled.to_owned()))
 }

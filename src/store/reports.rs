@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
@@ -12,6 +13,7 @@ use super::sql::{containing, json, parsed, sql, storable};
 use crate::base::arn::Region;
 use crate::base::names::{CommitId, EnvironmentName, RepoId, RepoName};
 use crate::base::text;
+use crate::impact::Usage;
 use crate::plan::Report;
 
 /// A report in the form that the tables hold. It is made before the transaction begins, since that
@@ -26,9 +28,28 @@ pub struct StoredReport {
     id_counts: Option<String>,
 }
 
+/// The JSON of a report's row. A reader of the report alone passes over `usage`.
+#[derive(Serialize)]
+struct ReportRow<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<&'a Usage>,
+}
+
+/// The same row, for a reader of the usage alone. An earlier release stored none.
+#[derive(Default, Deserialize)]
+struct UsageRow {
+    usage: Option<Usage>,
+}
+
 impl StoredReport {
-    pub fn new(report: &Report, regions: &BTreeSet<Region>) -> anyhow::Result<Self> {
-        let json = serde_json::to_string(report)?;
+    pub fn new(
+        report: &Report,
+        usage: Option<&Usage>,
+        regions: &BTreeSet<Region>,
+    ) -> anyhow::Result<Self> {
+        let json = serde_json::to_string(&ReportRow { report, usage })?;
         let regions: String = regions.iter().map(|region| format!(" {region} ")).collect();
         let counts = report
             .coverage
@@ -108,13 +129,45 @@ impl Store {
         repository: RepoId,
         name: &EnvironmentName,
     ) -> anyhow::Result<Report> {
+        let row = self.report_row(repository, name).await?;
+        row.map_or_else(|| Ok(Report::default()), |row| json(&row, "report"))
+    }
+
+    /// Gives what keeps each id of an environment, if a run has stored that.
+    pub async fn usage(
+        &self,
+        repository: RepoId,
+        name: &EnvironmentName,
+    ) -> anyhow::Result<Option<Usage>> {
+        let row = self.report_row(repository, name).await?;
+        let row: Option<UsageRow> = row.map(|row| json(&row, "report")).transpose()?;
+        Ok(row.and_then(|row| row.usage))
+    }
+
+    /// Lists the names of a repository's environments.
+    pub async fn environment_names(
+        &self,
+        repository: RepoId,
+    ) -> anyhow::Result<Vec<EnvironmentName>> {
+        let query = sql!(
+            "SELECT name FROM environments WHERE repository = $1 ORDER BY name",
+            repository.0
+        );
+        let rows = query.fetch_all(&self.reader).await?;
+        rows.iter().map(|row| parsed(row, "name")).collect()
+    }
+
+    async fn report_row(
+        &self,
+        repository: RepoId,
+        name: &EnvironmentName,
+    ) -> anyhow::Result<Option<AnyRow>> {
         let query = sql!(
             "SELECT report FROM reports WHERE repository = $1 AND environment = $2",
             repository.0,
             name.as_str()
         );
-        let row = query.fetch_optional(&self.reader).await?;
-        row.map_or_else(|| Ok(Report::default()), |row| json(&row, "report"))
+        query.fetch_optional(&self.reader).await
     }
 
     /// Finds the reports that may have a matching lookup. It also sees those without an index of ids.

@@ -311,7 +311,7 @@ async fn any_text_is_kept_and_found_as_text() {
     let report =
         serde_json::json!({"files": [{"path": "A_b%'\"; DROP TABLE jobs", "state": "current"}]});
     let report = serde_json::from_value(report).unwrap();
-    let report = StoredReport::new(&report, &["us-east-1".parse().unwrap()].into()).unwrap();
+    let report = StoredReport::new(&report, None, &["us-east-1".parse().unwrap()].into()).unwrap();
     let outcome = Outcome {
         status: Status::Dead,
         dead_ids: 2,
@@ -374,8 +374,12 @@ async fn pages_of_ids_cover_many_environments_exactly_once() {
     let row = |id: &str, line: usize| serde_json::json!({"id": id, "kind": "vpc", "name": "Ünï_%\0", "file": "a", "line": line, "state": "live"});
     let rows = [row("vpc-1", 1), row("vpc-2", 2), row("vpc-1", 3)];
     let report = serde_json::json!({"files": [], "ids": rows, "coverage": {}});
-    let report =
-        StoredReport::new(&serde_json::from_value(report).unwrap(), &BTreeSet::new()).unwrap();
+    let report = StoredReport::new(
+        &serde_json::from_value(report).unwrap(),
+        None,
+        &BTreeSet::new(),
+    )
+    .unwrap();
     let mut batch = store.begin().await.unwrap();
     let mut environment = batch
         .configured_environments(REPOSITORY)

@@ -101,6 +101,27 @@ pub fn gives(inventory: &Inventory, query: &Query, id: &str) -> Result<bool, Mis
     marker::answer(inventory, query, &[id]).map(|answer| answer.values == [id])
 }
 
+/// Where a resource's name seems to come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NameOrigin<'a> {
+    Chosen,
+    /// With the start that its successor will have too.
+    GeneratedFrom(&'a str),
+    /// No part of it tells it from others.
+    Generated,
+}
+
+pub fn origin_of(name: &str) -> NameOrigin<'_> {
+    let Some(parts) = GENERATED.captures(name) else {
+        return NameOrigin::Chosen;
+    };
+    let prefix = parts.iter().skip(1).flatten().next();
+    match prefix.map(|prefix| prefix.as_str()) {
+        Some(prefix) if !DEFAULT_PREFIXES.contains(&prefix) => NameOrigin::GeneratedFrom(prefix),
+        _ => NameOrigin::Generated,
+    }
+}
+
 fn is_generated(name: &str) -> bool {
     GENERATED.is_match(name)
 }
@@ -197,12 +218,15 @@ fn distinctive_tags(resource: &Resource) -> impl Iterator<Item = Tags> {
 
 /// Queries for the part of each generated name that stays.
 fn by_prefix(base: &Query, resource: &Resource) -> Vec<Query> {
-    let prefixes = resource.names.iter().filter_map(|name| {
-        let parts = GENERATED.captures(name)?;
-        Some(parts.iter().skip(1).flatten().next()?.as_str())
-    });
+    let prefixes = resource
+        .names
+        .iter()
+        .filter_map(|name| match origin_of(name) {
+            NameOrigin::GeneratedFrom(prefix) => Some(prefix),
+            NameOrigin::Chosen | NameOrigin::Generated => None,
+        });
     prefixes
-        .filter(|prefix| base.kind().takes(Selector::Prefix) && !DEFAULT_PREFIXES.contains(prefix))
+        .filter(|_| base.kind().takes(Selector::Prefix))
         .map(|prefix| Query {
             prefix: Some(prefix.to_owned()),
             ..base.clone()

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
+use crate::lookup::Query;
 
 /// One place where an id stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -25,11 +27,22 @@ pub struct IdRow {
     pub state: IdState,
     /// Null for an id that is only watched.
     pub kept_by: Option<KeptBy>,
-    /// Why it is not `live`, and what to do about it.
+    /// Why it is not `live` or will not stay so, and what to do about it.
     pub note: Option<String>,
     /// The id that took the place of a dead one, if exactly one is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub successor: Option<Successor>,
+    /// For a live certificate that expires within 30 days, the day in UTC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub expires: Option<Date>,
+    /// The lookups of the marker that covers it. For an id that is only watched, the lookup that picked
+    /// it out while it was live. They are not stored.
+    #[serde(skip)]
+    pub lookups: Vec<Query>,
+    /// Whether a comment or a setting says not to examine it. It is not stored.
+    #[serde(skip)]
+    pub is_ignored: bool,
 }
 
 impl IdRow {

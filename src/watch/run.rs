@@ -99,11 +99,13 @@ impl<'a> Watch<'a> {
                 Some(Verdict::Present { seen, .. }) => Some(&**seen),
                 _ => earlier.get(id),
             };
+            let question = key.and_then(|key| questions.get(&key));
+            let mut row = self.row(place, question.zip(verdict));
             if let Some(seen) = seen.filter(|_| place.keeper.is_none()) {
                 hints.seen_live.insert(id.to_owned(), seen.clone());
+                row.lookups.extend(seen.lookup.clone());
             }
-            let question = key.and_then(|key| questions.get(&key));
-            rows.push(self.row(place, question.zip(verdict)));
+            rows.push(row);
         }
         let unreadable = self.index.unreadable.iter();
         let unsearched = unreadable.map(|error| format!("{}: {}", error.file, error.message));
@@ -160,6 +162,9 @@ impl<'a> Watch<'a> {
             kept_by: place.keeper.map(|keeper| keeper.by),
             note: place.examined.err().map(str::to_owned),
             successor: None,
+            expires: None,
+            lookups: Vec::new(),
+            is_ignored: place.occurrence.is_ignored || self.settings.ignores(id),
         };
         let Some((question, verdict)) = answered else {
             if place.examined.is_ok() {
@@ -169,12 +174,28 @@ impl<'a> Watch<'a> {
             return row;
         };
         match verdict {
-            Verdict::Present { name, unusable, .. } => {
+            Verdict::Present {
+                name,
+                unusable,
+                expires,
+                renewal,
+                ..
+            } => {
                 row.name = row.name.or(name.clone());
                 row.state = unusable
                     .as_ref()
                     .map_or(IdState::Live, |_| IdState::Unusable);
                 row.note = unusable.as_ref().map(|state| format!("it is {state}"));
+                row.expires = *expires;
+                if let Some(day) = expires {
+                    let renewal = renewal
+                        .as_ref()
+                        .map(|arn| format!("; {arn} has its names, and expires later"));
+                    row.note = Some(format!(
+                        "it expires on {day}{}",
+                        renewal.unwrap_or_default()
+                    ));
+                }
             }
             Verdict::Missing { successor } if question.is_ours => {
                 row.state = IdState::Dead;

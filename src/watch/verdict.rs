@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use jiff::civil::Date;
+
 use super::hints::SeenLive;
 use super::naming::{self, Named};
 use super::row::Successor;
 use crate::base::arn::Region;
 use crate::catalog::{Resource, Shape};
-use crate::lookup::{Gaps, Inventory, Liveness, Miss, Need, Query, Read};
+use crate::lookup::{self, Gaps, Inventory, Liveness, Miss, Need, Query, Read};
 
 /// One id to ask about, wherever it stands.
 pub(super) struct Question<'a> {
@@ -28,6 +30,10 @@ pub(super) enum Verdict {
         name: Option<String>,
         /// Its state, if AWS has it but nothing can use it.
         unusable: Option<String>,
+        /// For a certificate that is about to expire, the day.
+        expires: Option<Date>,
+        /// The ARN of the certificate that renews it.
+        renewal: Option<String>,
         seen: Box<SeenLive>,
     },
     Missing {
@@ -94,7 +100,14 @@ impl Question<'_> {
             lookup: self.lookup_to_remember(inventory, resource, gaps),
             region: place.and_then(|query| query.region),
         };
+        let expires = lookup::expires_soon(resource);
+        let renewal = expires.and_then(|_| {
+            let by_name = inventory.lookups_by_name(self.shape, self.id);
+            inventory.renewal(by_name.first()?, resource)
+        });
         Verdict::Present {
+            expires,
+            renewal: renewal.map(|renewal| renewal.id.clone()),
             name: resource.names.first().cloned(),
             unusable: resource.unusable.clone(),
             seen: Box::new(seen),

@@ -8,11 +8,12 @@ use walkdir::WalkDir;
 use crate::harness::*;
 use crate::lookups::hash;
 
-const ALL: [&str; 4] = [
+const ALL: [&str; 5] = [
     "alb-helm",
     "nlb-instance-mode",
     "privatelink-kubernetes",
     "privatelink-terraform",
+    "target-group-switch",
 ];
 
 pub fn copy(example: &str) -> Project {
@@ -40,6 +41,9 @@ fn provision(aws: &Region) {
     }
     aws.certificate("shop.example.com");
     aws.target_group("web").port(8080);
+    aws.target_group("chkout20260101000000000000000001")
+        .port(8080)
+        .tag("Service", "checkout");
     aws.target_group("gateway")
         .protocol("TCP")
         .port(30080)

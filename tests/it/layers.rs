@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["marker", "render"],
     &["watch"],
     &["plan"],
-    &["adopt", "check", "init"],
+    &["adopt", "check", "impact", "init"],
     &["proposal"],
     &["aws", "git", "github", "store"],
     &["flow"],

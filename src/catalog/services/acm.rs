@@ -7,7 +7,7 @@ use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
 use crate::catalog::spec::{
-    Field, Item, List, NameRule, Picking, Purpose, Reader, Spec, TagLayout, Tags,
+    Field, Item, List, NameRule, Naming, Picking, Purpose, Reader, Spec, TagLayout, Tags,
 };
 
 const SERVICE: Service = Service {
@@ -95,6 +95,7 @@ pub static CERTIFICATE: Spec = Spec {
         "RemoveTagsFromCertificate",
     ],
     terraform: &[("aws_acm_certificate", &["arn"])],
+    terraform_naming: Naming::by(&["domain_name"]).or_by("subject_alternative_names"),
 };
 
 fn certificate(found: Node, _: &Context) -> Option<Resource> {

@@ -8,7 +8,7 @@ use crate::catalog::endpoint::{Destination, Endpoint};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, TagLayout, Tags};
 
 const SERVICE: Service = Service {
     name: "cloudfront",
@@ -94,6 +94,7 @@ pub static DISTRIBUTION: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_cloudfront_distribution", &["id", "domain_name", "arn"])],
+    terraform_naming: Naming::by(&["aliases"]),
 };
 
 fn distribution(found: Node, _: &Context) -> Option<Resource> {

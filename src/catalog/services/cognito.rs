@@ -7,7 +7,7 @@ use crate::catalog::endpoint::{Destination, Endpoint};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, TagLayout, Tags};
 
 const SERVICE: Service = Service {
     name: "cognito-idp",
@@ -80,6 +80,7 @@ pub static USER_POOL: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_cognito_user_pool", &["id", "arn"])],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 fn user_pool(found: Node, context: &Context) -> Option<Resource> {

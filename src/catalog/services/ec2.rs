@@ -7,7 +7,7 @@ use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
 use crate::catalog::spec::{
-    Field, Item, List, NameRule, Picking, Purpose, Reader, Search, Selector, Spec, Tags,
+    Field, Item, List, NameRule, Naming, Picking, Purpose, Reader, Search, Selector, Spec, Tags,
 };
 
 const SERVICE: Service = Service {
@@ -52,6 +52,7 @@ pub static VPC: Spec = Spec {
     item: None,
     events: &["CreateVpc", "DeleteVpc", "CreateTags", "DeleteTags"],
     terraform: &[("aws_vpc", &["id"])],
+    terraform_naming: Naming::by(&["tags.Name"]),
 };
 
 fn vpc(found: Node, _: &Context) -> Option<Resource> {
@@ -84,6 +85,7 @@ pub static SUBNET: Spec = Spec {
     item: None,
     events: &["CreateSubnet", "DeleteSubnet", "CreateTags", "DeleteTags"],
     terraform: &[("aws_subnet", &["id"])],
+    terraform_naming: Naming::by(&["tags.Name"]),
 };
 
 fn subnet(found: Node, _: &Context) -> Option<Resource> {
@@ -122,6 +124,7 @@ pub static SECURITY_GROUP: Spec = Spec {
         "DeleteTags",
     ],
     terraform: &[("aws_security_group", &["id"])],
+    terraform_naming: Naming::by(&["name", "tags.Name"]),
 };
 
 fn security_group(found: Node, _: &Context) -> Option<Resource> {
@@ -170,6 +173,7 @@ pub static ENDPOINT_SERVICE: Spec = Spec {
         "DeleteTags",
     ],
     terraform: &[("aws_vpc_endpoint_service", &["service_name", "id"])],
+    terraform_naming: Naming::by(&["tags.Name"]),
 };
 
 fn endpoint_service(found: Node, _: &Context) -> Option<Resource> {
@@ -229,6 +233,7 @@ pub static IMAGE: Spec = Spec {
         ("aws_ami_copy", &["id"]),
         ("aws_ami_from_instance", &["id"]),
     ],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 fn search_images(context: &Context) -> serde_json::Value {
@@ -300,6 +305,7 @@ pub static VOLUME: Spec = Spec {
     item: None,
     events: &["CreateVolume", "DeleteVolume", "CreateTags", "DeleteTags"],
     terraform: &[("aws_ebs_volume", &["id"])],
+    terraform_naming: Naming::by(&["tags.Name"]),
 };
 
 fn volume(found: Node, _: &Context) -> Option<Resource> {
@@ -337,6 +343,7 @@ pub static ELASTIC_IP: Spec = Spec {
         "DeleteTags",
     ],
     terraform: &[("aws_eip", &["allocation_id"])],
+    terraform_naming: Naming::by(&["tags.Name"]),
 };
 
 fn elastic_ip(found: Node, _: &Context) -> Option<Resource> {
@@ -369,6 +376,7 @@ pub static PREFIX_LIST: Spec = Spec {
         "DeleteTags",
     ],
     terraform: &[("aws_ec2_managed_prefix_list", &["id"])],
+    terraform_naming: Naming::by(&["name", "tags.Name"]),
 };
 
 fn prefix_list(found: Node, _: &Context) -> Option<Resource> {
@@ -419,6 +427,7 @@ pub static VPC_ENDPOINT: Spec = Spec {
         "DeleteTags",
     ],
     terraform: &[("aws_vpc_endpoint", &["id", "dns_entry.dns_name"])],
+    terraform_naming: Naming::by(&["tags.Name"]),
 };
 
 fn vpc_endpoint(found: Node, _: &Context) -> Option<Resource> {

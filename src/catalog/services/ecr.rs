@@ -6,7 +6,7 @@ use crate::catalog::call::{Call, Context, Protocol, Rate, Scope, Service};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, TagLayout, Tags};
 
 const SERVICE: Service = Service {
     name: "ecr",
@@ -69,6 +69,7 @@ pub static REPOSITORY: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_ecr_repository", &["repository_url", "arn"])],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 fn repository(found: Node, context: &Context) -> Option<Resource> {

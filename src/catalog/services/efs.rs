@@ -8,7 +8,7 @@ use crate::catalog::kind::Kind;
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, Tags};
 
 const SERVICE: Service = Service {
     name: "elasticfilesystem",
@@ -57,6 +57,7 @@ pub static FILE_SYSTEM: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_efs_file_system", &["id"])],
+    terraform_naming: Naming::by(&["tags.Name"]),
 };
 
 fn file_system(found: Node, _: &Context) -> Option<Resource> {
@@ -96,6 +97,7 @@ pub static ACCESS_POINT: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_efs_access_point", &["id"])],
+    terraform_naming: Naming::by(&["tags.Name"]),
 };
 
 fn access_point(found: Node, _: &Context) -> Option<Resource> {

@@ -8,7 +8,7 @@ use crate::catalog::kind::Kind;
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, Item, List, NameRule, Purpose, Reader, Spec, Tags};
+use crate::catalog::spec::{Field, Item, List, NameRule, Naming, Purpose, Reader, Spec, Tags};
 
 const SERVICE: Service = Service {
     name: "eks",
@@ -112,8 +112,14 @@ pub static CLUSTER: Spec = Spec {
     ],
     terraform: &[(
         "aws_eks_cluster",
-        &["endpoint", "identity.oidc.issuer", "arn"],
+        &[
+            "endpoint",
+            "identity.oidc.issuer",
+            "vpc_config.cluster_security_group_id",
+            "arn",
+        ],
     )],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 fn cluster(found: Node, context: &Context) -> Option<Resource> {

@@ -6,7 +6,9 @@ use crate::catalog::call::{Call, Context, Protocol, Rate, Scope, Service};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, Item, List, NameRule, Purpose, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{
+    Field, Item, List, NameRule, Naming, Purpose, Reader, Spec, TagLayout, Tags,
+};
 
 const SERVICE: Service = Service {
     name: "elasticache",
@@ -142,9 +144,10 @@ pub static CACHE: Spec = Spec {
         ),
         (
             "aws_elasticache_serverless_cache",
-            &["endpoint.address", "arn"],
+            &["endpoint.address", "reader_endpoint.address", "arn"],
         ),
     ],
+    terraform_naming: Naming::by(&["replication_group_id", "name"]),
 };
 
 fn group(found: Node, _: &Context) -> Option<Resource> {

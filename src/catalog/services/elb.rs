@@ -6,7 +6,8 @@ use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
 use crate::catalog::spec::{
-    ElbCall, Field, Form, Item, List, NameRule, Picking, Purpose, Reader, Selector, Spec, Tags,
+    ElbCall, Field, Form, Item, List, NameRule, Naming, Picking, Purpose, Reader, Selector, Spec,
+    Tags,
 };
 
 pub const SERVICE: Service = Service {
@@ -79,6 +80,7 @@ pub static TARGET_GROUP: Spec = Spec {
         ("aws_lb_target_group", &["arn"]),
         ("aws_alb_target_group", &["arn"]),
     ],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 pub static LOAD_BALANCER: Spec = Spec {
@@ -146,6 +148,7 @@ pub static LOAD_BALANCER: Spec = Spec {
         ("aws_lb", &["arn", "dns_name"]),
         ("aws_alb", &["arn", "dns_name"]),
     ],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 /// It gets no name, so that its host counts as live while no lookup matches it.
@@ -185,6 +188,7 @@ pub static LISTENER: Spec = Spec {
         ("aws_lb_listener", &["arn"]),
         ("aws_alb_listener", &["arn"]),
     ],
+    terraform_naming: Naming::by(&[]),
 };
 
 /// Listeners are listed for one load balancer at a time, whose ARN is part of theirs.

@@ -8,7 +8,7 @@ use crate::catalog::kind::Kind;
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, TagLayout, Tags};
 use crate::catalog::trust::Trust;
 
 const SERVICE: Service = Service {
@@ -95,6 +95,7 @@ pub static ROLE: Spec = Spec {
     item: None,
     events: &["CreateRole", "DeleteRole", "TagRole", "UntagRole"],
     terraform: &[("aws_iam_role", &["arn"])],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 fn role(found: Node, _: &Context) -> Option<Resource> {

@@ -6,7 +6,7 @@ use crate::catalog::call::{Call, Context, Protocol, Rate, Scope, Service};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, Item, List, NameRule, Purpose, Reader, Spec, Tags};
+use crate::catalog::spec::{Field, Item, List, NameRule, Naming, Purpose, Reader, Spec, Tags};
 
 const SERVICE: Service = Service {
     name: "kms",
@@ -85,8 +85,11 @@ pub static KEY: Spec = Spec {
     ],
     terraform: &[
         ("aws_kms_key", &["arn", "key_id"]),
+        ("aws_kms_replica_key", &["arn"]),
+        ("aws_kms_external_key", &["arn", "id"]),
         ("aws_kms_alias", &["arn"]),
     ],
+    terraform_naming: Naming::by(&["name"]).leading_to("target_key_id"),
 };
 
 /// The key's own id. An alias is never described, because that creates the key of an unused `alias/aws/…`.

@@ -7,7 +7,9 @@ use crate::catalog::endpoint::{Destination, Endpoint};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, Item, List, NameRule, Purpose, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{
+    Field, Item, List, NameRule, Naming, Purpose, Reader, Spec, TagLayout, Tags,
+};
 
 const SERVICE: Service = Service {
     name: "es",
@@ -92,6 +94,7 @@ pub static DOMAIN: Spec = Spec {
         ("aws_opensearch_domain", &["endpoint", "endpoint_v2", "arn"]),
         ("aws_elasticsearch_domain", &["endpoint", "arn"]),
     ],
+    terraform_naming: Naming::by(&["domain_name"]),
 };
 
 fn domain(found: Node, _: &Context) -> Option<Resource> {

@@ -6,7 +6,7 @@ use crate::catalog::call::{Call, Context, Protocol, Rate, Scope, Service};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, Tags};
 
 const SERVICE: Service = Service {
     name: "aps",
@@ -61,6 +61,7 @@ pub static WORKSPACE: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_prometheus_workspace", &["id", "arn"])],
+    terraform_naming: Naming::by(&["alias"]),
 };
 
 fn workspace(found: Node, context: &Context) -> Option<Resource> {

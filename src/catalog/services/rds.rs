@@ -7,7 +7,7 @@ use crate::catalog::kind::Kind;
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, Tags};
 
 const SERVICE: Service = Service {
     name: "rds",
@@ -82,9 +82,15 @@ pub static INSTANCE: Spec = Spec {
         "RemoveTagsFromResource",
     ],
     terraform: &[
-        ("aws_db_instance", &["address", "arn"]),
+        (
+            "aws_db_instance",
+            &["address", "arn", "master_user_secret.secret_arn"],
+        ),
         ("aws_rds_cluster_instance", &["endpoint", "arn"]),
+        ("aws_docdb_cluster_instance", &["endpoint", "arn"]),
+        ("aws_neptune_cluster_instance", &["address", "arn"]),
     ],
+    terraform_naming: Naming::by(&["identifier"]),
 };
 
 fn instance(found: Node, _: &Context) -> Option<Resource> {
@@ -96,6 +102,13 @@ fn instance(found: Node, _: &Context) -> Option<Resource> {
         .unusable_when(found.text("DBInstanceStatus"), UNUSABLE);
     Some(instance)
 }
+
+const CLUSTER_IDS: &[&str] = &[
+    "endpoint",
+    "reader_endpoint",
+    "arn",
+    "master_user_secret.secret_arn",
+];
 
 pub static CLUSTER: Spec = Spec {
     function: "dbCluster",
@@ -161,7 +174,15 @@ pub static CLUSTER: Spec = Spec {
         "AddTagsToResource",
         "RemoveTagsFromResource",
     ],
-    terraform: &[("aws_rds_cluster", &["endpoint", "reader_endpoint", "arn"])],
+    terraform: &[
+        ("aws_rds_cluster", CLUSTER_IDS),
+        ("aws_docdb_cluster", CLUSTER_IDS),
+        (
+            "aws_neptune_cluster",
+            &["endpoint", "reader_endpoint", "arn"],
+        ),
+    ],
+    terraform_naming: Naming::by(&["cluster_identifier"]),
 };
 
 fn cluster(found: Node, _: &Context) -> Option<Resource> {

@@ -7,7 +7,9 @@ use crate::catalog::endpoint::{Destination, Endpoint};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Selector, Spec, TagLayout, Tags};
+use crate::catalog::spec::{
+    Field, List, NameRule, Naming, Reader, Selector, Spec, TagLayout, Tags,
+};
 
 const SERVICE: Service = Service {
     name: "route53",
@@ -88,6 +90,7 @@ pub static HOSTED_ZONE: Spec = Spec {
         "ChangeTagsForResource",
     ],
     terraform: &[("aws_route53_zone", &["zone_id"])],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 fn hosted_zone(found: Node, _: &Context) -> Option<Resource> {

@@ -7,7 +7,7 @@ use crate::catalog::endpoint::{Destination, Endpoint};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, TagLayout, Tags};
 
 const SERVICE: Service = Service {
     name: "s3",
@@ -116,6 +116,7 @@ pub static BUCKET: Spec = Spec {
         "DeleteBucketTagging",
     ],
     terraform: &[("aws_s3_bucket", &["bucket", "arn"])],
+    terraform_naming: Naming::by(&["bucket"]),
 };
 
 fn bucket(found: Node, context: &Context) -> Option<Resource> {

@@ -7,7 +7,7 @@ use crate::catalog::endpoint::{Destination, Endpoint};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, Item, List, NameRule, Purpose, Reader, Spec, Tags};
+use crate::catalog::spec::{Field, Item, List, NameRule, Naming, Purpose, Reader, Spec, Tags};
 
 const SERVICE: Service = Service {
     name: "secretsmanager",
@@ -83,6 +83,7 @@ pub static SECRET: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_secretsmanager_secret", &["arn"])],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 /// Tells AWS's six random characters from the end of a name such as `db-prod01`. Most random ends

@@ -6,7 +6,7 @@ use crate::catalog::call::{Call, Context, Protocol, Rate, Scope, Service};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, TagLayout, Tags};
 
 const SERVICE: Service = Service {
     name: "sns",
@@ -51,6 +51,7 @@ pub static TOPIC: Spec = Spec {
     item: None,
     events: &["CreateTopic", "DeleteTopic", "TagResource", "UntagResource"],
     terraform: &[("aws_sns_topic", &["arn"])],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 fn topic(found: Node, _: &Context) -> Option<Resource> {

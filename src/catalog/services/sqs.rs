@@ -6,7 +6,7 @@ use crate::catalog::call::{Call, Context, Protocol, Rate, Scope, Service};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, TagLayout, Tags};
 
 const SERVICE: Service = Service {
     name: "sqs",
@@ -65,6 +65,7 @@ pub static QUEUE: Spec = Spec {
     item: None,
     events: &["CreateQueue", "DeleteQueue", "TagQueue", "UntagQueue"],
     terraform: &[("aws_sqs_queue", &["url", "arn"])],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 fn queue(found: Node, context: &Context) -> Option<Resource> {

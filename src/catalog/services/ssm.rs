@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::catalog::call::{Call, Context, Protocol, Rate, Scope, Service};
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, Item, List, NameRule, Purpose, Reader, Spec, Tags};
+use crate::catalog::spec::{Field, Item, List, NameRule, Naming, Purpose, Reader, Spec, Tags};
 
 const SERVICE: Service = Service {
     name: "ssm",
@@ -46,6 +46,7 @@ pub static PARAMETER: Spec = Spec {
     }),
     events: &["PutParameter", "DeleteParameter", "DeleteParameters"],
     terraform: &[("aws_ssm_parameter", &["name"])],
+    terraform_naming: Naming::by(&["name"]).leading_to("value"),
 };
 
 /// The parameter under the name that it was asked for, which may be an ARN and end in `:version`.

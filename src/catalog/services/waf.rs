@@ -6,7 +6,7 @@ use crate::catalog::call::{Call, Context, Protocol, Rate, Scope, Service};
 use crate::catalog::pattern::Pattern;
 use crate::catalog::reply::Node;
 use crate::catalog::resource::Resource;
-use crate::catalog::spec::{Field, List, NameRule, Reader, Spec, TagLayout, Tags};
+use crate::catalog::spec::{Field, List, NameRule, Naming, Reader, Spec, TagLayout, Tags};
 
 const SERVICE: Service = Service {
     name: "wafv2",
@@ -66,6 +66,7 @@ pub static WEB_ACL: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_wafv2_web_acl", &["arn"])],
+    terraform_naming: Naming::by(&["name"]),
 };
 
 fn web_acl(found: Node, _: &Context) -> Option<Resource> {

@@ -10,6 +10,7 @@ mod beside_arn;
 mod binding;
 mod changes;
 mod duplicates;
+mod expiry;
 mod ids;
 mod ingress;
 mod networking;
@@ -68,6 +69,7 @@ const CHECKS: &[Check] = &[
     Check::Environment(changes::updated_bindings),
     Check::Environment(changes::removed_bindings),
     Check::Service(changes::updated_service),
+    Check::Environment(expiry::certificates),
     Check::Environment(beside_arn::facts),
     Check::Environment(beside_arn::claim_repeated_ids),
     // This goes last, since it passes over the ids that the others have claimed.

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::check::{Findings, manual};
-use crate::cli::output::{self, BOLD, DIM};
+use crate::cli::output::{self, BOLD, DIM, command_data as data, command_property as property};
 
 pub fn text(findings: &Findings) -> String {
     let mut text = String::new();
@@ -50,8 +50,6 @@ fn footer(findings: &Findings) -> String {
 
 /// Workflow commands. Users' text is escaped, so that it cannot start a command of its own.
 pub fn github(findings: &Findings) -> String {
-    let data = |text: &str| output::plain(text).replace('%', "%25").replace('\n', "%0A");
-    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut text = String::new();
     for finding in &findings.findings {
         let at = &finding.diagnostic;

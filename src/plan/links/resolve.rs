@@ -131,7 +131,7 @@ impl Resolver<'_> {
     }
 
     fn ask(&mut self, query: &Query, line: usize, id: &str) -> Use {
-        let outcome = marker::answer(self.inventory, query, &[id]);
+        let outcome = marker::answer_link(self.inventory, query, id);
         match &outcome {
             Err(Miss::Unread(needs)) => self.gaps.unread.extend(needs.iter().cloned()),
             Err(Miss::NoMatch { .. }) => self.gaps.doubted.extend(self.inventory.needs(query)),

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::engine::Engine;
 use super::settings::Secrets;
-pub use api::{Accepted, DispatchRequest, IdPage, Page, Repository, openapi};
+pub use api::{Accepted, DispatchRequest, IdPage, ImpactRequest, Page, Repository, openapi};
 pub use setup::{SETUP_LINK_TARGET, set_up};
 
 /// Answers requests until `stop`.

@@ -51,7 +51,7 @@ pub fn run(
     let report = synced
         .report
         .as_ref()
-        .map(|report| StoredReport::new(report, &synced.regions));
+        .map(|report| StoredReport::new(report, synced.usage.as_ref(), &synced.regions));
     let changes = SyncResult {
         environment: environment.clone(),
         outcome: synced.outcome,

@@ -1,7 +1,7 @@
 //! The scripts behind `action.yml`, with the variables that a runner would give them.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::harness::*;
@@ -77,5 +77,60 @@ fn inputs_stay_text_and_waiting_is_a_warning() {
         .says(&["must be true or false"]);
     run(&[("INPUT_COMMAND", "render")])
         .exits(1)
-        .says(&["must be sync or check"]);
+        .says(&["must be sync, check or impact"]);
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn impact_passes_its_plans_as_text_and_fails_only_on_what_needs_a_person() {
+    let project = Project::new();
+    stand_in(&project);
+    let defaults = [
+        ("INPUT_COMMAND", "impact"),
+        ("INPUT_PLANS", "my plan.json\r\n\n  -x *.json\n"),
+        ("INPUT_SERVER", ""),
+        ("INPUT_SERVER_TOKEN", ""),
+        ("INPUT_COMMENT", "true"),
+        ("INPUT_COMMENT_KEY", "plan"),
+        ("PULL_NUMBER", ""),
+    ];
+    let run = |bin: &Path, more: &[(&str, &str)]| {
+        script(&project, "run", bin, &[&defaults, more].concat())
+    };
+    let fake = project.path("bin");
+    run(&fake, &[("PULL_NUMBER", "7"), ("INPUT_SERVER", "http://127.0.0.1:9")]).exits(0).says(&[
+        "[--server=http://127.0.0.1:9][--comment=7][--comment-key=plan][--][my plan.json][-x *.json]",
+    ]);
+    run(&fake, &[("INPUT_FAIL_ON_WAITING", "true")]).exits(3);
+    run(&fake, &[("INPUT_PLANS", "\n")])
+        .exits(1)
+        .says(&["`plans` must name a file"]);
+
+    let binary = PathBuf::from(arnsync().get_program());
+    let group = r#"{"id": "sg-0a1b2c3d4e5f60718", "name": "pods"}"#;
+    let change = format!(
+        r#"{{"actions": ["delete", "create"], "before": {group}, "after": {{"name": "pods"}}}}"#
+    );
+    let entry = format!(
+        r#"{{"address": "aws_security_group.a", "type": "aws_security_group", "change": {change}}}"#
+    );
+    project.write(
+        "plan.json",
+        format!(r#"{{"terraform_version": "1.11.5", "resource_changes": [{entry}]}}"#),
+    );
+    let inputs = [
+        ("INPUT_PLANS", "plan.json"),
+        ("GITHUB_STEP_SUMMARY", "summary.md"),
+    ];
+    for (marker, status, effect) in [
+        (" # arnsync: securityGroup pods", 0, "| heals |"),
+        ("", 1, "**breaks**"),
+    ] {
+        project.write(
+            "environments/staging/a.yaml",
+            format!("a: sg-0a1b2c3d4e5f60718{marker}\n"),
+        );
+        run(binary.parent().unwrap(), &inputs).exits(status);
+        assert_has(&project.read("summary.md"), &[effect]);
+    }
 }

@@ -15,6 +15,7 @@ mod gomplate;
 mod kinds;
 mod kubernetes;
 mod moto;
+mod opentofu;
 mod private_ca;
 mod programs;
 mod replicas;

@@ -197,7 +197,7 @@ async fn find(
 }
 
 /// Whether a job may ask for runs: in its own repository, or where a grant lists it.
-fn may_dispatch(engine: &Engine, job: &Workflow, repository: &StoredRepository) -> bool {
+pub(super) fn may_dispatch(engine: &Engine, job: &Workflow, repository: &StoredRepository) -> bool {
     // Whoever takes an owner's name later does not get its id.
     let genuine = !job
         .repository

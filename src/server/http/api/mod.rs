@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod ids;
+mod impact;
 mod openapi;
 mod read;
 
@@ -16,6 +17,7 @@ use super::error::HttpError;
 use super::state::AppState;
 pub use dispatch::{Accepted, DispatchRequest, request_run};
 pub use ids::{IdPage, search_text};
+pub use impact::ImpactRequest;
 pub use openapi::openapi;
 pub use read::{Page, Repository};
 
@@ -30,6 +32,7 @@ pub fn routes() -> Router<Arc<AppState>> {
             get(read::environment),
         )
         .route("/api/v1/ids", get(ids::list))
+        .route("/api/v1/impact", post(impact::predict))
         .route("/api/v1/runs", get(read::runs))
         .route("/api/v1/runs/{id}", get(read::run))
         .route(

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::dispatch::{Accepted, DispatchRequest};
 use super::ids::{IdPage, IdQuery};
+use super::impact::ImpactRequest;
 use super::read::{ListQuery, Page, Repository, WithFiles};
+use crate::impact::ImpactReport;
 use crate::server::http::error::HttpError;
 use crate::store::{Dispatch, EnvironmentRow, RunRow};
 
@@ -41,7 +43,15 @@ pub fn openapi() -> Value {
         "200",
         path(&["id"]),
     );
-    for open_to_jobs in [&mut dispatch, &mut follow] {
+    let mut impact = operation::<ImpactReport>(
+        types,
+        "predictImpact",
+        "What a Terraform plan does to the ids in git",
+        "200",
+        json!([]),
+    );
+    impact["requestBody"] = json!({"required": true, "content": content::<ImpactRequest>(types)});
+    for open_to_jobs in [&mut dispatch, &mut follow, &mut impact] {
         open_to_jobs["security"] = json!([{"apiToken": []}, {"githubActions": []}]);
     }
     let repositories = operation::<Page<Repository>>(
@@ -93,6 +103,7 @@ pub fn openapi() -> Value {
         "/api/v1/environments": {"get": environments},
         "/api/v1/environments/{repositoryId}/{environment}": {"get": environment},
         "/api/v1/ids": {"get": ids},
+        "/api/v1/impact": {"post": impact},
         "/api/v1/runs": {"get": runs},
         "/api/v1/runs/{id}": {"get": run},
     });

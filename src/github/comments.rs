@@ -1,0 +1,66 @@
+//! A comment on a pull request that is edited in place.
+
+use http::Method;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::Repository;
+use super::repository::escape;
+use crate::base::names::PullNumber;
+
+/// What to do if the pull request does not have the comment yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfAbsent {
+    Create,
+    StayQuiet,
+}
+
+#[derive(Deserialize)]
+struct Comment {
+    id: u64,
+    body: Option<String>,
+    #[serde(default)]
+    user: Value,
+    #[serde(default)]
+    author_association: String,
+}
+
+impl Comment {
+    /// Whether a job's token could have written it. Anyone can copy the hidden tag into a comment of their own.
+    fn may_be_ours(&self) -> bool {
+        let insiders = ["OWNER", "MEMBER", "COLLABORATOR"];
+        self.user["type"] == "Bot" || insiders.contains(&self.author_association.as_str())
+    }
+}
+
+impl Repository<'_> {
+    /// Makes the comment with this `key` say `text`. It writes nothing if the comment says that already.
+    pub fn keep_comment(
+        &self,
+        number: PullNumber,
+        key: &str,
+        text: &str,
+        if_absent: IfAbsent,
+    ) -> anyhow::Result<()> {
+        let tag = format!("<!-- arnsync:kept:v1 {} -->", escape(key));
+        let body = format!("{tag}\n{}", text.trim());
+        let path = format!("/issues/{number}/comments");
+        let pages: Vec<Vec<Comment>> = self.pages(&format!("{path}?per_page=100"))?;
+        let earlier = pages.into_iter().flatten().find(|comment| {
+            comment.may_be_ours()
+                && comment
+                    .body
+                    .as_ref()
+                    .is_some_and(|own| own.starts_with(&tag))
+        });
+        let (method, path) = match earlier {
+            Some(comment) if comment.body.as_ref() == Some(&body) => return Ok(()),
+            Some(comment) => (Method::PATCH, format!("/issues/comments/{}", comment.id)),
+            None if if_absent == IfAbsent::StayQuiet => return Ok(()),
+            None => (Method::POST, path),
+        };
+        self.write::<IgnoredAny>(method, &path, Some(&json!({"body": body})))
+            .map(drop)
+    }
+}
