@@ -29,7 +29,7 @@ pub use events::event_scope;
 pub use function::{Function, PLACEHOLDER};
 pub use kind::Kind;
 pub use reply::Node;
-pub use resource::{Resource, arn_hash};
+pub use resource::{Resource, Settings, arn_hash};
 pub use scan::{Class, Token, scan, tokens};
 pub use services::ELB;
 pub use shape::{Origin, Shape};

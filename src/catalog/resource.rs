@@ -32,6 +32,9 @@ pub struct Resource {
     pub unusable: Option<String>,
 }
 
+/// The fields of a resource that whatever uses it must fit, by name.
+pub type Settings = BTreeMap<String, String>;
+
 impl Resource {
     pub fn new(id: impl Into<String>) -> Self {
         Self {
@@ -106,6 +109,17 @@ impl Resource {
     /// A stored field, such as `port`.
     pub fn field(&self, name: &str) -> Option<&str> {
         self.fields.get(name).map(String::as_str)
+    }
+
+    /// Those of its fields in which a successor may differ without any file showing it.
+    pub fn settings(&self) -> Settings {
+        const SETTINGS: [&str; 5] = ["port", "protocol", "targetType", "ipAddressType", "vpcId"];
+        let stored = SETTINGS
+            .into_iter()
+            .filter_map(|name| self.fields.get_key_value(name));
+        stored
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
     }
 
     /// Takes in a later reading of the same resource, which may show other sides of it.

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::exit::Exit;
 use super::output::{self, BOLD, Format};
 use super::project::ProjectArgs;
-use super::sync;
+use super::{plan, sync};
 use crate::base::interval::Interval;
 use crate::base::names::RepoName;
 use crate::base::web_url::WebUrl;
@@ -127,8 +127,13 @@ fn describe(dispatch: &Dispatch) -> String {
             target.environment,
             output::plain(&outcome.summary)
         );
+        let problems = outcome
+            .problems
+            .iter()
+            .map(|problem| plan::describe_problem(problem) + "\n\n");
         Some(
             heading
+                + &problems.collect::<String>()
                 + &outcome.error.as_ref().map(error).unwrap_or_default()
                 + &sync::describe(outcome),
         )

@@ -13,7 +13,7 @@ use crate::base::arn::{AccountId, Region};
 use crate::base::names::EnvironmentName;
 use crate::config::Environment;
 use crate::flow::local;
-use crate::plan::{FileReport, Report, State};
+use crate::plan::{FileReport, Problem, Report, State};
 use crate::watch::IdState;
 
 #[derive(clap::Args)]
@@ -213,12 +213,19 @@ fn describe_file(text: &mut String, file: &FileReport, mode: Mode) -> std::fmt::
         _ => {}
     }
     for problem in &file.problems {
-        let label = match problem.state {
-            _ if file.hold.is_some() => "held",
-            State::Waiting => "waiting",
-            _ => "error",
+        let described = match file.hold {
+            Some(_) => problem.diagnostic.render("held"),
+            None => describe_problem(problem),
         };
-        writeln!(text, "{}\n", problem.diagnostic.render(label))?;
+        writeln!(text, "{described}\n")?;
     }
     Ok(())
+}
+
+/// Why a file waits or failed, with its place.
+pub fn describe_problem(problem: &Problem) -> String {
+    problem.diagnostic.render(match problem.state {
+        State::Waiting => "waiting",
+        _ => "error",
+    })
 }

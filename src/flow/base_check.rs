@@ -106,7 +106,7 @@ fn trouble(outcome: &Outcome, report: &Report) -> Option<(Conclusion, String, &'
         Status::Failed => (
             Conclusion::Failure,
             format!("{} failed", text::count(outcome.failed_files, "file")),
-            "The files below stay as they are.",
+            "arnsync cannot work out what the files below should hold, so they stay as they are.",
         ),
         Status::Waiting => (
             Conclusion::Neutral,

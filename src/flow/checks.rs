@@ -50,12 +50,17 @@ impl Statement {
         self
     }
 
-    /// Adds the findings as sections, and the new ones as annotations too.
+    /// Adds the findings as sections, and the new ones as annotations too. The first that fails
+    /// the check opens the summary.
     pub fn findings(mut self, findings: &Findings, server: Option<&str>) -> Self {
         let (existing, new): (Vec<&Finding>, Vec<&Finding>) = findings
             .findings
             .iter()
             .partition(|finding| finding.existing);
+        if let Some(first) = new.iter().find(|finding| finding.fails()) {
+            let failure = markdown::code(&first.diagnostic.to_string());
+            self.sentence = format!("**`{}` fails:** {failure}\n\n{}", first.rule, self.sentence);
+        }
         self.annotations
             .extend(new.iter().take(MAX_ANNOTATIONS).map(|finding| {
                 let level = if finding.level == Level::Error {

@@ -331,7 +331,9 @@ impl<'a> Run<'a> {
             clock::today(),
         )?;
         self.synced.usage = Some(Usage::of(&workspace, &plan, &ids, clock::today()));
-        self.synced.report = Some(Report::of(&plan).with_ids(ids));
+        let report = Report::of(&plan).with_ids(ids);
+        plan.add_watched(&report, &inventory, &self.memory.watched);
+        self.synced.report = Some(report);
         self.synced.regions = watched
             .listings()
             .map(|(region, ..)| region.clone())

@@ -7,10 +7,11 @@ use jiff::civil::Date;
 use super::links::Repair;
 use super::model::{FilePlan, Plan};
 use super::planner;
+use super::report::Report;
 use crate::base::repo_path::RepoPath;
 use crate::catalog::{self, Shape};
 use crate::config::Pasted;
-use crate::lookup::{Inventory, Query, Source};
+use crate::lookup::{Inventory, Liveness, Query, Source};
 use crate::marker::{self, Marked};
 use crate::render;
 use crate::watch::{Aws, Evidence, Hints, IdState, Ids, Keeper, KeptBy, Watch};
@@ -69,6 +70,30 @@ pub fn repair_pasted(
         source,
         today,
     )
+}
+
+impl Plan {
+    /// Takes in what only watching knows and a pull request should say: every dead id, and the
+    /// settings of the resources whose ids change.
+    pub fn add_watched(&mut self, report: &Report, inventory: &Inventory, hints: &Hints) {
+        self.dead = report
+            .ids_in_state(IdState::Dead)
+            .into_iter()
+            .cloned()
+            .collect();
+        let ids = self
+            .proposed()
+            .flat_map(|(_, change)| &change.replacements)
+            .flat_map(|replacement| replacement.old.iter().chain([&replacement.new]));
+        let settings = |id: &String| {
+            let settings = match inventory.liveness(Shape::of(id)?, id) {
+                Liveness::Live(resource) => resource.settings(),
+                _ => hints.settings_of(id)?.clone(),
+            };
+            Some((id.clone(), settings))
+        };
+        self.settings = ids.filter_map(settings).collect();
+    }
 }
 
 /// Tells what keeps an id true at each place.

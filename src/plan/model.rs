@@ -1,6 +1,6 @@
 //! A plan, as data.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::civil::Date;
 use schemars::JsonSchema;
@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
+use crate::catalog::Settings;
 use crate::config::{Cause, Environment, Hold};
 use crate::lookup::Use;
+use crate::watch::IdRow;
 
 /// What one environment's files should hold.
 #[derive(Debug, Default)]
@@ -18,6 +20,10 @@ pub struct Plan {
     pub files: Vec<FilePlan>,
     /// What was not examined, and why. A warning changes no state and no exit code.
     pub warnings: Vec<Diagnostic>,
+    /// Each place of a dead id, whether the plan repairs it or not. Empty until the ids were watched.
+    pub dead: Vec<IdRow>,
+    /// The settings of the resources whose ids enter and leave, as far as they are known.
+    pub settings: BTreeMap<String, Settings>,
 }
 
 /// An output, a file with markers or linked ids, or the links file.
@@ -200,6 +206,17 @@ impl Plan {
     /// The causes of the proposed changes.
     pub fn causes(&self) -> BTreeSet<Cause> {
         self.proposed().map(|(_, change)| change.cause).collect()
+    }
+
+    /// Whether the proposed change takes this dead id out of its file.
+    pub fn repairs(&self, dead: &IdRow) -> bool {
+        let Some(change) = self.file(dead.file.as_str()).and_then(FilePlan::proposed) else {
+            return false;
+        };
+        change
+            .text
+            .as_ref()
+            .is_none_or(|text| !text.contains(&dead.id))
     }
 
     pub fn file(&self, path: &str) -> Option<&FilePlan> {

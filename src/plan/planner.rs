@@ -63,6 +63,7 @@ pub(super) fn plan_with(
             linked.warnings,
         ]
         .concat(),
+        ..Plan::default()
     })
 }
 

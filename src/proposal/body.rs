@@ -1,4 +1,4 @@
-//! The title and body of a pull request.
+//! The body of a pull request.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,12 +7,15 @@ use serde_json::json;
 
 use super::auto_merge::data_replacements;
 use super::declines::{DeclinedPart, Omissions};
+use super::headline;
+use super::resources::{ChangedResource, changed_resources};
 use crate::base::text;
 use crate::check::{Finding, Findings, Rollout, is_refused_update};
 use crate::config::{Cause, Environment};
 use crate::lookup::Shape;
 use crate::plan::{Change, FilePlan, Plan};
 use crate::proposal::markdown;
+use crate::watch::IdRow;
 
 /// GitHub takes 65,536 characters, and the hidden comment may need a third of them.
 const MAX_BODY_BYTES: usize = 38_000;
@@ -73,6 +76,29 @@ fn rows(plan: &Plan) -> Vec<Row<'_>> {
         .collect()
 }
 
+fn resource_row(resource: &ChangedResource) -> serde_json::Value {
+    let files: Vec<&str> = resource.files.iter().copied().collect();
+    json!({
+        "noun": resource.kind.noun(),
+        "name": resource.name,
+        "fate": resource.fate,
+        "values": resource.values,
+        "settings": resource.settings,
+        "files": markdown::first(&files, FILES_IN_A_ROW),
+    })
+}
+
+/// A row for each dead id that stays. What a carried file will hold is not known.
+fn still_dead_rows(plan: &Plan, carried: &[String]) -> Vec<serde_json::Value> {
+    let is_carried = |row: &IdRow| carried.iter().any(|path| path == row.file.as_str());
+    let rows = plan
+        .dead
+        .iter()
+        .filter(|row| !plan.repairs(row) && !is_carried(row));
+    rows.map(|row| json!({"place": format!("{}:{}", row.file, row.line), "id": row.id}))
+        .collect()
+}
+
 /// A row for each id that leaves a list with no other in its place.
 fn dropped_rows(plan: &Plan) -> Vec<serde_json::Value> {
     let mut rows = Vec::new();
@@ -89,6 +115,7 @@ fn dropped_rows(plan: &Plan) -> Vec<serde_json::Value> {
 fn undone_rows(plan: &Plan) -> Vec<serde_json::Value> {
     let lines = plan
         .proposed()
+        .filter(|proposed| !headline::changes_only_whitespace(*proposed))
         .flat_map(|(file, change)| change.undone.iter().map(move |line| (file, line)));
     let mut lines: Vec<_> = lines.collect();
     lines.sort_by_key(|(_, line)| line.tool.is_none());
@@ -147,7 +174,10 @@ pub fn describe(
     let others: Vec<_> = plan
         .proposed()
         .filter(|(_, change)| change.replacements.is_empty() && change.dropped.is_empty())
-        .map(|(file, change)| json!({"path": file.path, "cause": change.cause}))
+        .map(|(file, change)| {
+            let is_whitespace = headline::changes_only_whitespace((file, change));
+            json!({"path": file.path, "cause": change.cause, "whitespace": is_whitespace})
+        })
         .collect();
     let problems: Vec<String> = plan
         .problems()
@@ -166,24 +196,11 @@ pub fn describe(
     });
     let unknown = Vec::from_iter(&description.rollout.unknown);
     let not_checked = Vec::from_iter(&description.rollout.not_built);
-    let dead_dropped = plan.proposed().map(|(file, change)| {
-        change
-            .dropped
-            .iter()
-            .filter(|dropped| file.dead.contains(&dropped.id))
-            .count()
-    });
-    let dead = dead_dropped.sum::<usize>()
-        + rows
-            .iter()
-            .filter(|row| {
-                row.cause == Cause::Recreated
-                    && row
-                        .old
-                        .and_then(Shape::of)
-                        .is_some_and(|shape| !shape.is_hash())
-            })
-            .count();
+    let resources = changed_resources(plan);
+    let first_sentence = headline::first_sentence(&resources);
+    let resources: Vec<_> = resources.iter().map(resource_row).collect();
+    let still_dead = still_dead_rows(plan, description.carried);
+    let repaired = plan.dead.iter().filter(|row| plan.repairs(row)).count();
     let only_carried = description
         .carried
         .iter()
@@ -205,7 +222,11 @@ pub fn describe(
             "account": environment.account,
             "region": environment.region,
             "changed": text::count(changed_files, "file"),
-            "dead": (dead > 0).then(|| text::count(dead, "id")),
+            "first_sentence": first_sentence,
+            "repaired": repaired,
+            "dead": text::count(plan.dead.len(), "dead id"),
+            "still_dead": markdown::first(&still_dead, most),
+            "resources": markdown::first(&resources, most),
             "rows": markdown::first(&rows, most),
             "others": markdown::first(&others, most),
             "problems": markdown::first(&problems, most),

@@ -7,8 +7,10 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
 use super::pull::Pull;
 use crate::base::names::{CommitId, PullNumber};
 use crate::check::Finding;
-use crate::plan::{Report, State};
+use crate::plan::{Problem, Report, State};
 use crate::watch::Coverage;
+
+const MAX_PROBLEMS: usize = 20;
 
 /// From best to worst.
 #[derive(
@@ -134,6 +136,9 @@ pub struct Outcome {
     pub declined_files: usize,
     /// What stopped the run.
     pub error: Option<String>,
+    /// Why files wait or failed, the failed ones first; the first 20.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Problem>,
     /// What went wrong without stopping it.
     pub notes: Vec<String>,
     /// What the rules say about the proposed change; the first 50.
@@ -169,7 +174,11 @@ impl Outcome {
         self.waiting_files = count(State::Waiting);
         self.failed_files = count(State::Failed);
         self.coverage = report.and_then(|report| report.coverage.clone());
-
+        let files = report.iter().flat_map(|report| &report.files);
+        let in_trouble = files.filter(|file| file.state >= State::Waiting);
+        let mut problems: Vec<&Problem> = in_trouble.flat_map(|file| &file.problems).collect();
+        problems.sort_by_key(|problem| std::cmp::Reverse(problem.state));
+        self.problems = problems.into_iter().take(MAX_PROBLEMS).cloned().collect();
         self.summary = report.map_or_else(|| "the run did not finish".to_owned(), Report::summary);
         let drift = report.is_some_and(|report| report.changes() > 0);
         self.status = match self.action {

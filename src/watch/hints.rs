@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::arn::Region;
+use crate::catalog::Settings;
 use crate::lookup::{Need, Query};
 
 /// What is remembered about one environment's ids.
@@ -15,6 +16,8 @@ pub struct Hints {
     /// The ids in the files that were once seen live.
     pub(super) seen_live: BTreeMap<String, SeenLive>,
     pub(super) denials: Vec<Denial>,
+    /// The settings that each id's resource last had, which AWS no longer tells once it is gone.
+    pub(super) settings: BTreeMap<String, Settings>,
 }
 
 /// What was known about an id when it was last seen live.
@@ -39,6 +42,11 @@ pub(super) struct Denial {
 }
 
 impl Hints {
+    /// The settings of this id's resource, when it was last seen.
+    pub fn settings_of(&self, id: &str) -> Option<&Settings> {
+        self.settings.get(id)
+    }
+
     /// Lets the next run make every read again, since the role may have changed.
     pub fn forget_denials(&mut self) {
         self.denials.clear();

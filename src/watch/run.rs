@@ -90,6 +90,7 @@ impl<'a> Watch<'a> {
             Aws::Offline(reason) => unchecked(questions.values(), reason),
         };
 
+        let earlier_settings = std::mem::take(&mut hints.settings);
         let mut rows = Vec::new();
         for place in &places {
             let id = place.occurrence.id.as_str();
@@ -104,6 +105,13 @@ impl<'a> Watch<'a> {
             if let Some(seen) = seen.filter(|_| place.keeper.is_none()) {
                 hints.seen_live.insert(id.to_owned(), seen.clone());
                 row.lookups.extend(seen.lookup.clone());
+            }
+            let settings = match verdict {
+                Some(Verdict::Present { settings, .. }) => Some(settings),
+                _ => earlier_settings.get(id),
+            };
+            if let Some(settings) = settings.filter(|settings| !settings.is_empty()) {
+                hints.settings.insert(id.to_owned(), settings.clone());
             }
             rows.push(row);
         }

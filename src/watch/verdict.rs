@@ -8,7 +8,7 @@ use super::hints::SeenLive;
 use super::naming::{self, Named};
 use super::row::Successor;
 use crate::base::arn::Region;
-use crate::catalog::{Resource, Shape};
+use crate::catalog::{Resource, Settings, Shape};
 use crate::lookup::{self, Gaps, Inventory, Liveness, Miss, Need, Query, Read};
 
 /// One id to ask about, wherever it stands.
@@ -35,6 +35,7 @@ pub(super) enum Verdict {
         /// The ARN of the certificate that renews it.
         renewal: Option<String>,
         seen: Box<SeenLive>,
+        settings: Settings,
     },
     Missing {
         successor: Option<Successor>,
@@ -111,6 +112,7 @@ impl Question<'_> {
             name: resource.names.first().cloned(),
             unusable: resource.unusable.clone(),
             seen: Box::new(seen),
+            settings: resource.settings(),
         }
     }
 

@@ -11,6 +11,7 @@ mod declines;
 mod examples;
 mod faults;
 mod harness;
+mod headlines;
 mod ids;
 mod impact;
 mod init;

@@ -185,7 +185,7 @@ impl<'a> DesiredBranch<'a> {
                 .filter(|text| !text.trim().is_empty()))
         };
         let title = custom("pullRequest.title", &settings.title)?
-            .unwrap_or_else(|| format!("Update AWS ids in {}", self.environment.name));
+            .unwrap_or_else(|| proposal::title(&self.environment.name, self.plan, &self.carried));
         let title = title
             .replace(char::is_control, " ")
             .split_whitespace()
