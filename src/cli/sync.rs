@@ -54,6 +54,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let client = github::client(urls, &runtime)?;
     let repo = RepoContext {
         id: RepoId(0),
+        requested: None,
         github: Repository::new(&client, name, credential, &|| Ok(())),
         caches: &Caches::new(folder.path().to_owned()),
         configs: &Configs::default(),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
@@ -26,6 +27,9 @@ pub trait Sources {
 /// One repository, and the means to work on it.
 pub struct RepoContext<'a> {
     pub id: RepoId,
+    /// When the work was requested. A sync may use what other runs have read since then. With `None` it
+    /// reads for itself.
+    pub requested: Option<Instant>,
     pub github: Repository<'a>,
     pub caches: &'a Caches,
     pub configs: &'a Configs,

@@ -27,7 +27,12 @@ pub(super) struct Snapshot {
 impl Snapshot {
     /// Lists the branches and reads the configuration. Returns `None` for an empty repository.
     pub fn take(repo: &RepoContext, cache: &Cache) -> anyhow::Result<Option<Self>> {
-        let refs = cache.refs(Instant::now())?;
+        Self::since(repo, cache, Instant::now())
+    }
+
+    /// As [`Self::take`], but content with a listing that another run began at `time` or later.
+    pub fn since(repo: &RepoContext, cache: &Cache, time: Instant) -> anyhow::Result<Option<Self>> {
+        let refs = cache.refs(time)?;
         let Some((branch, head)) = refs.default_head() else {
             return Ok(None);
         };

@@ -78,6 +78,8 @@ struct Run<'a> {
     memory: &'a mut Memory,
     synced: Synced,
     stage_started: Instant,
+    /// Only the first round has it. A later one starts because what was read is out of date.
+    requested: Option<Instant>,
 }
 
 /// Brings one environment's pull request in line with git and AWS.
@@ -127,12 +129,14 @@ impl<'a> Run<'a> {
             memory,
             synced: Synced::default(),
             stage_started: Instant::now(),
+            requested: repo.requested,
         }
     }
 
     /// Reads, plans, decides and writes, once. Returns `None` if there is no such environment.
     fn round(&mut self, cache: &Cache, name: &EnvironmentName) -> anyhow::Result<Option<FollowUp>> {
-        let Some(snapshot) = Snapshot::take(self.repo, cache)? else {
+        let requested = self.requested.take().unwrap_or_else(Instant::now);
+        let Some(snapshot) = Snapshot::since(self.repo, cache, requested)? else {
             return Ok(None);
         };
         let Some(config) = snapshot.config()? else {

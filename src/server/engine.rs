@@ -64,6 +64,7 @@ impl Engine {
         };
         flow(&RepoContext {
             id: repository.id,
+            requested: Some(claim.waiting_since),
             github: Repository::new(
                 &self.app.client,
                 repository.name.clone(),

@@ -1,6 +1,6 @@
 //! The jobs in the queue, why they are due, and what a worker holds while it runs one.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
@@ -207,6 +207,10 @@ pub struct Claim {
     pub memory: String,
     /// How long it had been due.
     pub waited: Duration,
+    /// A time at which every request that it serves had been made, and the run before it had ended.
+    /// What any run reads after this time is fresh enough for this one.
+    pub waiting_since: Instant,
+    pub(super) due_at: i64,
     pub(super) requested: i64,
     pub(super) lease: String,
 }
@@ -225,7 +229,8 @@ pub struct Completion {
 pub enum NextRun {
     /// After a pause, as a further attempt.
     Retry(Duration),
-    /// After a pause, with the attempts counted anew.
+    /// With all other jobs that have this period, and at most one period from now. The attempts are
+    /// counted anew.
     Refresh(Duration),
     /// Only on request. The row stays.
     OnRequest,

@@ -18,6 +18,7 @@ mod runs;
 mod sql;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 pub use database::{Batch, Store};
 pub use discovery::{LastOutcome, RepositorySummary, Ungranted};
@@ -31,3 +32,4 @@ pub use queue::LastRun;
 pub use reports::StoredReport;
 pub use repositories::StoredRepository;
 pub use runs::{RunFilter, RunRow};
+pub use waiting::WaitingJobs;

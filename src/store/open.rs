@@ -39,7 +39,7 @@ pub(super) struct SchemaChange {
     postgres: &'static str,
 }
 
-pub(super) const MIGRATIONS: [SchemaChange; 3] = [
+pub(super) const MIGRATIONS: [SchemaChange; 4] = [
     SchemaChange {
         version: 20261225000000,
         sqlite: include_str!("../../migrations/sqlite/20261225000000_start.sql"),
@@ -54,6 +54,11 @@ pub(super) const MIGRATIONS: [SchemaChange; 3] = [
         version: 20261227000000,
         sqlite: include_str!("../../migrations/sqlite/20261227000000_discovery.sql"),
         postgres: include_str!("../../migrations/postgres/20261227000000_discovery.sql"),
+    },
+    SchemaChange {
+        version: 20261229000000,
+        sqlite: include_str!("../../migrations/sqlite/20261229000000_refresh.sql"),
+        postgres: include_str!("../../migrations/postgres/20261229000000_refresh.sql"),
     },
 ];
 

@@ -2,7 +2,7 @@
 //! lease run out.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use sqlx::any::AnyRow;
@@ -108,7 +108,7 @@ impl Batch {
     ) -> anyhow::Result<Lease> {
         let (due_at, reason, attempts) = match completion.next {
             NextRun::Retry(pause) => (now() + millis(pause), Reason::Retry, claim.attempts + 1),
-            NextRun::Refresh(pause) => (now() + millis(pause), Reason::Refresh, 0),
+            NextRun::Refresh(period) => (self.next_refresh(period).await?, Reason::Refresh, 0),
             NextRun::OnRequest | NextRun::Never => (NOT_DUE, Reason::Refresh, 0),
         };
         let job = &claim.job;
@@ -146,6 +146,16 @@ impl Batch {
             query.execute(&mut *self.transaction).await?;
         }
         Ok(Lease::Held)
+    }
+
+    /// The next time at which a whole number of periods have passed since a server last started.
+    /// Jobs that fall due together can share what they read.
+    async fn next_refresh(&mut self, period: Duration) -> anyhow::Result<i64> {
+        let clock = sql!("SELECT started_at FROM refresh_clock");
+        let started_at: i64 = clock.fetch_one(&mut *self.transaction).await?.try_get(0)?;
+        let period = millis(period).max(1);
+        let now = now();
+        Ok(now + period - (now - started_at).rem_euclid(period))
     }
 
     /// Lists a repository's jobs, each with its last run.
@@ -198,9 +208,12 @@ impl Store {
 
     /// Makes everything that recurs due, since webhooks may have been lost while no server ran.
     pub async fn wake_all(&self) -> anyhow::Result<()> {
+        let now = now();
+        let clock = sql!("UPDATE refresh_clock SET started_at = $1", now);
+        clock.execute(&self.writer).await?;
         let query = sql!(
             "UPDATE jobs SET due_at = $1, reason = $2 WHERE due_at > $1 AND due_at < $3",
-            now(),
+            now,
             Reason::Startup.word(),
             NOT_DUE
         );
@@ -210,16 +223,18 @@ impl Store {
             .map(drop)
     }
 
-    /// Finds the due job that is first in line, passing over the `busy` repositories.
+    /// Finds the due job that is first in line, passing over the `busy` repositories. Of jobs that fell
+    /// due together, one repository's come one after another, its scan before its syncs.
     async fn first_in_line(&self, busy: &[RepoId]) -> anyhow::Result<Option<Job>> {
         let busy: String = busy.iter().map(|id| format!(" {id} ")).collect();
         loop {
+            // The first condition follows from the second. It lets the index `jobs_in_line` end the search.
             let first = sql!(
                 "SELECT repository, kind, subject FROM jobs
-                 WHERE due_at <= $1 AND lease_until <= $1
+                 WHERE due_at - lead_time <= $1 AND due_at <= $1 AND lease_until <= $1
                      AND $2 NOT LIKE '% ' || CAST(repository AS TEXT) || ' %'
                      AND $3 LIKE '% ' || kind || ' %'
-                 ORDER BY due_at - lead_time, kind LIMIT 1",
+                 ORDER BY due_at - lead_time, repository, kind LIMIT 1",
                 now(),
                 &busy,
                 known_kinds(),
@@ -277,6 +292,8 @@ impl Store {
                     interrupted: number("starts")? > 1,
                     memory: row.try_get("memory")?,
                     waited: Duration::from_millis((now - number("due_at")?).unsigned_abs()),
+                    waiting_since: Instant::now(),
+                    due_at: number("due_at")?,
                     requested: number("requested")?,
                     lease: token,
                 }));

@@ -21,6 +21,7 @@ const SAMPLES: [&str; MIGRATIONS.len()] = [
     include_str!("../../tests/formats/rows-20261225000000.sql"),
     include_str!("../../tests/formats/rows-20261226000000.sql"),
     include_str!("../../tests/formats/rows-20261227000000.sql"),
+    include_str!("../../tests/formats/rows-20261229000000.sql"),
 ];
 
 struct Database {
@@ -206,6 +207,47 @@ async fn a_push_goes_before_a_refresh_and_a_busy_repository_is_passed_over() {
         [next().await, next().await, next().await],
         [Some(2), Some(11), None]
     );
+}
+
+#[tokio::test]
+async fn jobs_that_end_at_different_times_are_refreshed_together() {
+    let (store, _database) = store().await;
+    store.wake_all().await.unwrap();
+    let scan = Job::scan(REPOSITORY).because(Reason::Push);
+    store.request(&scan).await.unwrap();
+    while let Some(claim) = claim(&store).await {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+        finish(&store, &claim, NextRun::Refresh(LONG)).await;
+    }
+    let query = "SELECT due_at - (SELECT started_at FROM refresh_clock) FROM jobs";
+    let pauses = sqlx::query_scalar::<_, i64>(query).fetch_all(&store.reader);
+    assert_eq!(pauses.await.unwrap(), [super::sql::millis(LONG); 2]);
+}
+
+#[tokio::test]
+async fn a_job_waits_since_it_was_seen_unless_it_was_requested_again_or_cut_off() {
+    let (store, _database) = store().await;
+    let request = |id| Job::scan(RepoId(id)).because(Reason::Push);
+    let mut waiting = WaitingJobs::default();
+    let mut next = async |limit| {
+        let mut claim = claim(&store).await.unwrap();
+        waiting.backdate(&store, &mut claim, limit).await.unwrap();
+        claim.waiting_since
+    };
+    for id in 1..=5 {
+        store.request(&request(id)).await.unwrap();
+    }
+    next(LONG).await;
+    let first_read = std::time::Instant::now();
+    assert!(next(LONG).await < first_read);
+
+    store.request(&request(3)).await.unwrap();
+    assert!(next(LONG).await > first_read);
+
+    store.claim(Duration::ZERO, &[]).await.unwrap();
+    assert!(next(LONG).await > first_read);
+
+    assert!(next(Duration::ZERO).await > first_read);
 }
 
 #[tokio::test]

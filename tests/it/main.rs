@@ -29,6 +29,7 @@ mod other_tools;
 mod output;
 mod ownership;
 mod peers;
+mod refreshing;
 mod refusals;
 mod renaming;
 mod repositories;

@@ -202,6 +202,7 @@ fn check_repository(
     let may_write = || Err(anyhow!("doctor writes nothing"));
     let context = RepoContext {
         id: repository.id,
+        requested: None,
         github: Repository::new(
             &app.client,
             repository.name.clone(),

@@ -10,9 +10,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::job;
+use crate::base::clock::SHARED_FOR;
 use crate::base::names::RepoId;
 use crate::server::engine::Engine;
-use crate::store::Claim;
+use crate::store::{Claim, JobKind, Reason, WaitingJobs};
 
 /// How often the queue is looked at for timers and for other replicas' requests.
 const POLL: Duration = Duration::from_millis(250);
@@ -32,6 +33,7 @@ struct Running {
 pub async fn work(engine: &Arc<Engine>, stop: &CancellationToken, abort: &CancellationToken) {
     let settings = &engine.settings;
     let mut running = Running::default();
+    let mut waiting = WaitingJobs::default();
     while !stop.is_cancelled() {
         engine.health.beat();
         while let Some(ended) = running.tasks.try_join_next_with_id() {
@@ -41,7 +43,7 @@ pub async fn work(engine: &Arc<Engine>, stop: &CancellationToken, abort: &Cancel
             let busy = running.busy_repositories(settings.workers);
             // A claim that is cut off may leave its job leased, so it gets a moment to end.
             let claim = tokio::select! {
-                claim = claim_next(engine, &busy) => claim,
+                claim = claim_next(engine, &busy, &mut waiting) => claim,
                 () = async { stop.cancelled().await; tokio::time::sleep(LAST_WAIT).await } => None,
             };
             if let Some(claim) = claim {
@@ -60,16 +62,24 @@ pub async fn work(engine: &Arc<Engine>, stop: &CancellationToken, abort: &Cancel
 }
 
 /// Claims the next due job. Of several failures in a row, only the first is logged.
-async fn claim_next(engine: &Engine, busy: &[RepoId]) -> Option<Claim> {
+async fn claim_next(engine: &Engine, busy: &[RepoId], waiting: &mut WaitingJobs) -> Option<Claim> {
     let claimed = engine.store.claim(engine.settings.lease.0, busy).await;
     let failing = &engine.health.queue_failing;
     let was_failing = failing.swap(claimed.is_err(), Ordering::Relaxed);
-    claimed.unwrap_or_else(|error| {
+    let mut claim = claimed.unwrap_or_else(|error| {
         if !was_failing {
             tracing::error!(error = format!("{error:#}"), "cannot read the queue");
         }
         None
-    })
+    })?;
+    // Without it the run only shares less.
+    if let Err(error) = waiting
+        .backdate(&engine.store, &mut claim, SHARED_FOR)
+        .await
+    {
+        tracing::warn!(error = format!("{error:#}"), "cannot list the due jobs");
+    }
+    Some(claim)
 }
 
 impl Running {
@@ -91,10 +101,14 @@ impl Running {
     }
 
     /// The repositories that have their share of the workers, so that a slow one cannot take them all.
+    /// A refresh's scan counts as a whole share: it lists the branches for the syncs behind it.
     fn busy_repositories(&self, workers: u16) -> Vec<RepoId> {
         let mut counts: HashMap<RepoId, u16> = HashMap::new();
         for claim in self.claims.values() {
-            *counts.entry(claim.job.repository).or_default() += 1;
+            let begins_refresh = claim.job.kind() == JobKind::Scan
+                && matches!(claim.reason, Reason::Refresh | Reason::Startup);
+            let count = counts.entry(claim.job.repository).or_default();
+            *count = count.saturating_add(if begins_refresh { workers } else { 1 });
         }
         counts.retain(|_, count| *count >= workers / 4);
         counts.into_keys().collect()

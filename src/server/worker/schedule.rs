@@ -38,23 +38,18 @@ pub fn is_persistent(claim: &Claim) -> bool {
 
 /// The next regular refresh.
 pub fn refresh(settings: &ServerSettings) -> NextRun {
-    jittered(settings.refresh_every.0)
+    NextRun::Refresh(settings.refresh_every.0)
 }
 
 /// The next refresh of something that seldom changes.
 pub fn slow_refresh(settings: &ServerSettings) -> NextRun {
-    jittered(settings.refresh_every.0 * SLOW_REFRESH_FACTOR)
+    NextRun::Refresh(settings.refresh_every.0 * SLOW_REFRESH_FACTOR)
 }
 
 /// The next look for installations while there is none. Someone is about to make one, and its webhook
 /// may not get through.
 pub fn awaiting_installation(settings: &ServerSettings) -> NextRun {
     NextRun::Refresh(settings.retry_after.0.max(Duration::from_secs(1)))
-}
-
-/// Up to 15% early, so that a fleet spreads out, and never late.
-fn jittered(period: Duration) -> NextRun {
-    NextRun::Refresh(period.mul_f64(0.85 + 0.15 * fastrand::f64()))
 }
 
 /// Another attempt, after a pause that doubles each time.
