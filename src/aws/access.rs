@@ -23,6 +23,8 @@ pub enum Identity {
     Caller(Option<RoleArn>),
     /// The server's: always a role, within what the operator allows.
     Granted {
+        /// The grant's position in the settings. Answers are shared only within one grant.
+        grant: usize,
         role: RoleArn,
         external_id: Option<String>,
         session_name: String,

@@ -1,4 +1,4 @@
-//! The settings, connections and pacing that all runs in one partition share.
+//! The settings, connections, pacing and answers that all runs in one partition share.
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
@@ -20,6 +20,7 @@ use aws_types::service_config::ServiceConfigKey;
 use parking_lot::Mutex;
 
 use super::failure::Failure;
+use super::shared::SharedAnswers;
 use crate::base::arn::{AccountId, Region};
 use crate::base::pace::Bucket;
 use crate::catalog::{Destination, Rate, Service};
@@ -38,6 +39,7 @@ pub struct Clients {
     /// Where STS is asked. Its tokens are valid in every region, including those that must be
     /// switched on, so no repository's settings need to have a say.
     pub sts_region: Region,
+    pub answers: SharedAnswers,
     elb: OnceLock<aws_sdk_elasticloadbalancingv2::Client>,
     sts: OnceLock<aws_sdk_sts::Client>,
     http: OnceLock<reqwest::Result<reqwest::Client>>,
@@ -118,6 +120,7 @@ impl Clients {
         Self {
             config,
             sts_region,
+            answers: SharedAnswers::default(),
             elb: OnceLock::new(),
             sts: OnceLock::new(),
             http: OnceLock::new(),

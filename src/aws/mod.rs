@@ -1,4 +1,4 @@
-//! Reads AWS. Nothing here writes to it, and no answer is kept beyond its run.
+//! Reads AWS. Nothing here writes to it, and no run gets an answer that was read before it was requested.
 //!
 //! What is asked, and what is kept of each reply, is the catalog's business. This module brings the
 //! credentials, the protocols, pacing and retries.
@@ -14,6 +14,7 @@ mod policy;
 mod reader;
 mod refused_role;
 mod request;
+mod shared;
 mod signed;
 mod trust;
 mod xml;

@@ -1,16 +1,19 @@
 //! Fills one listing, with the calls that its kind's catalog entry describes.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
+use super::access::Identity;
 use super::caller::{CALLS_AT_ONCE, Caller};
 use super::elb::{self, TagsById};
 use super::failure::{Class, Failure};
+use super::shared::{Freshness, Question, Subject};
 use super::signed;
 use crate::base::arn::Region;
 use crate::catalog::{Call, Context, Item, Kind, List, Reader, Resource, Search, TagLayout, Tags};
-use crate::lookup::{Listing, Part, Read};
+use crate::lookup::{Listing, Part, Read, Resources};
 
 /// The most resources of one kind and region that get a call of their own.
 const MAX_ITEMS: usize = 2_000;
@@ -29,6 +32,15 @@ pub struct PartReader<'a> {
     /// Elsewhere it fails only the lookups that went there, since a region may be misspelled or
     /// switched off.
     pub is_home: bool,
+    pub freshness: &'a Freshness,
+}
+
+/// Whether a call's answer may come from another run.
+#[derive(Clone, Copy)]
+enum Sharing {
+    Shared,
+    /// The call is one step of a list. That is shared as a whole, and must hold nothing older than itself.
+    Own,
 }
 
 impl PartReader<'_> {
@@ -41,8 +53,8 @@ impl PartReader<'_> {
         let wants_tags = parts.contains(&Part::Tags);
         let wants_list = wants_tags || parts.contains(&Part::List);
         if wants_list && *listing.state(&Part::List) == Read::Unread {
-            let listed = self.list().await;
-            let state = self.state_after(listed.map(|found| listing.add(found)))?;
+            let listed = self.shared(Subject::List, self.list()).await;
+            let state = self.state_after(listed.map(|found| listing.add_shared(found)))?;
             listing.set_state(Part::List, state);
         }
         if wants_tags {
@@ -53,6 +65,30 @@ impl PartReader<'_> {
             listing.set_state(Part::Tags, state);
         }
         self.add_items(parts, listing).await
+    }
+
+    /// Runs `read`, unless another run under the same grant has a recent enough answer.
+    async fn shared<E>(
+        &self,
+        subject: Subject,
+        read: impl Future<Output = Result<Resources, E>>,
+    ) -> Result<Resources, E> {
+        let Identity::Granted { grant, role, .. } = &self.caller.access.identity else {
+            let answer = read.await;
+            self.freshness.note_answer(Instant::now());
+            return answer;
+        };
+        let question = Question {
+            grant: *grant,
+            role: role.clone(),
+            region: self.caller.region.clone(),
+            kind: self.kind,
+            subject,
+        };
+        let answers = &self.caller.clients.answers;
+        answers
+            .answer(question, self.freshness, Box::pin(read))
+            .await
     }
 
     /// Turns a refusal into the state that fails the lookups that need the read.
@@ -73,7 +109,7 @@ impl PartReader<'_> {
         }))
     }
 
-    async fn list(&self) -> Result<Vec<Resource>, FailedCall> {
+    async fn list(&self) -> Result<Resources, FailedCall> {
         let spec = self.kind.spec();
         let mut all = Vec::new();
         match &spec.list {
@@ -92,14 +128,14 @@ impl PartReader<'_> {
                 })?;
                 if let Some(item) = &spec.item {
                     let batches = names.chunks(item.batch).map(|batch| (&item.reader, batch));
-                    for (_, found) in self.fetch_batches(batches.collect()).await {
-                        all.extend(found?);
+                    for (_, found) in self.fetch_batches(batches.collect(), Sharing::Own).await {
+                        all.extend_from_slice(found?.rows());
                     }
                 }
             }
             List::Search(_) | List::None => {}
         }
-        Ok(all)
+        Ok(all.into())
     }
 
     /// Makes one call, with all its pages.
@@ -134,6 +170,31 @@ impl PartReader<'_> {
         })
     }
 
+    /// Reads one batch of keys. That a single key has no resource is an answer, and no failure.
+    async fn fetch_batch(
+        &self,
+        reader: &Reader,
+        keys: &[String],
+        sharing: Sharing,
+    ) -> Result<Resources, FailedCall> {
+        let is_absent = |failure: &Failure| {
+            matches!(failure.class, Class::Denied | Class::Refused)
+                && failure.has_code(reader.absent())
+        };
+        let read = async {
+            match self.fetch(reader, keys).await {
+                Err(call) if keys.len() == 1 && is_absent(&call.failure) => {
+                    Ok(Resources::default())
+                }
+                found => found.map(Resources::from),
+            }
+        };
+        match sharing {
+            Sharing::Shared => self.shared(Subject::Items(keys.to_vec()), read).await,
+            Sharing::Own => read.await,
+        }
+    }
+
     /// Reads batches of keys, and gives the outcome for each.
     ///
     /// One denied or invalid key fails its whole batch, so the keys of a refused batch are asked
@@ -141,11 +202,14 @@ impl PartReader<'_> {
     async fn fetch_batches<'k>(
         &self,
         mut batches: Vec<(&'k Reader, &'k [String])>,
-    ) -> Vec<(&'k [String], Result<Vec<Resource>, FailedCall>)> {
+        sharing: Sharing,
+    ) -> Vec<(&'k [String], Result<Resources, FailedCall>)> {
         let mut outcomes = Vec::new();
         while !batches.is_empty() {
             let mut replies = stream::iter(std::mem::take(&mut batches))
-                .map(|(reader, keys)| async move { (reader, keys, self.fetch(reader, keys).await) })
+                .map(|(reader, keys)| async move {
+                    (reader, keys, self.fetch_batch(reader, keys, sharing).await)
+                })
                 .buffered(CALLS_AT_ONCE);
             while let Some((reader, keys, reply)) = replies.next().await {
                 let Err(FailedCall { failure, .. }) = &reply else {
@@ -158,8 +222,6 @@ impl PartReader<'_> {
                 }
                 if keys.len() > 1 {
                     batches.extend(keys.chunks(1).map(|key| (reader, key)));
-                } else if failure.has_code(reader.absent()) {
-                    outcomes.push((keys, Ok(Vec::new())));
                 } else {
                     outcomes.push((keys, reply));
                 }
@@ -186,8 +248,9 @@ impl PartReader<'_> {
         }
         let mut found = Vec::new();
         let mut last_state = Read::Done;
-        for (keys, outcome) in self.fetch_batches(batches).await {
-            last_state = self.state_after(outcome.map(|resources| found.extend(resources)))?;
+        for (keys, outcome) in self.fetch_batches(batches, Sharing::Shared).await {
+            let outcome = outcome.map(|resources| found.extend_from_slice(resources.rows()));
+            last_state = self.state_after(outcome)?;
             for key in keys {
                 listing.set_state(Part::Item(key.clone()), last_state.clone());
             }
@@ -229,9 +292,22 @@ impl PartReader<'_> {
     async fn add_tags(&self, listing: &mut Listing) -> Result<Read, FailedCall> {
         let tags = &self.kind.spec().tags;
         let resources = listing.resources();
-        let found = match tags {
+        let subject = || Subject::TagsOf(listing.digest().to_owned());
+        let with_tags = |mut found: TagsById| {
+            let remaining = resources.iter().filter_map(|resource| {
+                Some(Resource {
+                    tags: found.remove(&resource.id)?,
+                    ..resource.clone()
+                })
+            });
+            Resources::from(remaining.collect::<Vec<_>>())
+        };
+        let tagged = match tags {
             Tags::None | Tags::Included => return Ok(Read::Done),
-            Tags::Elb => elb::tags(&self.caller, resources).await,
+            Tags::Elb => {
+                let read = elb::tags(&self.caller, resources);
+                self.shared(subject(), read.map_ok(with_tags)).await
+            }
             Tags::Each { .. } if resources.len() > MAX_ITEMS => {
                 return Ok(Read::Denied(format!(
                     "the tags of {} would take a call each, and the limit is {MAX_ITEMS}; select by name",
@@ -239,18 +315,11 @@ impl PartReader<'_> {
                 )));
             }
             Tags::Each { call, key, layout } => {
-                self.tags_one_by_one(call, key, *layout, resources).await
+                let read = self.tags_one_by_one(call, key, *layout, resources);
+                self.shared(subject(), read.map_ok(with_tags)).await
             }
         };
-        let stored = found.map(|mut found| {
-            listing.resources_mut().retain_mut(|resource| {
-                let Some(tags) = found.remove(&resource.id) else {
-                    return false;
-                };
-                resource.tags = tags;
-                true
-            });
-        });
+        let stored = tagged.map(|tagged| listing.replace(tagged));
         self.state_after(stored.map_err(|failure| FailedCall {
             action: tags.action().unwrap_or_default(),
             failure,

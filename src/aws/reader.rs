@@ -1,5 +1,6 @@
 //! Fills an inventory: each kind is listed once, and kinds are read side by side.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
@@ -13,10 +14,11 @@ use super::caller::Caller;
 use super::failure::{Class, Failure};
 use super::identity::Aws;
 use super::parts::{FailedCall, PartReader};
+use super::shared::Freshness;
 use crate::base::arn::{AccountId, Region};
 use crate::lookup::{Inventory, Need, Part, Read, Source};
 
-/// Time for a resource that was just created to show up.
+/// Time for a resource that was just created to show up, from the end of one read to the start of the next.
 const SETTLE: Duration = Duration::from_millis(200);
 /// Each region costs calls, and a template may name any number of them.
 const MAX_REGIONS: usize = 20;
@@ -27,9 +29,14 @@ pub struct Reader<'a> {
     own: Access,
     further: FurtherAccounts,
     runtime: Handle,
-    /// Fetched at an account's first read, so that a run without lookups makes no call.
+    /// Fetched at an account's first read, so that a run without lookups makes no call. They are needed
+    /// for a shared answer too, which proves that this repository may assume the role.
     credentials: BTreeMap<AccountId, Credentials>,
     deadline: Option<Instant>,
+    /// No answer may come from a read that began earlier.
+    not_before: Instant,
+    /// For each listing, by the need for its list.
+    freshness: BTreeMap<Need, Freshness>,
 }
 
 /// The parts to read, under the need for the list of their account, region and kind.
@@ -44,6 +51,8 @@ impl<'a> Reader<'a> {
             runtime,
             credentials: BTreeMap::new(),
             deadline: None,
+            not_before: Instant::now(),
+            freshness: BTreeMap::new(),
         }
     }
 
@@ -56,6 +65,7 @@ impl<'a> Reader<'a> {
     async fn fill(&mut self, wanted: Wanted, inventory: &mut Inventory) -> anyhow::Result<()> {
         let mut by_account: BTreeMap<Option<AccountId>, Wanted> = BTreeMap::new();
         for (list, parts) in self.within_region_limit(wanted, inventory) {
+            self.require(&list, self.not_before);
             by_account
                 .entry(list.account.clone())
                 .or_default()
@@ -88,6 +98,15 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(())
+    }
+
+    /// From now on, the listing takes no answer from a read that began before `time`.
+    fn require(&mut self, list: &Need, time: Instant) {
+        let freshness = self.freshness.entry(list.clone()).or_insert(Freshness {
+            not_before: time,
+            answered: Cell::new(None),
+        });
+        freshness.not_before = freshness.not_before.max(time);
     }
 
     /// Denies the reads that would go to one region too many, and gives the rest.
@@ -164,6 +183,7 @@ impl<'a> Reader<'a> {
                 },
                 kind: list.kind,
                 is_home: list.account.is_none() && list.region == access.region,
+                freshness: &self.freshness[list],
             };
             async move {
                 let read = before(self.deadline, reader.read(parts, &mut listing)).await;
@@ -233,7 +253,18 @@ impl Source for Reader<'_> {
                 before.push((list, listing));
             }
         }
-        std::thread::sleep(SETTLE);
+        let now = Instant::now();
+        let mut settled = now;
+        for list in wanted.keys() {
+            let answered = self
+                .freshness
+                .get(list)
+                .and_then(|known| known.answered.get());
+            let earliest = answered.unwrap_or(now) + SETTLE;
+            self.require(list, earliest);
+            settled = settled.max(earliest);
+        }
+        std::thread::sleep(settled - now);
         self.runtime
             .clone()
             .block_on(self.fill(wanted, inventory))?;
@@ -244,5 +275,9 @@ impl Source for Reader<'_> {
 
     fn set_deadline(&mut self, deadline: Option<Instant>) {
         self.deadline = deadline;
+    }
+
+    fn accept_from(&mut self, time: Instant) {
+        self.not_before = time;
     }
 }

@@ -24,6 +24,8 @@ pub struct Memory {
     /// What watching remembers about each id.
     pub(super) watched: Hints,
     pub(super) head_check: Option<WrittenCheck>,
+    /// The inputs that the last run read.
+    pub(super) inputs: String,
     /// The lists that the last run's lookups read.
     pub(super) lists: BTreeSet<Need>,
     /// The head for which GitHub refused auto-merge, and why.

@@ -123,6 +123,12 @@ impl Snapshot {
         }
     }
 
+    /// A time at which the configuration and the environment's base were already as they are here.
+    pub fn known_since(&self, environment: &Environment) -> Instant {
+        let base = self.refs.known_since(self.base_name(environment));
+        base.max(self.refs.known_since(&self.default.0))
+    }
+
     /// Whether the configuration gives this branch a purpose, so that it is no leftover.
     pub fn uses(&self, config: &Config, branch: &BranchName) -> bool {
         *branch == self.default.0

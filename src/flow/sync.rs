@@ -80,6 +80,8 @@ struct Run<'a> {
     stage_started: Instant,
     /// Only the first round has it. A later one starts because what was read is out of date.
     requested: Option<Instant>,
+    /// No answer from AWS may have been read before this.
+    answers_from: Instant,
 }
 
 /// Brings one environment's pull request in line with git and AWS.
@@ -130,6 +132,7 @@ impl<'a> Run<'a> {
             synced: Synced::default(),
             stage_started: Instant::now(),
             requested: repo.requested,
+            answers_from: Instant::now(),
         }
     }
 
@@ -152,6 +155,14 @@ impl<'a> Run<'a> {
             self.memory.watched.forget_denials();
         }
         let inputs = snapshot.inputs(cache, environment)?;
+        // An answer that is older than a commit could undo it. Inputs that the last run read are older
+        // than the request.
+        self.answers_from = if self.memory.inputs == inputs {
+            requested
+        } else {
+            requested.max(snapshot.known_since(environment))
+        };
+        self.memory.inputs.clone_from(&inputs);
         self.synced.seen = fingerprint(&inputs, snapshot.head(branch));
         self.synced.outcome.commit = snapshot.head(snapshot.base_name(environment)).cloned();
         let base = snapshot.base(cache, environment)?;
@@ -292,6 +303,7 @@ impl<'a> Run<'a> {
         narrow: impl FnOnce(&mut Plan) -> anyhow::Result<()>,
     ) -> anyhow::Result<(Plan, CheckedProposal)> {
         let mut source = self.repo.aws.open(environment)?;
+        source.accept_from(self.answers_from);
         let mut inventory = Inventory::of(environment);
         let unread = inventory.clone();
         // What the last run read is read afresh during the checkout, which also saves rendering once to find out.
@@ -309,6 +321,7 @@ impl<'a> Run<'a> {
         let mut plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
         if confirm::returns_to_an_earlier_id(cache, base, &plan)? {
             std::thread::sleep(confirm::PAUSE);
+            source.accept_from(Instant::now());
             inventory = unread;
             plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
         }

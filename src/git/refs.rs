@@ -1,6 +1,7 @@
 //! A repository on a git server, and the branches that it has.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use secrecy::SecretString;
 
@@ -22,10 +23,30 @@ pub struct Refs {
     pub branches: BTreeMap<BranchName, CommitId>,
     /// A digest of every pull request's head; empty if there are none.
     pub pulls: String,
+    /// For each branch, a time at which it was already at its head.
+    known_since: BTreeMap<BranchName, Instant>,
 }
 
 impl Refs {
     pub fn default_head(&self) -> Option<(&BranchName, &CommitId)> {
         self.branches.get_key_value(self.default_branch.as_ref()?)
+    }
+
+    /// A time at which the branch was already at its head.
+    pub fn known_since(&self, branch: &BranchName) -> Instant {
+        let known = self.known_since.get(branch);
+        known.copied().unwrap_or_else(Instant::now)
+    }
+
+    /// Dates the branches of a listing that has just arrived. Those that have not moved since the
+    /// `earlier` one keep their times.
+    pub(super) fn dated(mut self, earlier: Option<&Self>) -> Self {
+        let now = Instant::now();
+        for (branch, head) in &self.branches {
+            let unmoved = earlier.filter(|earlier| earlier.branches.get(branch) == Some(head));
+            let since = unmoved.map_or(now, |earlier| earlier.known_since(branch));
+            self.known_since.insert(branch.clone(), since);
+        }
+        self
     }
 }

@@ -43,9 +43,11 @@ impl Cache<'_> {
             {
                 self.download(repository, remote, &[(name.reference(), head)], 1)?;
             }
-            Ok(Arc::new(refs))
+            Ok(refs)
         })?;
-        *self.slot.listed.lock() = Some((asked, refs.clone()));
+        let mut listed = self.slot.listed.lock();
+        let refs = Arc::new(refs.dated(listed.as_ref().map(|(_, earlier)| &**earlier)));
+        *listed = Some((asked, refs.clone()));
         Ok(refs)
     }
 

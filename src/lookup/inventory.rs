@@ -65,6 +65,10 @@ pub trait Source {
 
     /// From now on, reads that have not ended by this time fail as if AWS had not answered.
     fn set_deadline(&mut self, _deadline: Option<Instant>) {}
+
+    /// From now on, an answer may come from any read that began at this time or later, whoever made it.
+    /// At first this is the time when the source was opened.
+    fn accept_from(&mut self, _time: Instant) {}
 }
 
 impl Inventory {

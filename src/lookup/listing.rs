@@ -1,10 +1,11 @@
 //! The resources of one kind in one account and region, indexed for matching.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::text;
 use crate::catalog::{Kind, Resource};
 
 /// One of the reads that fill a listing.
@@ -28,14 +29,27 @@ pub enum Read {
 }
 
 /// The resources of one kind in one account and region, and which reads they come from.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Listing {
     list: Read,
     tags: Read,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     items: BTreeMap<String, Read>,
-    resources: Vec<Resource>,
+    resources: Resources,
+}
+
+/// Resources in the order of their ids. Copies share them and their indexes, until one is changed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Resources(Arc<Indexed>);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+struct Indexed {
+    rows: Vec<Resource>,
+    #[serde(skip)]
+    digest: OnceLock<String>,
     #[serde(skip)]
     index: OnceLock<HashMap<Key, Vec<usize>>>,
     /// Every name and alias with its resource's row, sorted, for `prefix=`.
@@ -78,28 +92,37 @@ impl Listing {
     }
 
     pub fn resources(&self) -> &[Resource] {
-        &self.resources
+        self.resources.rows()
     }
 
+    #[cfg(test)]
     pub fn resources_mut(&mut self) -> &mut Vec<Resource> {
-        self.index = OnceLock::new();
-        self.sorted_names = OnceLock::new();
-        &mut self.resources
+        self.resources.rows_mut()
     }
 
-    /// Adds what a read found, in the order of ids. Readings of one resource are merged: pages
-    /// overlap when something is created between them, and a key is listed once for each alias.
+    /// A hash of the resources, which tells whether two listings hold the same.
+    pub fn digest(&self) -> &str {
+        self.resources.0.digest.get_or_init(|| {
+            text::sha256_hex(serde_json::to_vec(self.resources()).unwrap_or_default())
+        })
+    }
+
+    /// Adds what a read found.
     pub fn add(&mut self, found: Vec<Resource>) {
-        let resources = self.resources_mut();
-        resources.extend(found);
-        resources.sort_by(|a, b| a.id.cmp(&b.id));
-        resources.dedup_by(|later, kept| {
-            let is_same = later.id == kept.id;
-            if is_same {
-                kept.merge(std::mem::take(later));
-            }
-            is_same
-        });
+        self.resources.add(found);
+    }
+
+    /// Adds what a read found, without a copy if the listing is still empty.
+    pub fn add_shared(&mut self, found: Resources) {
+        if self.resources().is_empty() {
+            self.resources = found;
+        } else {
+            self.add(found.rows().to_vec());
+        }
+    }
+
+    pub fn replace(&mut self, resources: Resources) {
+        self.resources = resources;
     }
 
     /// The resource that has this id, host name or other identifying value.
@@ -116,16 +139,22 @@ impl Listing {
         kind: Kind,
         key: &Key,
     ) -> impl ExactSizeIterator<Item = &'a Resource> + use<'a> {
-        let index = self.index.get_or_init(|| index(kind, &self.resources));
+        let index = self
+            .resources
+            .0
+            .index
+            .get_or_init(|| index(kind, self.resources()));
         let rows = index.get(key).map_or(&[][..], Vec::as_slice);
-        rows.iter().map(|row| &self.resources[*row])
+        rows.iter().map(|row| &self.resources()[*row])
     }
 
     /// The resources that have a name or an alias with this start.
     pub(super) fn starting_with(&self, prefix: &str) -> Vec<&Resource> {
         let names = self
+            .resources
+            .0
             .sorted_names
-            .get_or_init(|| sorted_names(&self.resources));
+            .get_or_init(|| sorted_names(self.resources()));
         let first = names.partition_point(|(name, _)| name.as_str() < prefix);
         let mut rows: Vec<usize> = names[first..]
             .iter()
@@ -134,7 +163,65 @@ impl Listing {
             .collect();
         rows.sort_unstable();
         rows.dedup();
-        rows.into_iter().map(|row| &self.resources[row]).collect()
+        rows.into_iter().map(|row| &self.resources()[row]).collect()
+    }
+}
+
+impl Resources {
+    pub fn rows(&self) -> &[Resource] {
+        &self.0.rows
+    }
+
+    /// Leaves the other copies as they are, and drops this one's indexes.
+    fn rows_mut(&mut self) -> &mut Vec<Resource> {
+        let indexed = Arc::make_mut(&mut self.0);
+        *indexed = Indexed::new(std::mem::take(&mut indexed.rows));
+        &mut indexed.rows
+    }
+
+    /// Readings of one resource are merged: pages overlap when something is created between them, and a
+    /// key is listed once for each alias.
+    fn add(&mut self, found: Vec<Resource>) {
+        let rows = self.rows_mut();
+        rows.extend(found);
+        rows.sort_by(|a, b| a.id.cmp(&b.id));
+        rows.dedup_by(|later, kept| {
+            let is_same = later.id == kept.id;
+            if is_same {
+                kept.merge(std::mem::take(later));
+            }
+            is_same
+        });
+    }
+}
+
+impl From<Vec<Resource>> for Resources {
+    fn from(found: Vec<Resource>) -> Self {
+        let mut resources = Self::default();
+        resources.add(found);
+        resources
+    }
+}
+
+impl PartialEq for Resources {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.rows() == other.rows()
+    }
+}
+
+impl Indexed {
+    fn new(rows: Vec<Resource>) -> Self {
+        Self {
+            rows,
+            ..Self::default()
+        }
+    }
+}
+
+/// A copy is made only to be changed, so it has no use for the indexes.
+impl Clone for Indexed {
+    fn clone(&self) -> Self {
+        Self::new(self.rows.clone())
     }
 }
 
@@ -168,11 +255,4 @@ fn sorted_names(resources: &[Resource]) -> Vec<(String, usize)> {
     }
     names.sort();
     names
-}
-
-impl PartialEq for Listing {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.list, &self.tags, &self.items, &self.resources)
-            == (&other.list, &other.tags, &other.items, &other.resources)
-    }
 }

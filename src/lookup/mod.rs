@@ -11,7 +11,7 @@ mod resolve;
 pub use expiry::expires_soon;
 pub use fetch::{Gaps, fetch_and_evaluate};
 pub use inventory::{Inventory, Need, Source};
-pub use listing::{Listing, Part, Read};
+pub use listing::{Listing, Part, Read, Resources};
 pub use liveness::Liveness;
 pub use query::Query;
 pub use resolve::{Answer, Miss, Use};

@@ -63,9 +63,15 @@ impl GrantedAws<'_> {
         let grant = self
             .grants
             .for_role(name, *owner, role)
-            .ok_or_else(refused)?
-            .clone();
+            .ok_or_else(refused)?;
+        let position = self
+            .grants
+            .0
+            .iter()
+            .position(|listed| std::ptr::eq(listed, grant));
+        let grant = grant.clone();
         Ok(Identity::Granted {
+            grant: position.ok_or_else(refused)?,
             role: role.clone(),
             external_id: grant.external_id.clone(),
             session_name: format!("arnsync-{id}"),

@@ -1,11 +1,16 @@
 //! What a refresh of many environments costs, and that no saving makes a run read something too old.
 
-use arnsync_sandbox::{Repo, wait_for};
+use std::time::Duration;
+
+use arnsync_sandbox::{
+    API_TOKEN, DeliveryMode, EVENTS_TOKEN, Fault, Phase, Repo, Service, wait_for,
+};
 use serde_json::json;
 
 use crate::harness::*;
 
 const ENVIRONMENTS: usize = 8;
+const LIST: &str = "DescribeTargetGroups";
 
 fn values(number: usize) -> String {
     format!("environments/e{number}/values.yaml")
@@ -73,14 +78,165 @@ fn the_timer_refreshes_all_repositories_together() {
     let world = stage.set("ARNSYNC_REFRESH_EVERY", "5s").serve();
     let syncs = || world.server.metric("runs_total{kind=\"sync\"");
     // A busy machine may run one refresh into the next, so this waits for one that stands alone.
-    wait_for("a refresh that lists each repository once", || {
+    wait_for("a refresh that lists everything once", || {
         world.settle();
         let before = syncs();
         world.sandbox.reset_calls();
         wait_for("a refresh", || (syncs() > before).then_some(()));
         world.settle();
         let calls = world.sandbox.calls();
-        let counts = ["git list"].map(|action| calls.count(action));
-        (syncs() - before == 16.0 && counts == [2]).then_some(())
+        let counts = ["git list", LIST].map(|action| calls.count(action));
+        (syncs() - before == 16.0 && counts == [2, 1]).then_some(())
     });
+}
+
+#[test]
+fn a_refresh_asks_aws_once_for_each_account_region_kind_and_page() {
+    let (stage, repos) = fleet();
+    stage.web.tag("app", "web");
+    for number in 0..400 {
+        stage.staging.target_group(&format!("other-{number}"));
+    }
+    let vpc = stage.staging.vpc("main").id();
+    let parameter = "/public/image";
+    stage.staging.parameter(parameter, "v1");
+    for repo in &repos {
+        let text = format!(
+            "arn: {} # arnsync: targetGroup tag:app=web\nvpc: {vpc}\n\
+             image: v1 # arnsync: parameter {parameter}\n",
+            stage.web.id()
+        );
+        let files = (0..ENVIRONMENTS).map(|number| (values(number), text.clone()));
+        repo.commit("main", "Use more kinds", files);
+    }
+    let grants = "[{repositories: [acme/*], roles: ['*'], parameters: [/public/*]}]";
+    let mut world = stage.set("ARNSYNC_GRANTS", grants).serve();
+    let reads = [
+        ("DescribeTags", 21),
+        (LIST, 2),
+        ("DescribeVpcs", 1),
+        ("GetParameters", 1),
+    ];
+    let calls = |world: &World| world.sandbox.calls().matching(Service::Aws);
+
+    refresh_all(&mut world);
+    let sessions = [("AssumeRole", 2)];
+    assert_eq!(
+        Vec::from_iter(calls(&world).by_action()),
+        [&sessions[..], &reads].concat()
+    );
+    assert_eq!(dispatch_all(&world, &repos[0]), ["inSync"; ENVIRONMENTS]);
+    assert_eq!(Vec::from_iter(calls(&world).by_action()), reads);
+}
+
+#[test]
+fn a_dispatch_never_gets_an_answer_that_was_read_before_it() {
+    let (stage, repos) = fleet();
+    let world = stage.serve();
+    // The first repository's read has its answer, but is still under way when the second asks.
+    let gate = world.sandbox.hold_next(Phase::After, LIST);
+    let request = json!({"repository": repos[0].name(), "environment": "e0"});
+    world.server.call(API_TOKEN, "/api/v1/dispatch", &request);
+    gate.wait();
+    let new = world.web.recreate();
+    world
+        .server
+        .dispatch(&json!({"repository": repos[1].name()}));
+    for number in 0..ENVIRONMENTS {
+        let proposed = repos[1].file(&format!("arnsync/e{number}"), &values(number));
+        assert_eq!(proposed, Some(marked(&new)));
+    }
+    gate.release();
+}
+
+#[test]
+fn an_answer_that_is_older_than_a_commit_does_not_undo_it() {
+    let (stage, repos) = fleet();
+    let image = |tag: &str| format!("image: {tag} # arnsync: parameter /image\n");
+    let parameter = stage.staging.parameter("/image", "v1");
+    for repo in &repos {
+        repo.commit("main", "Add an image", [(values(0), image("v1"))]);
+    }
+    let grants = "[{repositories: [acme/*], roles: ['*'], parameters: ['*']}]";
+    let stage = stage.set("ARNSYNC_GRANTS", grants);
+    let world = stage.set("ARNSYNC_WORKERS", 1).serve();
+    world.sandbox.github.webhooks.set_mode(DeliveryMode::Drop);
+
+    // One event requests both syncs. The second lists its repository after the first has read AWS.
+    world.sandbox.reset_calls();
+    let gate = world.sandbox.hold_next(Phase::After, "GetParameters");
+    let event = json!({
+        "account": STAGING,
+        "region": REGION,
+        "source": "aws.elasticloadbalancing",
+        "detail": {"eventName": "AddTags"},
+    });
+    world.server.call(EVENTS_TOKEN, "/webhooks/aws", &event);
+    gate.wait();
+    parameter.delete();
+    world.staging.parameter("/image", "v2");
+    repos[1].commit("main", "Deploy v2", [(values(0), image("v2"))]);
+    gate.release();
+    world.settle();
+    assert!(repos[1].pulls().is_empty());
+    assert_eq!(world.sandbox.calls().count("GetParameters"), 2);
+}
+
+#[test]
+fn what_one_list_leaves_out_is_looked_for_in_a_later_one() {
+    let (stage, repos) = fleet();
+    let world = stage.serve();
+    world.web.omit_from(LIST, 1);
+    assert_eq!(dispatch_all(&world, &repos[0]), ["inSync"; ENVIRONMENTS]);
+    assert_eq!(world.sandbox.calls().count(LIST), 2);
+}
+
+#[test]
+fn environments_share_the_second_read_that_confirms_a_dead_id() {
+    let (stage, repos) = fleet();
+    let api = stage.staging.target_group("api");
+    let pasted = |number| (values(number), format!("arn: {}\n", api.id()));
+    repos[0].commit("main", "Paste an ARN", (0..ENVIRONMENTS).map(pasted));
+    let world = stage.serve();
+    api.delete();
+    assert_eq!(dispatch_all(&world, &repos[0]), ["dead"; ENVIRONMENTS]);
+    let lists = world.sandbox.calls().matching(LIST);
+    assert_eq!(lists.len(), 2);
+    assert!(lists[1].at - lists[0].at >= Duration::from_millis(200));
+}
+
+#[test]
+fn a_repository_that_cannot_assume_the_role_gets_no_shared_answer() {
+    let (stage, repos) = fleet();
+    let mut world = stage.serve();
+    let only = format!("arnsync-{}", repos[0].id());
+    world.sandbox.aws.role(&role(STAGING)).session_name(&only);
+    refresh_all(&mut world);
+    let status = |repo: &Repo| {
+        let path = format!("/environments/{}/e7", repo.id());
+        world.server.api(&path).to_string()
+    };
+    assert_has(&status(&repos[0]), &["inSync"]);
+    assert_has(&status(&repos[1]), &["cannot assume"]);
+    assert_eq!(world.server.metric("environments{status=\"failed\""), 8.0);
+}
+
+#[test]
+fn repositories_under_different_grants_share_nothing() {
+    let (stage, _repos) = fleet();
+    let grants =
+        "[{repositories: [acme/one], roles: ['*']}, {repositories: [acme/*], roles: ['*']}]";
+    let mut world = stage.set("ARNSYNC_GRANTS", grants).serve();
+    refresh_all(&mut world);
+    assert_eq!(world.sandbox.calls().count(LIST), 2);
+}
+
+#[test]
+fn a_denial_is_not_passed_on_to_other_environments() {
+    let (stage, repos) = fleet();
+    let world = stage.set("ARNSYNC_RETRY_AFTER", "1h").serve();
+    world.sandbox.fail_next(1, LIST, Fault::AccessDenied);
+    let statuses = dispatch_all(&world, &repos[0]);
+    let in_sync = statuses.iter().filter(|status| *status == "inSync");
+    assert!(in_sync.count() >= ENVIRONMENTS - 1, "{statuses:?}");
 }

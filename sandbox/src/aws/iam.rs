@@ -12,6 +12,8 @@ use crate::support::{Shared, random_hex};
 pub(super) struct Policy {
     pub distrusts: bool,
     pub external_id: Option<String>,
+    /// If it is set, the role can be assumed under this session name alone.
+    pub session_name: Option<String>,
     denied: BTreeSet<String>,
     /// If it is set, every other action is denied. Each is written `service:Action`.
     allowed: Option<BTreeSet<String>>,
@@ -132,6 +134,11 @@ impl Role {
     /// Makes the trust policy require this external id.
     pub fn external_id(&self, id: &str) -> Self {
         self.edit(|policy| policy.external_id = Some(id.into()))
+    }
+
+    /// Makes the trust policy require this session name.
+    pub fn session_name(&self, name: &str) -> Self {
+        self.edit(|policy| policy.session_name = Some(name.into()))
     }
 
     /// Whether the role can be assumed at all.

@@ -36,6 +36,7 @@ pub(super) fn assume_role(
 
     let trusted = state.roles.get(arn).is_some_and(|policy| {
         !policy.distrusts
+            && policy.session_name.as_ref().is_none_or(|only| only == name)
             && policy
                 .external_id
                 .as_deref()
