@@ -103,7 +103,7 @@ impl<'a> Forecast<'a> {
     /// The resources that a lookup matches, before `pick` and `count`. A `vpc=` that is a name is not applied.
     pub(super) fn matches(&self, query: &Query, scope: Scope, side: Side) -> Vec<usize> {
         let region = Some(scope.region).filter(|_| !query.kind().is_global());
-        let mut listing = Listing::default();
+        let mut resources = Vec::new();
         for position in self.candidates(query) {
             let change = &self.changes[position];
             if let Some(facts) = change.facts(side)
@@ -114,9 +114,11 @@ impl<'a> Forecast<'a> {
                     .all(|(key, value)| facts.tags.get(key) == Some(value))
                 && may_be_attached(query, change, facts)
             {
-                listing.resources_mut().push(as_resource(position, facts));
+                resources.push(as_resource(position, facts));
             }
         }
+        let mut listing = Listing::default();
+        listing.add(resources);
         let rest = Query {
             tags: Default::default(),
             load_balancer: None,

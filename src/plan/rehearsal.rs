@@ -61,6 +61,6 @@ pub fn rehearsal(workspace: &Workspace, today: Date) -> Plan {
     rename::apply(workspace, &mut files);
     Plan {
         files,
-        warnings: Vec::new(),
+        ..Plan::default()
     }
 }

@@ -12,7 +12,6 @@ use super::resources::{ChangedResource, changed_resources};
 use crate::base::text;
 use crate::check::{Finding, Findings, Rollout, is_refused_update};
 use crate::config::{Cause, Environment};
-use crate::lookup::Shape;
 use crate::plan::{Change, FilePlan, Plan};
 use crate::proposal::markdown;
 use crate::watch::IdRow;

@@ -144,8 +144,8 @@ fn on_bindings<'a>(
             return Some(Effect::Renamed { before, after });
         }
         let is_recreated = under(Deployer::Argocd)
-            && (before.argo_recreates() || after.argo_recreates())
-            || under(Deployer::Flux) && after.flux_recreates();
+            && (before.object.argo_recreates() || after.object.argo_recreates())
+            || under(Deployer::Flux) && after.object.flux_recreates();
         // Kustomize can put a hash into a name from another file. A build shows whether it does.
         let is_renamed_elsewhere = !after.object.document.is_built() && hash_changes(arn);
         match (is_recreated, is_renamed_elsewhere) {
