@@ -44,7 +44,7 @@ pub struct Spec {
     pub terraform_naming: Naming,
 }
 
-/// Where a Terraform plan has what a lookup's name is matched against.
+/// Where a Terraform plan has what a lookup's name is matched against, and what its plain fields give.
 #[derive(Debug)]
 pub struct Naming {
     /// The attributes that hold its names. Terraform generates a missing one from `ATTRIBUTE_prefix`.
@@ -53,6 +53,10 @@ pub struct Naming {
     pub aliases: Option<&'static str>,
     /// For a name that only leads to another value, the attribute that holds that value.
     pub target: Option<&'static str>,
+    /// The plain fields that a person configures, each with the attribute that decides its value.
+    pub configured: &'static [(&'static str, &'static str)],
+    /// The plain fields whose values AWS makes up for each new resource.
+    pub generated: &'static [&'static str],
 }
 
 impl Naming {
@@ -61,6 +65,8 @@ impl Naming {
             names,
             aliases: None,
             target: None,
+            configured: &[],
+            generated: &[],
         }
     }
 
@@ -71,6 +77,19 @@ impl Naming {
 
     pub(super) const fn leading_to(mut self, target: &'static str) -> Self {
         self.target = Some(target);
+        self
+    }
+
+    pub(super) const fn configuring(
+        mut self,
+        fields: &'static [(&'static str, &'static str)],
+    ) -> Self {
+        self.configured = fields;
+        self
+    }
+
+    pub(super) const fn generating(mut self, fields: &'static [&'static str]) -> Self {
+        self.generated = fields;
         self
     }
 }

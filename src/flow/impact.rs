@@ -9,9 +9,10 @@ use super::answers::Answers;
 use crate::base::clock;
 use crate::base::failure::NeedsPerson;
 use crate::base::repo_path::RepoPath;
+use crate::base::text;
 use crate::check::Reader;
 use crate::config::{CONFIG_FILE, Environment};
-use crate::impact::{self, Changes, Forecast, Gap, ImpactReport, Usage};
+use crate::impact::{self, Changes, Forecast, Gap, ImpactReport, Usage, terraform};
 use crate::lookup::Inventory;
 use crate::plan;
 use crate::watch::{Aws, Hints};
@@ -51,6 +52,10 @@ pub fn impact_on_clone(
                         .into_iter()
                         .map(|reason| Gap::failure(name, reason));
                     report.not_searched.extend(gaps);
+                    let unknown = usage.unknown_lookups.iter();
+                    let gaps =
+                        unknown.map(|reason| Gap::unknown_lookups(&environment.name, reason));
+                    report.not_searched.extend(gaps);
                 }
                 Err(error) => report
                     .not_searched
@@ -60,8 +65,13 @@ pub fn impact_on_clone(
         unowned.retain(|path| !project.config.covers(path.as_str()));
     }
 
-    unowned.retain(|path| !is_terraforms_own(&root, path));
-    let index = IdIndex::of_paths(&root, &unowned, None);
+    let mut index = IdIndex::of_paths(&root, &unowned, None);
+    index
+        .files
+        .retain(|path, _| !is_terraforms_own(&root, path.as_str()));
+    index
+        .unreadable
+        .retain(|error| !is_terraforms_own(&root, &error.file));
     // An empty result from the wrong folder would read as "nothing is affected".
     if !is_configured && index.files.is_empty() {
         let message = format!(
@@ -121,7 +131,7 @@ fn usage_of(
     let files: HashSet<&RepoPath> = ids.rows.iter().map(|row| &row.file).collect();
     let terraforms: HashSet<RepoPath> = files
         .into_iter()
-        .filter(|path| is_terraforms_own(&project.root, path))
+        .filter(|path| is_terraforms_own(&project.root, path.as_str()))
         .cloned()
         .collect();
     ids.rows.retain(|row| !terraforms.contains(&row.file));
@@ -134,9 +144,13 @@ fn usage_of(
 
 /// Whether a file is a plan or a state. Those hold every id, and lie in the checkout of a repository
 /// that has both the Terraform code and the manifests.
-fn is_terraforms_own(root: &Path, path: &RepoPath) -> bool {
+fn is_terraforms_own(root: &Path, path: &str) -> bool {
+    let Ok(file) = File::open(root.join(path)) else {
+        return false;
+    };
     let mut start = Vec::new();
-    let read = File::open(path.under(root)).and_then(|file| file.take(100).read_to_end(&mut start));
-    read.is_ok() && String::from_utf8_lossy(&start).contains("\"terraform_version\"")
-        || path.file_name().contains(".tfstate")
+    let read = file
+        .take(text::MAX_FILE_BYTES as u64)
+        .read_to_end(&mut start);
+    read.is_ok() && terraform::is_plan_or_state(&String::from_utf8_lossy(&start))
 }

@@ -1,6 +1,6 @@
 //! Says what happens at a place, and what to do before the apply.
 
-use super::change::{Action, Change, Facts};
+use super::change::{Action, Change, Facts, TagDigest};
 use super::forecast::{Forecast, Scope};
 use super::prospect::{Outcome, Prospect};
 use super::report::Effect;
@@ -28,6 +28,11 @@ fn quoted(text: impl ToString) -> String {
 
 pub(super) fn survives() -> Verdict {
     Verdict::new(Effect::Survives, "the replacement has the same id")
+}
+
+pub(super) fn same_value(query: &Query) -> Verdict {
+    let note = format!("{} will give the same value", quoted(query));
+    Verdict::new(Effect::Survives, note)
 }
 
 /// For a lookup that will give something else. `change` is the resource that makes it so.
@@ -132,7 +137,7 @@ fn misses_the_name(query: &Query, after: &Facts) -> bool {
 fn difference(query: &Query, scope: Scope, after: &Facts) -> String {
     let lookup = quoted(query);
     let mut tags = query.tags.iter();
-    let lost_tag = tags.find(|(key, value)| after.tags.get(*key) != Some(value));
+    let lost_tag = tags.find(|(key, value)| after.tags.get(*key) != Some(&TagDigest::of(value)));
     let is_renamed = misses_the_name(query, after);
     if let Some(region) = after
         .region
@@ -213,9 +218,14 @@ pub(super) fn unkept(place: &Place, change: &Change) -> Verdict {
         _ if change.after.is_none() => {
             format!("{name} is deleted, and nothing keeps this id; remove it here first")
         }
+        Unkept::Faulty => {
+            "its template or marker has an error, so nothing will repair it; correct what \
+             `arnsync check` reports first"
+                .to_owned()
+        }
         Unkept::Unowned => {
             "no environment owns this file, so nothing will repair it; add it to an \
-                            environment's `path`, or change it by hand after the apply"
+             environment's `path`, or change it by hand after the apply"
                 .to_owned()
         }
         Unkept::Unwritable(reason) => format!(

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::arn::{AccountId, Region};
+use crate::base::text;
 use crate::catalog::Kind;
 
 /// The resources of one or more plans.
@@ -64,6 +65,9 @@ pub struct Change {
     /// Whether a parameter gets another value, or an alias another key.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_redirected: bool,
+    /// The fields of lookups, such as `cidr`, whose configured values change. The values are not kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_fields: Vec<String>,
     /// Whether one of its ids spells out a sensitive name, so that it must not leave the machine.
     #[serde(skip)]
     pub has_sensitive_id: bool,
@@ -127,7 +131,7 @@ pub struct Facts {
     pub aliases: Vec<String>,
     // Both sides of a change mostly have the same tags, and then share them.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub tags: Arc<BTreeMap<String, String>>,
+    pub tags: Arc<BTreeMap<String, TagDigest>>,
     /// Whether a name or a tag is missing here, because it is unknown or sensitive.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_partial: bool,
@@ -148,6 +152,21 @@ pub struct Facts {
     /// Whether a hosted zone is private.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub private: Option<bool>,
+}
+
+/// The first 16 hexadecimal digits of the SHA-256 of a tag's value.
+///
+/// A plan does not mark a secret in a default tag, and a lookup only has to compare the value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct TagDigest(String);
+
+impl TagDigest {
+    const DIGITS: usize = 16;
+
+    pub(super) fn of(value: &str) -> Self {
+        Self(text::sha256_hex(value)[..Self::DIGITS].to_owned())
+    }
 }
 
 /// Stands for the part of a name that Terraform generates during the apply.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::change::{Action, Change, Facts, Side};
+use super::change::{Action, Change, Facts, Side, TagDigest};
 use super::usage::Place;
 use crate::base::arn::{AccountId, Region};
 use crate::catalog::{Kind, Resource};
@@ -103,15 +103,18 @@ impl<'a> Forecast<'a> {
     /// The resources that a lookup matches, before `pick` and `count`. A `vpc=` that is a name is not applied.
     pub(super) fn matches(&self, query: &Query, scope: Scope, side: Side) -> Vec<usize> {
         let region = Some(scope.region).filter(|_| !query.kind().is_global());
+        let tags = query.tags.iter();
+        let tags: Vec<_> = tags
+            .map(|(key, value)| (key, TagDigest::of(value)))
+            .collect();
         let mut resources = Vec::new();
         for position in self.candidates(query) {
             let change = &self.changes[position];
             if let Some(facts) = change.facts(side)
                 && facts.may_be_in(Some(scope.account), region)
-                && query
-                    .tags
+                && tags
                     .iter()
-                    .all(|(key, value)| facts.tags.get(key) == Some(value))
+                    .all(|(key, value)| facts.tags.get(*key) == Some(value))
                 && may_be_attached(query, change, facts)
             {
                 resources.push(as_resource(position, facts));

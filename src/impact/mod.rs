@@ -7,6 +7,7 @@
 mod advice;
 mod binding;
 mod change;
+mod faults;
 mod forecast;
 mod predict;
 mod prospect;

@@ -184,7 +184,11 @@ impl<'a> Predictor<'a> {
             return !change.action.destroys();
         }
         let namesakes = self.forecast.namesakes(change, name);
-        namesakes.iter().any(|after| after.path == before.path)
+        // A role's ARN may stand without its path.
+        let has_no_path = !before.ids.contains(&place.id);
+        namesakes
+            .iter()
+            .any(|after| has_no_path || after.path == before.path)
     }
 
     /// Which of the lookups that may keep a place does.
@@ -347,7 +351,10 @@ impl<'a> Predictor<'a> {
             None if joined.is_some() || self.gives_a_new_value(query, at, prospect) => {
                 Some((at, advice::heals(query, change, prospect)))
             }
-            None => change.action.destroys().then(|| (at, advice::survives())),
+            None => change
+                .action
+                .destroys()
+                .then(|| (at, advice::same_value(query))),
         }
     }
 
@@ -379,12 +386,20 @@ impl<'a> Predictor<'a> {
         let is_random = |shape: Shape| {
             shape.is_hash() || old.ids.iter().any(|id| shape.changes_on_recreation(id))
         };
+        let naming = &change.kind.spec().terraform_naming;
+        let is_configured = |field: &str| naming.configured.iter().any(|(own, _)| *own == field);
         let differs = match query.field.as_deref() {
             Some("port") => old.port != new.port && new.port.is_some(),
             Some("protocol") => old.protocol != new.protocol,
             Some("targetType") => old.target_type != new.target_type,
-            Some("vpcId") => old.vpc_id != new.vpc_id,
+            // AWS works a load balancer's VPC out from its subnets, so a plan never knows it.
+            Some("vpcId") => change.kind == Kind::TargetGroup && old.vpc_id != new.vpc_id,
+            Some(field) if is_configured(field) => {
+                change.changed_fields.iter().any(|own| own == field)
+            }
             _ if change.action == Action::Update => false,
+            Some(field) if naming.generated.contains(&field) => true,
+            None | Some("arn") if old.path != new.path => true,
             _ => old.names.first() != new.names.first() || query.shape().is_some_and(is_random),
         };
         differs || change.is_redirected || !prospect.after.contains(&position)

@@ -76,7 +76,8 @@ pub struct Gap {
     pub repository: Option<RepoName>,
     pub environment: Option<EnvironmentName>,
     pub reason: String,
-    /// False for what arnsync does not look after, such as a repository without a configuration.
+    /// False for what arnsync does not look after, such as a repository without a configuration, and
+    /// for unknown lookups in a file whose ids were searched.
     pub is_failure: bool,
 }
 
@@ -88,6 +89,14 @@ impl Gap {
             environment: environment.cloned(),
             reason: reason.into(),
             is_failure: true,
+        }
+    }
+
+    /// Lookups that are not known. That is no failure, because the ids in their files were searched.
+    pub fn unknown_lookups(environment: &EnvironmentName, reason: &str) -> Self {
+        Self {
+            is_failure: false,
+            ..Self::failure(Some(environment), reason)
         }
     }
 

@@ -6,6 +6,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::binding::{self, Binding};
+use super::faults::{self, Faults};
 use crate::base::arn::{AccountId, Region};
 use crate::base::repo_path::RepoPath;
 use crate::catalog::{Function, Kind, Shape};
@@ -25,6 +26,8 @@ pub struct Usage {
     pub(super) places: Vec<Place>,
     /// The files that a `hold` names, each with the hold in words.
     pub(super) holds: BTreeMap<RepoPath, String>,
+    /// The templates and markers whose lookups are not all known, each in words.
+    pub unknown_lookups: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -84,6 +87,8 @@ pub(super) enum Unkept {
     Stays,
     /// No environment owns its file.
     Unowned,
+    /// Its template or its marker has an error.
+    Faulty,
     /// arnsync must not write its file, for this reason.
     Unwritable(String),
     /// `pasted: repair` applies, with the lookup that picked the id out, if the server knows one.
@@ -123,6 +128,11 @@ impl Usage {
             lookups: builder.lookups,
             places: builder.places,
             holds: holds.collect(),
+            unknown_lookups: plan
+                .files
+                .iter()
+                .filter_map(faults::unknown_lookups)
+                .collect(),
         }
     }
 
@@ -261,10 +271,9 @@ impl<'a> Builder<'a> {
             .collect();
         for rows in rows.chunk_by(|a, b| a.file == b.file) {
             let path = &rows[0].file;
-            let template = self
-                .plan
-                .file(path.as_str())
-                .and_then(|file| file.template.as_ref());
+            let file = self.plan.file(path.as_str());
+            let template = file.and_then(|file| file.template.as_ref());
+            let faults = file.map(Faults::of).unwrap_or_default();
             let holds_target_group = rows.iter().any(|row| row.kind == Kind::TargetGroup.name());
             let mut bindings = HashMap::new();
             if holds_target_group && let Ok(Some(text)) = self.workspace.read(path) {
@@ -306,6 +315,10 @@ impl<'a> Builder<'a> {
                     None if is_typed => links,
                     _ => [links, self.templates_at(&place)].concat(),
                 };
+                if faults.cover(row.line) && row.kept_by != Some(KeptBy::Link) {
+                    place.lookups.clear();
+                    place.otherwise = Unkept::Faulty;
+                }
                 self.places.push(place);
             }
         }

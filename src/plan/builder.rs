@@ -45,6 +45,9 @@ pub(super) fn build(
                 &draft.uses,
             ),
             dead: dead.iter().cloned().collect(),
+            is_cut_short: template.is_some()
+                && draft.with_placeholders.is_none()
+                && draft.uses.iter().any(|used| used.outcome.is_err()),
             uses: draft.uses,
             template,
             ..FilePlan::new(&path, workspace.environment, today)

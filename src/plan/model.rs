@@ -42,6 +42,8 @@ pub struct FilePlan {
     /// Committed ids that AWS no longer has.
     pub dead: Vec<String>,
     pub uses: Vec<Use>,
+    /// Whether its template stopped at a lookup that had no answer, so that `uses` may lack some.
+    pub is_cut_short: bool,
     /// The committed ids that links keep true in it.
     pub linked: BTreeSet<String>,
 }
@@ -152,6 +154,7 @@ impl FilePlan {
             hold: environment.hold(path, today).map(describe),
             dead: Vec::new(),
             uses: Vec::new(),
+            is_cut_short: false,
             linked: BTreeSet::new(),
         }
     }

@@ -95,7 +95,9 @@ pub static CERTIFICATE: Spec = Spec {
         "RemoveTagsFromCertificate",
     ],
     terraform: &[("aws_acm_certificate", &["arn"])],
-    terraform_naming: Naming::by(&["domain_name"]).or_by("subject_alternative_names"),
+    terraform_naming: Naming::by(&["domain_name"])
+        .or_by("subject_alternative_names")
+        .generating(&["expires"]),
 };
 
 fn certificate(found: Node, _: &Context) -> Option<Resource> {

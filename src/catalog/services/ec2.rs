@@ -52,7 +52,7 @@ pub static VPC: Spec = Spec {
     item: None,
     events: &["CreateVpc", "DeleteVpc", "CreateTags", "DeleteTags"],
     terraform: &[("aws_vpc", &["id"])],
-    terraform_naming: Naming::by(&["tags.Name"]),
+    terraform_naming: Naming::by(&["tags.Name"]).configuring(&[("cidr", "cidr_block")]),
 };
 
 fn vpc(found: Node, _: &Context) -> Option<Resource> {
@@ -85,7 +85,8 @@ pub static SUBNET: Spec = Spec {
     item: None,
     events: &["CreateSubnet", "DeleteSubnet", "CreateTags", "DeleteTags"],
     terraform: &[("aws_subnet", &["id"])],
-    terraform_naming: Naming::by(&["tags.Name"]),
+    terraform_naming: Naming::by(&["tags.Name"])
+        .configuring(&[("cidr", "cidr_block"), ("zone", "availability_zone")]),
 };
 
 fn subnet(found: Node, _: &Context) -> Option<Resource> {
@@ -233,7 +234,7 @@ pub static IMAGE: Spec = Spec {
         ("aws_ami_copy", &["id"]),
         ("aws_ami_from_instance", &["id"]),
     ],
-    terraform_naming: Naming::by(&["name"]),
+    terraform_naming: Naming::by(&["name"]).generating(&["created"]),
 };
 
 fn search_images(context: &Context) -> serde_json::Value {
@@ -304,8 +305,11 @@ pub static VOLUME: Spec = Spec {
     tags: Tags::Included,
     item: None,
     events: &["CreateVolume", "DeleteVolume", "CreateTags", "DeleteTags"],
-    terraform: &[("aws_ebs_volume", &["id"])],
-    terraform_naming: Naming::by(&["tags.Name"]),
+    terraform: &[
+        ("aws_ebs_volume", &["id"]),
+        ("aws_ebs_volume_copy", &["id"]),
+    ],
+    terraform_naming: Naming::by(&["tags.Name"]).configuring(&[("zone", "availability_zone")]),
 };
 
 fn volume(found: Node, _: &Context) -> Option<Resource> {
@@ -343,7 +347,7 @@ pub static ELASTIC_IP: Spec = Spec {
         "DeleteTags",
     ],
     terraform: &[("aws_eip", &["allocation_id"])],
-    terraform_naming: Naming::by(&["tags.Name"]),
+    terraform_naming: Naming::by(&["tags.Name"]).generating(&["address"]),
 };
 
 fn elastic_ip(found: Node, _: &Context) -> Option<Resource> {

@@ -97,7 +97,7 @@ pub static ACCESS_POINT: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_efs_access_point", &["id"])],
-    terraform_naming: Naming::by(&["tags.Name"]),
+    terraform_naming: Naming::by(&["tags.Name"]).configuring(&[("fileSystemId", "file_system_id")]),
 };
 
 fn access_point(found: Node, _: &Context) -> Option<Resource> {

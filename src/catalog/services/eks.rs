@@ -119,7 +119,7 @@ pub static CLUSTER: Spec = Spec {
             "arn",
         ],
     )],
-    terraform_naming: Naming::by(&["name"]),
+    terraform_naming: Naming::by(&["name"]).generating(&["certificateAuthority"]),
 };
 
 fn cluster(found: Node, context: &Context) -> Option<Resource> {

@@ -80,7 +80,7 @@ pub static TARGET_GROUP: Spec = Spec {
         ("aws_lb_target_group", &["arn"]),
         ("aws_alb_target_group", &["arn"]),
     ],
-    terraform_naming: Naming::by(&["name"]),
+    terraform_naming: Naming::by(&["name"]).configuring(&[("ipAddressType", "ip_address_type")]),
 };
 
 pub static LOAD_BALANCER: Spec = Spec {
@@ -148,7 +148,11 @@ pub static LOAD_BALANCER: Spec = Spec {
         ("aws_lb", &["arn", "dns_name"]),
         ("aws_alb", &["arn", "dns_name"]),
     ],
-    terraform_naming: Naming::by(&["name"]),
+    terraform_naming: Naming::by(&["name"]).configuring(&[
+        ("scheme", "internal"),
+        ("type", "load_balancer_type"),
+        ("zoneId", "load_balancer_type"),
+    ]),
 };
 
 /// It gets no name, so that its host counts as live while no lookup matches it.

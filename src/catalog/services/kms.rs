@@ -87,6 +87,7 @@ pub static KEY: Spec = Spec {
         ("aws_kms_key", &["arn", "key_id"]),
         ("aws_kms_replica_key", &["arn"]),
         ("aws_kms_external_key", &["arn", "id"]),
+        ("aws_kms_replica_external_key", &["arn"]),
         ("aws_kms_alias", &["arn"]),
     ],
     terraform_naming: Naming::by(&["name"]).leading_to("target_key_id"),

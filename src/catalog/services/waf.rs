@@ -66,7 +66,7 @@ pub static WEB_ACL: Spec = Spec {
         "UntagResource",
     ],
     terraform: &[("aws_wafv2_web_acl", &["arn"])],
-    terraform_naming: Naming::by(&["name"]),
+    terraform_naming: Naming::by(&["name"]).generating(&["id"]),
 };
 
 fn web_acl(found: Node, _: &Context) -> Option<Resource> {

@@ -4,16 +4,16 @@ mod formats;
 
 use std::fs::{File, OpenOptions};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 
 use super::answers::Answers;
 use super::exit::Exit;
 use super::output::{self, YELLOW};
-use super::project::ProjectArgs;
 use super::{github, sync};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::failure::NeedsPerson;
 use crate::base::names::{PullNumber, RepoName};
 use crate::base::web_url::WebUrl;
 use crate::flow;
@@ -35,13 +35,17 @@ pub struct Args {
     /// What `terraform show -json` or `tofu show -json` printed for a saved plan; `-` for standard input
     #[arg(value_name = "PLAN", required = true)]
     plans: Vec<PathBuf>,
-    #[command(flatten)]
-    project: ProjectArgs,
-    /// Search every repository that this server lets you see, in place of a checkout
-    #[arg(long, value_name = "URL", env = "ARNSYNC_SERVER")]
+    /// Search this repository, or the one that this folder is in [default: .]
+    #[arg(short = 'C', long, value_name = "DIR", conflicts_with = "server")]
+    directory: Option<PathBuf>,
+    /// Only this environment; may be repeated [default: all]
+    #[arg(short, long = "environment", value_name = "NAME")]
+    environments: Vec<String>,
+    /// Search every repository that this server lets you see, in place of a checkout [env: ARNSYNC_SERVER]
+    #[arg(long, value_name = "URL")]
     server: Option<WebUrl>,
     /// With --server, only this repository [default: all]
-    #[arg(long, value_name = "OWNER/NAME", requires = "server")]
+    #[arg(long, value_name = "OWNER/NAME", conflicts_with_all = ["directory", "inventory"])]
     repository: Option<RepoName>,
     /// Take what the lookups give now from what `arnsync inventory` printed
     #[arg(long, value_name = "FILE", conflicts_with = "server")]
@@ -63,6 +67,21 @@ pub struct Args {
     comment_key: String,
 }
 
+impl Args {
+    /// The server to ask, if any. A flag that is about a checkout overrides `ARNSYNC_SERVER`.
+    fn server(&self) -> anyhow::Result<Option<WebUrl>> {
+        if self.server.is_some() || self.directory.is_some() || self.inventory.is_some() {
+            return Ok(self.server.clone());
+        }
+        let server = github::variable("ARNSYNC_SERVER")?;
+        if server.is_none() && self.repository.is_some() {
+            let fix = "name one with --server or ARNSYNC_SERVER, or name a checkout with -C";
+            return Err(NeedsPerson::new("--repository needs a server", fix).into());
+        }
+        Ok(server)
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
     #[default]
@@ -74,10 +93,11 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let server = args.server()?;
     let changes = read_plans(&args.plans)?;
     let destroyed = changes.destroyed();
     let unknown_types = unknown_types(&changes);
-    let mut report = match &args.server {
+    let mut report = match &server {
         Some(server) => ask_server(args, server, changes)?,
         None => {
             let answers = args
@@ -85,13 +105,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
                 .as_deref()
                 .map(Answers::from_file)
                 .transpose()?;
-            let project = &args.project;
-            flow::impact_on_clone(
-                &project.directory,
-                &project.environments,
-                answers.as_ref(),
-                &changes,
-            )?
+            let directory = args.directory.as_deref().unwrap_or(Path::new("."));
+            flow::impact_on_clone(directory, &args.environments, answers.as_ref(), &changes)?
         }
     };
     report.not_searched.extend(unknown_types);
@@ -126,7 +141,11 @@ fn read_plans(paths: &[PathBuf]) -> Result<Changes, Diagnostic> {
     let mut changes = Changes::default();
     for path in paths {
         if path.as_os_str() == "-" {
-            terraform::read(std::io::stdin().lock(), "standard input", &mut changes)?;
+            terraform::read(
+                std::io::stdin().lock(),
+                terraform::STANDARD_INPUT,
+                &mut changes,
+            )?;
             continue;
         }
         let name = path.display().to_string();
@@ -168,7 +187,7 @@ fn ask_server(args: &Args, server: &WebUrl, changes: Changes) -> anyhow::Result<
             Gap::failure(None, reason)
         })
         .collect();
-    let names = args.project.environments.iter().map(|name| name.parse());
+    let names = args.environments.iter().map(|name| name.parse());
     let request = ImpactRequest {
         changes,
         repository: args.repository.clone(),

@@ -110,9 +110,15 @@ impl Attributes<'_> {
 
     /// The resource's own tags and the provider's default tags.
     ///
-    /// One unknown value makes all of `tags_all` unknown. The default tags are then taken from `earlier`.
+    /// One unknown value makes all of `tags_all` unknown, and often all of `tags`. Those tags are then
+    /// taken from `earlier`, since calling them all lost would be a false alarm.
     pub fn tags(&self, earlier: &Tree) -> Tags {
-        let own = tag_map(self.values, "tags");
+        let with_own = if self.is_unknown("tags") {
+            earlier
+        } else {
+            self.values
+        };
+        let own = tag_map(with_own, "tags");
         let is_unknown = self.is_unknown("tags_all");
         let all = if is_unknown { earlier } else { self.values };
         let mut known = tag_map(all, "tags_all");

@@ -11,6 +11,9 @@ use crate::base::text;
 
 const MAX_PLAN_BYTES: u64 = 1 << 30;
 
+/// What messages call a plan that is piped in.
+pub const STANDARD_INPUT: &str = "standard input";
+
 const MAKE_ONE: &str =
     "run `terraform plan -out tfplan`, and then `terraform show -json tfplan > plan.json`";
 
@@ -56,6 +59,15 @@ pub(super) struct Difference<'a> {
 /// The members of a JSON object, not yet parsed.
 pub(super) type Members<'a> = BTreeMap<String, &'a RawValue>;
 
+/// Whether a file that starts with this text is a plan or a state, in whatever order its members are.
+pub fn is_plan_or_state(start: &str) -> bool {
+    let has = |key: &str| start.contains(&format!("\"{key}\":"));
+    let others = ["lineage", "format_version", "resource_changes"];
+    text::without_bom(start).trim_start().starts_with('{')
+        && has("terraform_version")
+        && others.into_iter().any(has)
+}
+
 /// Reads all of the input as text.
 pub(super) fn read_text(input: impl Read, name: &str) -> Result<String, Diagnostic> {
     let mut bytes = Vec::new();
@@ -70,7 +82,9 @@ pub(super) fn read_text(input: impl Read, name: &str) -> Result<String, Diagnost
     if bytes.starts_with(b"PK\x03\x04") {
         return Err(saved_plan(name));
     }
-    String::from_utf8(bytes).map_err(|_| {
+    // UTF-16 without a byte order mark passes for UTF-8 with zero bytes in it.
+    let text = String::from_utf8(bytes).ok();
+    text.filter(|text| !text.contains('\0')).ok_or_else(|| {
         Diagnostic::new(name, "this file is not UTF-8 text").fix(
             "write it again with `terraform show -json tfplan > plan.json`; Windows PowerShell's `>` \
              writes UTF-16, so use `| Out-File -Encoding utf8 plan.json` there",
@@ -156,12 +170,17 @@ fn check_version(version: &RawValue, name: &str) -> Result<(), Diagnostic> {
 }
 
 fn saved_plan(name: &str) -> Diagnostic {
+    let file = if name == STANDARD_INPUT {
+        "tfplan"
+    } else {
+        name
+    };
     Diagnostic::new(
         name,
         "this is a saved plan in Terraform's binary format, not JSON",
     )
     .fix(format!(
-        "run `terraform show -json {name} > plan.json`, and name that file"
+        "run `terraform show -json {file} > plan.json`, and name that file"
     ))
 }
 

@@ -13,6 +13,7 @@ use std::io::Read;
 use super::change::Changes;
 use crate::base::diagnostic::Diagnostic;
 use configuration::Providers;
+pub use document::{STANDARD_INPUT, is_plan_or_state};
 
 /// Adds the resources of the plans in `input`, which messages call `name`.
 pub fn read(input: impl Read, name: &str, changes: &mut Changes) -> Result<(), Diagnostic> {

@@ -1,6 +1,6 @@
 //! Reduces each entry of `resource_changes` to what lookups and bindings go by.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
@@ -10,7 +10,7 @@ use super::configuration::Providers;
 use super::document::ResourceChange;
 use crate::base::arn::Arn;
 use crate::catalog::{self, Class, Kind, NameRule, Selector};
-use crate::impact::change::{Action, Change, Changes, Facts, GENERATED_PART};
+use crate::impact::change::{Action, Change, Changes, Facts, GENERATED_PART, TagDigest};
 
 /// For each of Terraform's types, its kind and the attributes that hold its ids.
 static TYPES: LazyLock<HashMap<&str, (Kind, &[&str])>> = LazyLock::new(|| {
@@ -71,12 +71,15 @@ fn has_action(resource: &ResourceChange, action: &str) -> bool {
     resource.change.actions.iter().any(|own| own == action)
 }
 
-/// Whether a file could hold its ARN. An attachment or a policy has none, or that of its parent.
+/// Whether a file could hold its ARN. An attachment has none. A part such as `aws_sns_topic_policy` has
+/// that of its parent, whose type its own extends.
 fn has_arn_of_its_own(resource: &ResourceChange) -> bool {
     let arns = Tree::of(resource.change.before).texts("arn");
+    let mut ends = resource.type_name.match_indices('_');
+    let is_part = ends.any(|(end, _)| TYPES.contains_key(&resource.type_name[..end]));
     arns.iter().any(|arn| {
         let found = catalog::scan(arn);
-        found.first().is_some_and(|id| id.class == Class::Unknown)
+        !is_part || found.first().is_some_and(|id| id.class == Class::Unknown)
     })
 }
 
@@ -119,7 +122,12 @@ impl Reader<'_> {
             && target.is_some_and(|target| {
                 new.is_unknown(target) || old.values.get(target) != new.values.get(target)
             });
-        if action == Action::Update && before == after && !is_redirected {
+        let changed_fields = self.changed_fields(old.values, new.values);
+        if action == Action::Update
+            && before == after
+            && !is_redirected
+            && changed_fields.is_empty()
+        {
             action = Action::NoOp;
             after = None;
         }
@@ -131,8 +139,20 @@ impl Reader<'_> {
             before,
             after,
             is_redirected,
+            changed_fields,
             has_sensitive_id: self.has_sensitive_id(&old),
         }
+    }
+
+    /// The configured fields that get other values. An unknown value is mostly AWS's default, and so the same.
+    fn changed_fields(&self, old: &Tree, new: &Tree) -> Vec<String> {
+        let configured = self.kind.spec().terraform_naming.configured.iter();
+        let changed = configured.filter(|(_, attribute)| {
+            let old_value = old.get(attribute);
+            let new_value = new.get(attribute);
+            !old_value.is_null() && !new_value.is_null() && old_value != new_value
+        });
+        changed.map(|(field, _)| (*field).to_owned()).collect()
     }
 
     fn action(&self) -> Action {
@@ -220,6 +240,10 @@ impl Reader<'_> {
         ]
         .into_iter()
         .flat_map(|path| side.texts(path));
+        let digests = tags
+            .known
+            .iter()
+            .map(|(key, value)| (key.clone(), TagDigest::of(value)));
         let mut facts = Facts {
             account: (arn.account.parse().ok()).or_else(|| self.providers.account_of(address)),
             region: stated_region
@@ -227,7 +251,7 @@ impl Reader<'_> {
                 .or_else(|| self.providers.region_of(address))
                 .filter(|_| !kind.is_global()),
             is_partial: tags.is_partial,
-            tags: Arc::new(tags.known),
+            tags: Arc::new(digests.collect()),
             load_balancers: balancers
                 .filter_map(|arn| Some(Arn::parse(&arn)?.name()?.to_owned()))
                 .collect(),
@@ -243,17 +267,17 @@ impl Reader<'_> {
                 .then(|| side.values.get("vpc").get(0).is_some()),
             ..Facts::default()
         };
-        self.add_names(side, &mut facts);
+        self.add_names(side, &tags.known, &mut facts);
         facts
     }
 
     /// Adds the names, spelled as AWS's own lists have them.
-    fn add_names(&self, side: &Attributes, facts: &mut Facts) {
+    fn add_names(&self, side: &Attributes, tags: &BTreeMap<String, String>, facts: &mut Facts) {
         let spec = self.kind.spec();
         let naming = &spec.terraform_naming;
         for path in naming.names {
             if let Some(key) = path.strip_prefix("tags.") {
-                facts.names.extend(facts.tags.get(key).cloned());
+                facts.names.extend(tags.get(key).cloned());
             } else if !side.is_unknown(path) {
                 facts.names.extend(side.texts(path));
                 facts.is_partial |= side.is_sensitive(path);

@@ -411,10 +411,21 @@ fn a_binding_that_will_no_longer_fit_gets_a_warning() {
 fn what_was_not_searched_is_named_and_never_called_unaffected() {
     let project = Project::new();
     let policy = format!("arn:aws:iam::{STAGING}:policy/shop");
-    let plan = plan([Entry::new("aws_iam_policy.shop", json!({"arn": policy})).deleted()]);
+    let issuer = format!(
+        "arn:aws:iam::{STAGING}:oidc-provider/oidc.eks.{REGION}.amazonaws.com/id/{}",
+        "0A".repeat(16)
+    );
+    let topic = format!("arn:aws:sns:{REGION}:{STAGING}:events");
+    let deleted = [
+        ("aws_iam_policy.shop", policy),
+        ("aws_iam_openid_connect_provider.eks", issuer),
+        ("aws_sns_topic_policy.events", topic),
+    ];
+    let plan =
+        plan(deleted.map(|(address, arn)| Entry::new(address, json!({"arn": arn})).deleted()));
     impact(&project, &plan, &[])
         .exits(0)
-        .says(&["have no lookup: 1 aws_iam_policy"]);
+        .says(&["have no lookup: 1 aws_iam_openid_connect_provider, 1 aws_iam_policy\n"]);
 
     project.write(
         "environments/staging/old.ini",

@@ -11,7 +11,7 @@ fn each_kind_of_wrong_file_is_named_with_the_right_command_and_never_quoted() {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    let cases: [(&[u8], &str); 14] = [
+    let cases: [(&[u8], &str); 15] = [
         (b"PK\x03\x04\x14\x00hunter2\xff", "binary format"),
         (
             br#"{"meta": {}, "encrypted_data": "hunter2"}"#,
@@ -30,6 +30,7 @@ fn each_kind_of_wrong_file_is_named_with_the_right_command_and_never_quoted() {
             "`terraform plan -json`",
         ),
         (&utf16, "not UTF-8"),
+        (&utf16[2..], "not UTF-8"),
         (
             b"{\"resource_changes\": [], \"a\": \"hunter2 caf\xe9\"}",
             "not UTF-8",
@@ -75,6 +76,14 @@ fn each_kind_of_wrong_file_is_named_with_the_right_command_and_never_quoted() {
         .run(&["impact", "nowhere.json"])
         .exits(1)
         .says(&["cannot read", "nowhere.json"]);
+    project.write("tfplan", b"PK\x03\x04");
+    let piped = std::fs::File::open(project.path("tfplan")).unwrap();
+    Outcome::of(project.command(&["impact", "-"]).stdin(piped))
+        .exits(1)
+        .says(&[
+            "standard input",
+            "`terraform show -json tfplan > plan.json`",
+        ]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `arnsync impact`. The plans are written by hand here, and by OpenTofu in `peers/opentofu.rs`.
 
 mod effects;
+mod fields;
 mod input;
 mod kinds;
 mod server;

@@ -139,7 +139,11 @@ fn a_job_sees_only_the_repositories_that_list_it() {
 
 #[test]
 fn an_environment_that_has_never_been_read_is_named() {
-    let world = Stage::new("  qa: { account: \"333333333333\" }\n").serve();
+    // The sandbox has no role in that account.
+    let stage = Stage::new("  qa: { account: \"333333333333\" }\n");
+    let files = [("environments/qa/web.yaml.gotmpl", template("web"))];
+    stage.repo.commit("main", "Add qa", files);
+    let world = stage.serve();
     let outcome = ask(&world, &plan([]), &[]).exits(1).says(&[
         "Not searched: acme/gitops, qa: no run has read its ids",
         "incomplete",
@@ -159,6 +163,7 @@ fn a_job_gets_a_summary_and_one_comment_that_stays_current() {
         .create_repo("acme/infra", [("main.tf", "")]);
     infra.commit("change", "Change the port", [("main.tf", "# port")]);
     let number = infra.open_pull("change", "main", "Change the port");
+    world.settle();
     let summary = world.data.path().join("summary.md");
     let job = |plan: &Value, more: &[&str]| {
         let mut job = in_pipeline(world.job(), &world, plan);
@@ -214,6 +219,29 @@ fn a_job_gets_a_summary_and_one_comment_that_stays_current() {
         .says(&["cannot comment on the pull request"]);
 }
 
+#[test]
+fn naming_a_checkout_overrides_the_server_in_the_environment() {
+    let project = Project::new();
+    let web = project.staging.target_group("web");
+    project.write(VALUES, marked("a", &web.id(), "targetGroup web"));
+    project.write(
+        "plan.json",
+        plan([Entry::target_group(&web).replaced()]).to_string(),
+    );
+    let run = |server: &str, more: &[&str]| {
+        let mut command = project.command(&[&["impact", "plan.json"], more].concat());
+        Outcome::of(command.env("ARNSYNC_SERVER", server))
+    };
+    run("http://127.0.0.1:9", &["-C", "."]).exits(2);
+    run("", &[]).exits(2);
+    run("", &["--repository", REPOSITORY])
+        .exits(1)
+        .says(&["needs a server"]);
+    run("", &["-C", ".", "--server", "http://127.0.0.1:9"])
+        .exits(1)
+        .says(&["cannot be used with"]);
+}
+
 /// Runs the command against a listener that answers with no impacts. Gives its outcome and its whole request.
 pub fn record_request(mut command: Command) -> (Outcome, String) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -261,7 +289,9 @@ fn a_secret_in_a_plan_reaches_no_output_and_no_request() {
     ];
     project.write(VALUES, values.concat());
     let tags = json!({"app": "shop", "token": "hunter2-tag"});
-    let all_tags = json!({"app": "shop", "token": "hunter2-tag", "default": "x-hunter2-variable"});
+    let mut all_tags = tags.clone();
+    all_tags["default"] = "x-hunter2-variable".into();
+    all_tags["earlier"] = "hunter2-unmarked-default".into();
     let tagged = |entry: Entry| {
         entry
             .having("tags", tags.clone())
@@ -312,7 +342,11 @@ fn a_secret_in_a_plan_reaches_no_output_and_no_request() {
     let (outcome, request) = record_request(project.command(&["impact", "plan.json"]));
     assert_has(
         &request,
-        &["POST /api/v1/impact", &web.id(), r#""app":"shop""#],
+        &[
+            "POST /api/v1/impact",
+            &web.id(),
+            r#""app":"8d9001d32c6a703d""#,
+        ],
     );
     assert!(!request.contains(&idle.id()), "{request}");
     seen += &outcome

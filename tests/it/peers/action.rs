@@ -99,7 +99,7 @@ fn impact_passes_its_plans_as_text_and_fails_only_on_what_needs_a_person() {
     };
     let fake = project.path("bin");
     run(&fake, &[("PULL_NUMBER", "7"), ("INPUT_SERVER", "http://127.0.0.1:9")]).exits(0).says(&[
-        "[--server=http://127.0.0.1:9][--comment=7][--comment-key=plan][--][my plan.json][-x *.json]",
+        "[impact][--server=http://127.0.0.1:9][--format=github][--comment=7][--comment-key=plan][--][my plan.json][-x *.json]",
     ]);
     run(&fake, &[("INPUT_FAIL_ON_WAITING", "true")]).exits(3);
     run(&fake, &[("INPUT_PLANS", "\n")])

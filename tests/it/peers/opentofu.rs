@@ -32,16 +32,14 @@ impl Tofu {
             std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
             std::fs::copy(file.path(), copy).unwrap();
         }
-        // The provider is packaged under Terraform's registry name, and OpenTofu asks under its own.
-        let peers = PathBuf::from(std::env::var_os("ARNSYNC_PEERS").expect("ARNSYNC_PEERS is set"));
-        std::fs::create_dir(tofu.path("plugins")).unwrap();
-        std::os::unix::fs::symlink(
-            peers.join("provider/plugins/registry.terraform.io"),
-            tofu.path("plugins/registry.opentofu.org"),
-        )
-        .unwrap();
-        std::fs::write(tofu.path("tofurc"), "").unwrap();
-        tofu.run(&["init", "-plugin-dir=plugins"]);
+        // With an override, OpenTofu does not hash the provider's 1.3 GB before every command.
+        let overrides = format!(
+            "dev_overrides {{ \"hashicorp/aws\" = {:?} }}",
+            provider_folder()
+        );
+        let settings = format!("provider_installation {{\n  {overrides}\n}}\n");
+        std::fs::write(tofu.path("tofurc"), settings).unwrap();
+        tofu.run(&["get"]);
         tofu
     }
 
@@ -60,6 +58,9 @@ impl Tofu {
             .env("TF_CLI_CONFIG_FILE", self.path("tofurc"))
             .envs([
                 ("TF_INPUT", "0"),
+                ("TF_CLI_ARGS", "-no-color"),
+                // moto is not safe for calls that overlap.
+                ("TF_CLI_ARGS_apply", "-parallelism=1"),
                 ("AWS_EC2_METADATA_DISABLED", "true"),
                 ("AWS_ACCESS_KEY_ID", "dummy"),
                 ("AWS_SECRET_ACCESS_KEY", "dummy"),
@@ -73,6 +74,17 @@ impl Tofu {
         self.run(&[&["plan", "-out=tfplan"], variables].concat());
         project.write("plan.json", self.run(&["show", "-json", "tfplan"]).stdout);
     }
+}
+
+/// The folder that holds the AWS provider's program.
+fn provider_folder() -> PathBuf {
+    let peers = PathBuf::from(std::env::var_os("ARNSYNC_PEERS").expect("ARNSYNC_PEERS is set"));
+    let entries = WalkDir::new(peers.join("provider/plugins")).into_iter();
+    let program = entries.map(Result::unwrap).find(|entry| {
+        let name = entry.file_name().to_string_lossy();
+        name.starts_with("terraform-provider-aws")
+    });
+    program.unwrap().path().parent().unwrap().to_owned()
 }
 
 /// The effect that `impact` predicts for each file.
@@ -173,6 +185,26 @@ fn every_predicted_effect_is_what_happens_after_the_apply() {
             marker("parameter /web/arn"),
             Some("heals"),
         ),
+        (
+            "staging/cidr.yaml",
+            marker("subnet private field=cidr"),
+            Some("heals"),
+        ),
+        (
+            "staging/zone.yaml",
+            marker("subnet private field=zone"),
+            Some("survives"),
+        ),
+        (
+            "staging/address.yaml",
+            marker("elasticIp public field=address"),
+            Some("heals"),
+        ),
+        (
+            "staging/unknown-tags.yaml",
+            marker("targetGroup tag:Service=labelled"),
+            Some("heals"),
+        ),
         ("staging/role.yaml", marker("iamRole shop"), Some("waits")),
         (
             "staging/image.yaml",
@@ -206,7 +238,11 @@ fn every_predicted_effect_is_what_happens_after_the_apply() {
 
     assert_has(
         &project.read("plan.json"),
-        &["hunter2-variable-in-a-tag", "hunter2-9090"],
+        &[
+            "hunter2-variable-in-a-tag",
+            "hunter2-9090",
+            "hunter2-variable-8080",
+        ],
     );
     let (outcome, request) = record_request(project.command(&["impact", "plan.json"]));
     let mut seen = outcome.text() + &request;

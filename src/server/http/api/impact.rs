@@ -187,6 +187,11 @@ fn search(
             continue;
         };
         report.environments += 1;
+        let gaps = usage.unknown_lookups.iter().map(|reason| Gap {
+            repository: Some(repository.name.clone()),
+            ..Gap::unknown_lookups(&name, reason)
+        });
+        report.not_searched.extend(gaps);
         let impacts = impact::predict(&forecast, &usage, Some(&name));
         report
             .impacts

@@ -16,7 +16,8 @@ locals {
 provider "aws" {
   region = "eu-central-1"
   assume_role { role_arn = "arn:aws:iam::111111111111:role/terraform" }
-  default_tags { tags = { Token = var.secret } }
+  # The provider copies a default tag's earlier value into `tags`, and marks neither.
+  default_tags { tags = { Token = "${var.secret}-${local.port}", Derived = substr(var.secret, 0, 9) } }
 }
 
 provider "aws" {
@@ -94,6 +95,27 @@ resource "aws_security_group" "pods" {
 
 resource "terraform_data" "trigger" {
   input = var.next
+}
+
+resource "aws_subnet" "private" {
+  vpc_id            = aws_vpc.main.id
+  availability_zone = "eu-central-1a"
+  cidr_block        = var.next ? "10.0.2.0/24" : "10.0.1.0/24"
+  tags              = { Name = "private" }
+}
+
+resource "aws_eip" "public" {
+  tags = { Name = "public" }
+  lifecycle { replace_triggered_by = [terraform_data.trigger] }
+}
+
+# One unknown value hides all of its tags from the plan.
+resource "aws_lb_target_group" "labelled" {
+  name     = "labelled"
+  port     = local.port
+  protocol = "HTTP"
+  vpc_id   = aws_vpc.main.id
+  tags     = { Service = "labelled", Subnet = aws_subnet.private.id }
 }
 
 resource "aws_ecr_repository" "images" {
