@@ -22,13 +22,15 @@ const OFFLINE: &str = "`impact` does not ask AWS";
 
 /// Searches the repository that `directory` lies in. With names in `chosen`, only those environments.
 ///
-/// `answers` say what each lookup gives now. Without them, that is worked out from the plan.
+/// The `inventory` file says what each lookup gives now. Without it, that is worked out from the plan.
 pub fn impact_on_clone(
     directory: &Path,
     chosen: &[String],
-    answers: Option<&Answers>,
+    inventory: Option<&Path>,
     changes: &Changes,
 ) -> anyhow::Result<ImpactReport> {
+    let answers = inventory.map(Answers::from_file).transpose()?;
+    let answers = answers.as_ref();
     let root = Project::find_root(directory)?;
     let forecast = Forecast::new(&changes.resources);
     let mut report = ImpactReport::default();
@@ -94,6 +96,11 @@ pub fn impact_on_clone(
     for error in &index.unreadable {
         let reason = format!("{}: {}", error.file, error.message);
         report.not_searched.push(Gap::out_of_scope(reason));
+    }
+    // The inventory may lie in the checkout, and it lists every id.
+    if let Some(inventory) = inventory.and_then(|path| path.canonicalize().ok()) {
+        let is_inventory = |file: &RepoPath| file.under(&root).canonicalize().is_ok_and(|own| own == inventory);
+        report.impacts.retain(|impact| !is_inventory(&impact.file));
     }
     report.finish();
     Ok(report)

@@ -137,7 +137,7 @@ fn misses_the_name(query: &Query, after: &Facts) -> bool {
 fn difference(query: &Query, scope: Scope, after: &Facts) -> String {
     let lookup = quoted(query);
     let mut tags = query.tags.iter();
-    let lost_tag = tags.find(|(key, value)| after.tags.get(*key) != Some(&TagDigest::of(value)));
+    let lost_tag = tags.find(|(key, value)| !after.tags.contains(&TagDigest::of(key, value)));
     let is_renamed = misses_the_name(query, after);
     if let Some(region) = after
         .region

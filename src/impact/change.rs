@@ -1,13 +1,12 @@
 //! What is kept of a Terraform plan. This is also all that a server is told about one.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::arn::{AccountId, Region};
-use crate::base::text;
 use crate::catalog::Kind;
 
 /// The resources of one or more plans.
@@ -129,9 +128,8 @@ pub struct Facts {
     /// Further names, such as a certificate's alternative names.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<String>,
-    // Both sides of a change mostly have the same tags, and then share them.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub tags: Arc<BTreeMap<String, TagDigest>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<TagDigest>,
     /// Whether a name or a tag is missing here, because it is unknown or sensitive.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_partial: bool,
@@ -154,18 +152,18 @@ pub struct Facts {
     pub private: Option<bool>,
 }
 
-/// The first 16 hexadecimal digits of the SHA-256 of a tag's value.
+/// The first 48 bits of the SHA-256 of a tag's key, a zero byte and its value.
 ///
-/// A plan does not mark a secret in a default tag, and a lookup only has to compare the value.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+/// A plan does not mark a secret in a default tag, and a lookup only has to compare tags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct TagDigest(String);
+pub struct TagDigest(u64);
 
 impl TagDigest {
-    const DIGITS: usize = 16;
-
-    pub(super) fn of(value: &str) -> Self {
-        Self(text::sha256_hex(value)[..Self::DIGITS].to_owned())
+    pub(super) fn of(key: &str, value: &str) -> Self {
+        let digest = digest(&SHA256, format!("{key}\0{value}").as_bytes());
+        let start = digest.as_ref().iter().take(6);
+        Self(start.fold(0, |number, byte| number << 8 | u64::from(*byte)))
     }
 }
 

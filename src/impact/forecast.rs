@@ -105,16 +105,14 @@ impl<'a> Forecast<'a> {
         let region = Some(scope.region).filter(|_| !query.kind().is_global());
         let tags = query.tags.iter();
         let tags: Vec<_> = tags
-            .map(|(key, value)| (key, TagDigest::of(value)))
+            .map(|(key, value)| TagDigest::of(key, value))
             .collect();
         let mut resources = Vec::new();
         for position in self.candidates(query) {
             let change = &self.changes[position];
             if let Some(facts) = change.facts(side)
                 && facts.may_be_in(Some(scope.account), region)
-                && tags
-                    .iter()
-                    .all(|(key, value)| facts.tags.get(*key) == Some(value))
+                && tags.iter().all(|tag| facts.tags.contains(tag))
                 && may_be_attached(query, change, facts)
             {
                 resources.push(as_resource(position, facts));

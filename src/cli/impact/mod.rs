@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 
-use super::answers::Answers;
 use super::exit::Exit;
 use super::output::{self, YELLOW};
 use super::{github, sync};
@@ -100,13 +99,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let mut report = match &server {
         Some(server) => ask_server(args, server, changes)?,
         None => {
-            let answers = args
-                .inventory
-                .as_deref()
-                .map(Answers::from_file)
-                .transpose()?;
             let directory = args.directory.as_deref().unwrap_or(Path::new("."));
-            flow::impact_on_clone(directory, &args.environments, answers.as_ref(), &changes)?
+            flow::impact_on_clone(directory, &args.environments, args.inventory.as_deref(), &changes)?
         }
     };
     report.not_searched.extend(unknown_types);

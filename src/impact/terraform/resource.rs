@@ -1,7 +1,7 @@
 //! Reduces each entry of `resource_changes` to what lookups and bindings go by.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -243,7 +243,7 @@ impl Reader<'_> {
         let digests = tags
             .known
             .iter()
-            .map(|(key, value)| (key.clone(), TagDigest::of(value)));
+            .map(|(key, value)| TagDigest::of(key, value));
         let mut facts = Facts {
             account: (arn.account.parse().ok()).or_else(|| self.providers.account_of(address)),
             region: stated_region
@@ -251,7 +251,7 @@ impl Reader<'_> {
                 .or_else(|| self.providers.region_of(address))
                 .filter(|_| !kind.is_global()),
             is_partial: tags.is_partial,
-            tags: Arc::new(digests.collect()),
+            tags: digests.collect(),
             load_balancers: balancers
                 .filter_map(|arn| Some(Arn::parse(&arn)?.name()?.to_owned()))
                 .collect(),
@@ -321,9 +321,6 @@ fn carry_over(before: &Facts, after: &mut Facts, new: &Attributes, action: Actio
     after.account = before.account.clone().or(after.account.take());
     if new.text("region").is_none() {
         after.region = before.region.clone();
-    }
-    if after.tags == before.tags {
-        after.tags = before.tags.clone();
     }
     // Whatever refers to a resource is updated to refer to its replacement.
     if after.load_balancers.is_empty() && action != Action::Create {

@@ -5,18 +5,20 @@ use super::*;
 #[test]
 fn a_plain_field_survives_only_if_its_value_does() {
     let project = Project::new();
-    let lookups = [
-        "subnet private field=cidr",
-        "subnet private field=zone",
-        "elasticIp public field=address",
-        "eksCluster main field=certificateAuthority",
-        "loadBalancer public field=scheme",
-        "loadBalancer public field=zoneId",
-        "loadBalancer public field=vpcId",
+    let cases = [
+        ("subnet private field=cidr", "heals"),
+        ("subnet private field=zone", "survives"),
+        ("elasticIp public field=address", "heals"),
+        ("eksCluster main field=certificateAuthority", "heals"),
+        ("loadBalancer public field=scheme", "heals"),
+        ("loadBalancer public field=zoneId", "survives"),
+        ("loadBalancer public field=vpcId", "survives"),
     ];
-    let lines = lookups.iter().enumerate();
-    let lines = lines.map(|(line, lookup)| marked(&format!("a{line}"), "''", lookup));
-    project.write(VALUES, lines.collect::<String>());
+    let mut expected = Vec::new();
+    for (number, (lookup, effect)) in cases.into_iter().enumerate() {
+        project.write(&format!("environments/staging/{number}.yaml"), marked("a", "''", lookup));
+        expected.push(format!("{effect} {number}.yaml:1"));
+    }
     let subnet =
         json!({"tags": {"Name": "private"}, "cidr_block": "10.0.1.0/24", "availability_zone": "a"});
     let balancer = json!({"name": "public", "internal": true, "load_balancer_type": "network", "vpc_id": "vpc-0a1b2c3d"});
@@ -28,19 +30,12 @@ fn a_plain_field_survives_only_if_its_value_does() {
             .then("internal", json!(false))
             .unknown("vpc_id"),
     ];
-    let effects = [
-        "heals", "survives", "heals", "heals", "heals", "survives", "survives",
-    ];
-    let expected = effects
-        .iter()
-        .zip(1..)
-        .map(|(effect, line)| format!("{effect} values.yaml:{line}"));
     let outcome = impact(
         &project,
         &plan(entries.map(Entry::replaced)),
         &["--format=json"],
     );
-    assert_eq!(rows(&outcome), Vec::from_iter(expected));
+    assert_eq!(rows(&outcome), expected);
 }
 
 #[test]

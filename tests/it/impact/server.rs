@@ -340,12 +340,13 @@ fn a_secret_in_a_plan_reaches_no_output_and_no_request() {
             .text();
     }
     let (outcome, request) = record_request(project.command(&["impact", "plan.json"]));
+    // The number is the digest of the tag `app=shop`.
     assert_has(
         &request,
         &[
             "POST /api/v1/impact",
             &web.id(),
-            r#""app":"8d9001d32c6a703d""#,
+            "37292492220106",
         ],
     );
     assert!(!request.contains(&idle.id()), "{request}");
