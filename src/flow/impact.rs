@@ -99,7 +99,11 @@ pub fn impact_on_clone(
     }
     // The inventory may lie in the checkout, and it lists every id.
     if let Some(inventory) = inventory.and_then(|path| path.canonicalize().ok()) {
-        let is_inventory = |file: &RepoPath| file.under(&root).canonicalize().is_ok_and(|own| own == inventory);
+        let is_inventory = |file: &RepoPath| {
+            file.under(&root)
+                .canonicalize()
+                .is_ok_and(|own| own == inventory)
+        };
         report.impacts.retain(|impact| !is_inventory(&impact.file));
     }
     report.finish();

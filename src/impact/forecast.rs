@@ -104,9 +104,7 @@ impl<'a> Forecast<'a> {
     pub(super) fn matches(&self, query: &Query, scope: Scope, side: Side) -> Vec<usize> {
         let region = Some(scope.region).filter(|_| !query.kind().is_global());
         let tags = query.tags.iter();
-        let tags: Vec<_> = tags
-            .map(|(key, value)| TagDigest::of(key, value))
-            .collect();
+        let tags: Vec<_> = tags.map(|(key, value)| TagDigest::of(key, value)).collect();
         let mut resources = Vec::new();
         for position in self.candidates(query) {
             let change = &self.changes[position];

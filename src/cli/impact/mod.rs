@@ -100,7 +100,12 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         Some(server) => ask_server(args, server, changes)?,
         None => {
             let directory = args.directory.as_deref().unwrap_or(Path::new("."));
-            flow::impact_on_clone(directory, &args.environments, args.inventory.as_deref(), &changes)?
+            flow::impact_on_clone(
+                directory,
+                &args.environments,
+                args.inventory.as_deref(),
+                &changes,
+            )?
         }
     };
     report.not_searched.extend(unknown_types);

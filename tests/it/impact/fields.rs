@@ -16,7 +16,10 @@ fn a_plain_field_survives_only_if_its_value_does() {
     ];
     let mut expected = Vec::new();
     for (number, (lookup, effect)) in cases.into_iter().enumerate() {
-        project.write(&format!("environments/staging/{number}.yaml"), marked("a", "''", lookup));
+        project.write(
+            &format!("environments/staging/{number}.yaml"),
+            marked("a", "''", lookup),
+        );
         expected.push(format!("{effect} {number}.yaml:1"));
     }
     let subnet =

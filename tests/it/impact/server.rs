@@ -343,11 +343,7 @@ fn a_secret_in_a_plan_reaches_no_output_and_no_request() {
     // The number is the digest of the tag `app=shop`.
     assert_has(
         &request,
-        &[
-            "POST /api/v1/impact",
-            &web.id(),
-            "37292492220106",
-        ],
+        &["POST /api/v1/impact", &web.id(), "37292492220106"],
     );
     assert!(!request.contains(&idle.id()), "{request}");
     seen += &outcome
