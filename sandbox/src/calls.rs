@@ -19,6 +19,8 @@ pub enum Service {
     /// Browser pages and the Actions OIDC issuer.
     Web,
     Aws,
+    /// A receiver of alerts.
+    Alerts,
 }
 
 /// One HTTP request.

@@ -66,6 +66,7 @@ mod calls;
 mod faults;
 mod github;
 mod http;
+mod inbox;
 mod server;
 mod support;
 #[cfg(test)]
@@ -83,8 +84,10 @@ pub use calls::{Call, Calls, Matcher, Service};
 pub use faults::{Fault, Gate, Phase};
 pub use github::{
     Annotation, AutoMerge, Change, CheckRun, Comment, Commit, Delivery, DeliveryMode, GitHub,
-    GitHubSettings, MergeMethod, PERSON, PullRequest, Repo, RepoSettings, Rules, Webhooks,
+    GitHubSettings, MergeMethod, PERSON, Permission, PullRequest, Repo, RepoSettings, Rules,
+    Webhooks,
 };
+pub use inbox::{Alert, Inbox};
 pub use server::{API_TOKEN, Browser, EVENTS_TOKEN, Response, Server};
 pub use traffic::HookId;
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::names::{CommitId, PullNumber};
 use crate::lookup::Need;
+use crate::proposal::outcome::PullLink;
 use crate::proposal::{Digest, Onboarding};
 use crate::watch::Hints;
 
@@ -18,6 +19,10 @@ pub struct Memory {
     pub(super) rebuild: Option<CommitId>,
     /// How many dead ids the last plan found.
     pub(super) dead_ids: usize,
+    /// The pull request that was open when a run last looked.
+    pub(super) open_pull: Option<PullLink>,
+    /// How many of the dead ids that pull request repairs.
+    pub(super) repaired_ids: usize,
     pub(super) base_check: Option<WrittenCheck>,
     /// Whether that check is a success. An earlier version did not record it.
     pub(super) base_check_passes: Option<bool>,

@@ -18,6 +18,7 @@ mod observe;
 mod onboard;
 mod propose;
 mod publish;
+mod repairs;
 mod review;
 mod scan;
 mod snapshot;

@@ -10,6 +10,7 @@ use super::context::{MAX_ROUNDS, RepoContext};
 use super::desired::{Declined, DesiredBranch};
 use super::memory::{Force, Memory};
 use super::observe::Observed;
+use super::repairs::{self, Content};
 use super::snapshot::{Snapshot, Tip, fingerprint};
 use super::writer::{FollowUp, PullRequestWriter};
 use crate::base::arn::Region;
@@ -24,9 +25,9 @@ use crate::git::Cache;
 use crate::impact::Usage;
 use crate::lookup::{Inventory, Part};
 use crate::plan::{self, Plan, Report};
-use crate::proposal::outcome::{ActionTaken, Outcome, Stage};
+use crate::proposal::outcome::{ActionTaken, Outcome, PullLink, Stage};
 use crate::proposal::{self, Action, Branch, Situation};
-use crate::watch::Aws;
+use crate::watch::{Aws, IdState};
 use crate::workspace::Workspace;
 
 const MAX_KEPT_FINDINGS: usize = 50;
@@ -187,6 +188,7 @@ impl<'a> Run<'a> {
             .inspect_err(|_| self.honour_without_plan(cache, &snapshot, branch, base))?;
         self.synced.unsettled = plan.files.iter().any(|file| file.may_pass());
         self.synced.outcome.declined_files = declined.file_count();
+        self.note_open_pull(cache, &observed);
 
         self.writer(cache, branch, &mut observed)
             .expire_rebuild_label()?;
@@ -209,11 +211,45 @@ impl<'a> Run<'a> {
             .writer(cache, branch, &mut observed)
             .carry_out(action, Some(&desired));
         self.synced.seen = fingerprint(&inputs, observed.head.as_ref());
+        if written.is_ok() || self.synced.outcome.action.changed_github() {
+            self.note_written_pull(action, &plan, &observed);
+        }
         let follow_up = written?;
         if follow_up != FollowUp::RunAgain {
             self.memory.force = Force::No;
         }
         Ok(Some(follow_up))
+    }
+
+    /// Remembers the open pull request as the run found it, and marks the dead ids that it repairs.
+    fn note_open_pull(&mut self, cache: &Cache, observed: &Observed) {
+        self.remember_pull(observed.open.as_ref().map(PullLink::to));
+        if let (Some(open), Some(report)) = (&observed.open, &mut self.synced.report) {
+            repairs::mark(report, open.number, &Content::Commit(cache, &open.head));
+        }
+    }
+
+    /// Does the same after the run's writes.
+    fn note_written_pull(&mut self, action: Action, plan: &Plan, observed: &Observed) {
+        let open = self.synced.outcome.open_pull().cloned();
+        let open = open.filter(|_| observed.head.is_some());
+        if let Some(report) = &mut self.synced.report {
+            match (&open, action) {
+                (Some(open), Action::Propose(_)) => {
+                    repairs::mark(report, open.number, &Content::Plan(plan));
+                }
+                (Some(_), _) => {}
+                (None, _) => report.ids.iter_mut().for_each(|id| id.repaired_by = None),
+            }
+        }
+        self.remember_pull(open);
+    }
+
+    fn remember_pull(&mut self, open: Option<PullLink>) {
+        if self.memory.open_pull != open {
+            self.memory.open_pull = open;
+            self.memory.repaired_ids = 0;
+        }
     }
 
     /// Gathers the facts for the decision table, and looks the action up.
@@ -244,10 +280,12 @@ impl<'a> Run<'a> {
         base: Tip,
     ) {
         if snapshot.head(branch).is_none() {
+            self.remember_pull(None);
             return;
         }
         let honoured =
             Observed::read(self.repo, cache, snapshot, branch, base).and_then(|mut observed| {
+                self.remember_pull(observed.open.as_ref().map(PullLink::to));
                 self.writer(cache, branch, &mut observed)
                     .honour_without_plan()
             });
@@ -263,9 +301,16 @@ impl<'a> Run<'a> {
     fn finish(mut self, name: &EnvironmentName, transient_errors: TransientErrors) -> Synced {
         // A run without a plan has repaired nothing, so what was dead still is.
         if let Some(report) = &self.synced.report {
+            let dead = report.ids_in_state(IdState::Dead).into_iter();
+            self.memory.repaired_ids = dead.filter(|id| id.repaired_by.is_some()).count();
             self.memory.dead_ids = report.dead();
         }
         self.synced.outcome.dead_ids = self.memory.dead_ids;
+        self.synced.outcome.repaired_ids = self.memory.repaired_ids;
+        // A run that failed early has not changed the pull request either.
+        if self.synced.error.is_some() && self.synced.outcome.pull_request.is_none() {
+            self.synced.outcome.pull_request = self.memory.open_pull.clone();
+        }
         self.synced.outcome.conclude(self.synced.report.as_ref());
         let shows_status = match self.synced.error.as_ref().map(Retry::of) {
             Some(Retry::Soon) => transient_errors == TransientErrors::Show,

@@ -62,6 +62,11 @@ impl Client {
         })
     }
 
+    /// The HTTP client underneath, for requests that should use the same proxy and certificates.
+    pub fn http(&self) -> &Http {
+        &self.http
+    }
+
     /// `target` is a path below the API's root, or a whole URL. An error means that no answer came.
     pub(super) fn send(
         &self,

@@ -14,6 +14,8 @@ pub struct CreatedApp {
     pub html_url: String,
     pub pem: String,
     pub webhook_secret: Option<String>,
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
     #[serde(default)]
     pub owner: Value,
 }
@@ -46,6 +48,7 @@ impl NewApp<'_> {
             "description": "Keeps the AWS ids in a GitOps repository true.",
             "url": public_url,
             "redirect_url": format!("{browser_url}/setup/callback"),
+            "callback_urls": [format!("{public_url}/sign-in/github/callback")],
             "setup_url": format!("{public_url}/repositories/installed"),
             "setup_on_update": true,
             "public": false,

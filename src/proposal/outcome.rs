@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
-use super::pull::Pull;
+use super::pull::{Pull, PullState};
 use crate::base::names::{CommitId, PullNumber};
 use crate::check::Finding;
 use crate::plan::{Problem, Report, State};
@@ -125,8 +125,11 @@ pub struct Outcome {
     pub summary: String,
     /// The base commit that was read.
     pub commit: Option<CommitId>,
+    /// It is open, unless `action` is `merged`, `closed` or `stayedQuiet`.
     pub pull_request: Option<PullLink>,
     pub dead_ids: usize,
+    /// How many of the dead ids the open pull request repairs.
+    pub repaired_ids: usize,
     /// How many of the environment's ids were examined. Absent if the run had no plan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
@@ -193,6 +196,21 @@ impl Outcome {
             _ if count(State::Held) > 0 => Status::Held,
             _ => Status::InSync,
         };
+    }
+
+    /// The pull request, if it is still open.
+    pub fn open_pull(&self) -> Option<&PullLink> {
+        let pull = self.pull_request.as_ref();
+        pull.filter(|_| self.pull_state() == PullState::Open)
+    }
+
+    /// The state in which the run left `pull_request`.
+    pub fn pull_state(&self) -> PullState {
+        match self.action {
+            ActionTaken::Merged => PullState::Merged,
+            ActionTaken::Closed | ActionTaken::StayedQuiet => PullState::Closed,
+            _ => PullState::Open,
+        }
     }
 
     pub fn is_failure(&self) -> bool {

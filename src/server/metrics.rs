@@ -1,13 +1,19 @@
-//! What Prometheus is told. No label holds a repository's or environment's name, since the route is open.
+//! What Prometheus is told. The route is open, so only a caller with a token gets the series whose labels
+//! name a repository or an environment.
 
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use prometheus_client::encoding::text::{encode_eof, encode_registry};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use strum::VariantArray;
+
+use crate::store::{EnvironmentRow, StoredRepository};
+use crate::watch::IdState;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 type Timings = Family<Labels<1>, Histogram, fn() -> Histogram>;
@@ -19,6 +25,8 @@ pub struct Metrics {
     run_seconds: Timings,
     wait_seconds: Timings,
     webhooks: Family<Labels<2>, Counter>,
+    alerts: Family<Labels<1>, Counter>,
+    pub queued_alerts: Gauge,
     pub queue_jobs: Family<Labels<1>, Gauge>,
     pub queue_age: Gauge<f64, AtomicU64>,
     pub environments: Family<Labels<1>, Gauge>,
@@ -42,6 +50,8 @@ impl Metrics {
             run_seconds: timings(),
             wait_seconds: timings(),
             webhooks: Family::default(),
+            alerts: Family::default(),
+            queued_alerts: Gauge::default(),
             queue_jobs: Family::default(),
             queue_age: Gauge::default(),
             environments: Family::default(),
@@ -73,6 +83,16 @@ impl Metrics {
             "webhooks",
             "Webhooks that reached this replica",
             metrics.webhooks.clone(),
+        );
+        registry.register(
+            "alerts",
+            "Deliveries of alerts that this replica has tried",
+            metrics.alerts.clone(),
+        );
+        registry.register(
+            "queued_alerts",
+            "Alerts that are not delivered yet",
+            metrics.queued_alerts.clone(),
         );
         registry.register(
             "queue_jobs",
@@ -152,9 +172,90 @@ impl Metrics {
             .inc();
     }
 
-    /// Writes all metrics in the OpenMetrics text format.
-    pub fn encode(&self) -> Result<String, std::fmt::Error> {
-        let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
+    pub fn record_alert(&self, result: &'static str) {
+        self.alerts.get_or_create(&[("result", result)]).inc();
     }
+
+    /// Writes all metrics in the OpenMetrics text format, with the named series if there are any.
+    pub fn encode(&self, named: Option<&Registry>) -> Result<String, std::fmt::Error> {
+        let mut text = String::new();
+        for registry in std::iter::once(&self.registry).chain(named) {
+            encode_registry(&mut text, registry)?;
+        }
+        encode_eof(&mut text)?;
+        Ok(text)
+    }
+}
+
+/// The series for each repository and environment. They are made anew for each scrape, so that one
+/// that is gone leaves none behind.
+pub fn named_series(
+    repositories: &[StoredRepository],
+    environments: &[EnvironmentRow],
+) -> Registry {
+    let mut registry = Registry::with_prefix("arnsync");
+    let mut family = |name: &str, help: &str| {
+        let family = Family::<Vec<(&'static str, String)>, Gauge>::default();
+        registry.register(name, help, family.clone());
+        family
+    };
+    let unreadable = family(
+        "repository_failing",
+        "Whether a repository cannot be scanned",
+    );
+    let status = family(
+        "environment_status",
+        "1 for the status that an environment has",
+    );
+    let failed = family(
+        "environment_failed",
+        "Whether a run or a file failed, whatever the status",
+    );
+    let dead_ids = family(
+        "environment_dead_ids",
+        "Committed ids that AWS no longer has",
+    );
+    let ids = family(
+        "environment_ids",
+        "Places where an id stands, by what AWS says about it",
+    );
+    let checked = family(
+        "environment_checked_timestamp_seconds",
+        "When the last run ended",
+    );
+
+    for repository in repositories {
+        let labels = vec![("repository", repository.name.to_string())];
+        unreadable
+            .get_or_create(&labels)
+            .set(repository.problem.is_some().into());
+    }
+    let number = |count: usize| i64::try_from(count).unwrap_or(i64::MAX);
+    for row in environments {
+        let labels = vec![
+            ("repository", row.repository.to_string()),
+            ("environment", row.environment.to_string()),
+        ];
+        let with =
+            |name: &'static str, value: &str| [&labels[..], &[(name, value.to_owned())]].concat();
+        status
+            .get_or_create(&with("status", row.outcome.status.word()))
+            .set(1);
+        failed
+            .get_or_create(&labels)
+            .set(row.outcome.is_failure().into());
+        dead_ids
+            .get_or_create(&labels)
+            .set(number(row.outcome.dead_ids));
+        if let Some(time) = row.checked_at {
+            checked.get_or_create(&labels).set(time.as_second());
+        }
+        if let Some(counts) = &row.id_counts {
+            for state in IdState::VARIANTS {
+                let count = number(counts.in_state(*state));
+                ids.get_or_create(&with("state", state.word())).set(count);
+            }
+        }
+    }
+    registry
 }

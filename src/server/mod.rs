@@ -1,11 +1,13 @@
 //! The GitHub App: its HTTP routes, and the workers that run what they queue.
 
+mod alerts;
 mod client;
 pub mod doctor;
 mod engine;
 mod granted;
 mod health;
 mod http;
+mod links;
 mod metrics;
 mod serve;
 pub mod settings;

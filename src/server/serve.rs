@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::engine::Engine;
 use super::settings::{self, Secrets, ServerSettings};
-use super::{http, worker};
+use super::{alerts, http, worker};
 use crate::base::failure::NeedsPerson;
 use crate::store::Store;
 
@@ -67,16 +67,25 @@ async fn run_app(
              finds changes"
         );
     }
-    if secrets.api_token.is_none() {
-        tracing::warn!("ARNSYNC_API_TOKEN is not set, so the dashboard and the API are closed");
+    if secrets.api_token.is_none() && secrets.read_token.is_none() {
+        match secrets.client_secret {
+            Some(_) => tracing::info!("ARNSYNC_API_TOKEN is not set, so no token opens the API"),
+            None => {
+                tracing::warn!(
+                    "ARNSYNC_API_TOKEN is not set, so the dashboard and the API are closed"
+                );
+            }
+        }
     }
+    let receivers = secrets.receivers.clone();
+    let alerts = abort.run_until_cancelled(alerts::deliver(&engine, &receivers, stop));
     let requests = async {
         let serving = http::serve(listener, engine.clone(), secrets, stop);
         let served = abort.run_until_cancelled(serving).await;
         stop.cancel();
         served.unwrap_or(Ok(()))
     };
-    let (served, ()) = tokio::join!(requests, worker::work(&engine, stop, abort));
+    let (served, (), _) = tokio::join!(requests, worker::work(&engine, stop, abort), alerts);
     served
 }
 

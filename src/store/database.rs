@@ -1,5 +1,6 @@
 //! The handles that the other files of the store add their queries to.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,6 +10,8 @@ use sqlx::{Any, AnyPool, Transaction};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::sql::{in_time, sql};
+use super::visible::Visible;
+use crate::base::names::RepoId;
 
 /// The open database. It is cheap to clone.
 #[derive(Clone)]
@@ -21,6 +24,8 @@ pub struct Store {
     pub(super) turns: Arc<Semaphore>,
     /// `None` with PostgreSQL.
     pub(super) file: Option<Arc<SqliteFile>>,
+    /// The repositories that its lists, searches and counts cover.
+    pub(super) visible: Visible,
     /// Keeps a second server out of the data folder.
     pub(super) _lock: Option<Arc<std::fs::File>>,
 }
@@ -45,6 +50,14 @@ pub struct Batch {
 }
 
 impl Store {
+    /// The same database as one person sees it: every read leaves the other repositories out.
+    pub fn limited_to(&self, repositories: &BTreeSet<RepoId>) -> Self {
+        Self {
+            visible: Visible::Only(Arc::new(repositories.clone())),
+            ..self.clone()
+        }
+    }
+
     /// Starts a batch that a request is waiting for.
     pub async fn begin(&self) -> anyhow::Result<Batch> {
         Ok(Batch {

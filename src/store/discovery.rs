@@ -94,7 +94,11 @@ impl Store {
                 installation: InstallationId(row.try_get("installation")?),
             })
         };
-        let query = sql!("SELECT * FROM ungranted ORDER BY name");
+        let query = sql!(
+            "SELECT * FROM ungranted
+             WHERE ($1 = '' OR $1 LIKE '% ' || CAST(id AS TEXT) || ' %') ORDER BY name",
+            self.visible.argument()
+        );
         let rows = query.fetch_all(&self.reader).await?;
         rows.iter().map(read).collect()
     }
@@ -124,9 +128,11 @@ impl Store {
         let query = sql!(
             "SELECT repository, name, outcome FROM environments
              WHERE LOWER(outcome) LIKE $1 ESCAPE '!'
+                 AND ($3 = '' OR $3 LIKE '% ' || CAST(repository AS TEXT) || ' %')
              ORDER BY repository, name LIMIT $2",
             containing(text),
             i64::from(limit),
+            self.visible.argument(),
         );
         let read = |row: &AnyRow| {
             Ok(LastOutcome {
@@ -159,8 +165,10 @@ impl Store {
                  (SELECT COUNT(*) FROM jobs j WHERE j.repository = r.id AND j.kind = 'scan'
                      AND j.completed > 0 AND j.attempts = 0) AS scans,
                  (SELECT COUNT(*) FROM jobs j WHERE j.repository = r.id AND j.due_at <= $1) AS due
-             FROM repositories r ORDER BY r.name",
-            now()
+             FROM repositories r
+             WHERE ($2 = '' OR $2 LIKE '% ' || CAST(r.id AS TEXT) || ' %') ORDER BY r.name",
+            now(),
+            self.visible.argument(),
         );
         let read = |row: &AnyRow| {
             let repository = StoredRepository::read(row)?;

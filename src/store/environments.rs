@@ -11,7 +11,7 @@ use sqlx::any::AnyRow;
 use super::database::{Batch, Store};
 use super::id_places::IdCounts;
 use super::job::Job;
-use super::sql::{containing, json, now, optional_json, parsed, sql, time};
+use super::sql::{containing, json, now, optional, optional_json, parsed, sql, time};
 use crate::base::arn::{AccountId, Region};
 use crate::base::names::{BranchName, CommitId, EnvironmentName, RepoId, RepoName};
 use crate::proposal::outcome::{Outcome, Status};
@@ -43,6 +43,11 @@ pub struct EnvironmentRow {
     pub id_counts: Option<IdCounts>,
     /// The base commit at which that run read them.
     pub ids_commit: Option<CommitId>,
+    /// When it read them. This is before `checkedAt` if a later run did not get that far.
+    #[schemars(with = "Option<String>")]
+    pub ids_checked_at: Option<Timestamp>,
+    /// Why the repository cannot be read now, which makes the rest an old result.
+    pub stale: Option<String>,
     #[serde(flatten)]
     pub outcome: Outcome,
 }
@@ -53,19 +58,25 @@ pub struct EnvironmentFilter {
     pub repository: Option<RepoId>,
     pub environment: Option<EnvironmentName>,
     pub status: Option<Status>,
+    /// Only those that [`StatusCounts::tiles`] counts under this status.
+    pub tile: Option<Status>,
     /// Part of the repository's name, the environment's, or the account.
     pub text: String,
 }
 
-/// Sums over all environments.
+/// Sums over environments.
 #[derive(Default)]
 pub struct StatusCounts {
+    /// By the status of each one's last run.
     pub environments: BTreeMap<Status, i64>,
+    /// The same as the dashboard counts them. An environment whose repository cannot be read counts
+    /// as failed, and one that is both dead and failed counts twice.
+    pub tiles: BTreeMap<Status, i64>,
     pub dead_ids: i64,
     pub ids: IdCounts,
     /// The environments whose ids no run has read.
     pub unexamined: usize,
-    /// The statuses that have an environment in which something was not examined.
+    /// The tiles that have an environment in which something was not examined.
     pub partly_examined: BTreeSet<Status>,
 }
 
@@ -179,7 +190,8 @@ impl Batch {
         };
         // The time always moves on, since its difference from `indexed_at` marks the ids as old.
         let query = sql!(
-            "UPDATE environments SET status = $3, dead_ids = $4, outcome = $6,
+            "UPDATE environments SET status = $3, dead_ids = $4, outcome = $6, failed = $7,
+                 open_pull = $8,
                  checked_at = CASE WHEN checked_at < $5 THEN $5 ELSE checked_at + 1 END
              WHERE repository = $1 AND name = $2",
             repository.0,
@@ -188,6 +200,8 @@ impl Batch {
             i64::try_from(outcome.dead_ids)?,
             now(),
             serde_json::to_string(outcome)?,
+            i64::from(outcome.is_failure()),
+            outcome.open_pull().map_or(0, |pull| pull.number.0),
         );
         query.execute(&mut *self.transaction).await?;
         json(&earlier, "outcome").map(Some)
@@ -204,7 +218,7 @@ impl Store {
     ) -> anyhow::Result<Vec<EnvironmentRow>> {
         let query = sql!(
             "SELECT r.name AS repository_name, e.repository, e.name, e.account, e.region,
-                 e.checked_at, e.outcome, e.id_counts, e.indexed_commit,
+                 e.checked_at, e.outcome, e.id_counts, e.indexed_commit, e.indexed_at, r.problem,
                  COALESCE(j.due_at, $5 + 1) AS due_at
              FROM environments e
              JOIN repositories r ON r.id = e.repository
@@ -213,7 +227,11 @@ impl Store {
              WHERE ($1 = 0 OR e.repository = $1) AND ($2 = '' OR e.name = $2)
                  AND ($3 = '' OR e.status = $3)
                  AND LOWER(r.name || ' ' || e.name || ' ' || e.account) LIKE $4 ESCAPE '!'
-             ORDER BY CASE e.status WHEN 'dead' THEN 0 WHEN 'failed' THEN 1 WHEN 'waiting' THEN 2
+                 AND ($8 = '' OR CASE WHEN e.failed = 1 OR r.problem <> ''
+                     THEN $8 = 'failed' OR $8 = 'dead' AND e.status = 'dead' ELSE e.status = $8 END)
+                 AND ($9 = '' OR $9 LIKE '% ' || CAST(e.repository AS TEXT) || ' %')
+             ORDER BY CASE WHEN e.status = 'dead' THEN 0 WHEN r.problem <> '' THEN 1 ELSE 2 END,
+                 CASE e.status WHEN 'failed' THEN 1 WHEN 'waiting' THEN 2
                  WHEN 'takenOver' THEN 3 WHEN 'declined' THEN 4 WHEN 'paused' THEN 5
                  WHEN 'proposed' THEN 6 WHEN 'held' THEN 7 WHEN 'pending' THEN 8 ELSE 9 END,
                  r.name, e.name
@@ -228,6 +246,8 @@ impl Store {
             now(),
             i64::from(limit),
             i64::from(offset),
+            filter.tile.map_or("", Status::word),
+            self.visible.argument(),
         );
         let read = |row: &AnyRow| {
             Ok(EnvironmentRow {
@@ -240,6 +260,8 @@ impl Store {
                 busy: row.try_get::<i64, _>("due_at")? <= now(),
                 id_counts: optional_json(row, "id_counts")?,
                 ids_commit: parsed(row, "indexed_commit").ok(),
+                ids_checked_at: time(row, "indexed_at")?,
+                stale: optional(row, "problem")?,
                 outcome: json(row, "outcome")?,
             })
         };
@@ -282,20 +304,36 @@ impl Store {
         Ok(!self.environments(&filter, 0, 1).await?.is_empty())
     }
 
-    /// Counts the environments and their ids, for the tiles and the metrics.
-    pub async fn status_counts(&self) -> anyhow::Result<StatusCounts> {
+    /// Counts the environments and their ids, for the tiles and the metrics. `text` chooses them as in
+    /// [`EnvironmentFilter`].
+    pub async fn status_counts(&self, text: &str) -> anyhow::Result<StatusCounts> {
         let mut counts = StatusCounts::default();
-        let query = sql!("SELECT status, dead_ids, id_counts FROM environments");
+        let query = sql!(
+            "SELECT e.repository, e.status, e.dead_ids, e.id_counts, e.failed, r.problem
+             FROM environments e JOIN repositories r ON r.id = e.repository
+             WHERE LOWER(r.name || ' ' || e.name || ' ' || e.account) LIKE $1 ESCAPE '!'",
+            containing(text)
+        );
         for row in query.fetch_all(&self.reader).await? {
+            if !self.visible.includes(RepoId(row.try_get("repository")?)) {
+                continue;
+            }
             let status = row
                 .try_get::<String, _>("status")?
                 .parse::<Status>()
                 .unwrap_or_default();
             *counts.environments.entry(status).or_default() += 1;
+            let is_failing =
+                row.try_get::<i64, _>("failed")? == 1 || optional(&row, "problem")?.is_some();
+            let tile = if is_failing { Status::Failed } else { status };
+            *counts.tiles.entry(tile).or_default() += 1;
+            if is_failing && status == Status::Dead {
+                *counts.tiles.entry(status).or_default() += 1;
+            }
             counts.dead_ids += row.try_get::<i64, _>("dead_ids")?;
             let ids: Option<IdCounts> = optional_json(&row, "id_counts")?;
             if !ids.as_ref().is_some_and(IdCounts::is_complete) {
-                counts.partly_examined.insert(status);
+                counts.partly_examined.insert(tile);
             }
             match &ids {
                 Some(ids) => counts.ids.add(ids),

@@ -66,14 +66,14 @@ pub fn places(report: &Report) -> Vec<IdPlace> {
     places
 }
 
-/// Every text by which one of the report's ids can be found, in lower case, each between line breaks.
-pub(super) fn terms(report: &Report) -> String {
+/// Every text by which one of these ids can be found, in lower case, each between line breaks.
+pub(super) fn terms(places: Vec<IdPlace>) -> String {
     let mut terms = BTreeSet::new();
     for IdPlace {
         row,
         lookup,
         template,
-    } in places(report)
+    } in places
     {
         terms.extend([
             row.id,

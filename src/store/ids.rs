@@ -39,6 +39,12 @@ pub struct FoundId {
     pub environment: EnvironmentName,
     /// The base commit at which the file was read.
     pub commit: Option<CommitId>,
+    /// The environment's account.
+    #[serde(default)]
+    pub account: String,
+    /// The environment's region.
+    #[serde(default)]
+    pub region: String,
     #[serde(flatten)]
     pub place: IdPlace,
 }
@@ -140,6 +146,8 @@ impl Store {
                             repository_id,
                             environment: environment.clone(),
                             commit: parsed(row, "indexed_commit").ok(),
+                            account: row.try_get("account")?,
+                            region: row.try_get("region")?,
                             place,
                         });
                     }
@@ -156,16 +164,17 @@ impl Store {
     /// The next environments, from the cursor's on, whose terms allow a match.
     async fn candidates(&self, filter: &IdFilter, from: &IdCursor) -> anyhow::Result<Vec<AnyRow>> {
         let needles = filter.text.needles();
-        let any_needle: Vec<String> = (6..6 + needles.len())
+        let any_needle: Vec<String> = (7..7 + needles.len())
             .map(|number| format!("t.terms LIKE ${number} ESCAPE '!'"))
             .collect();
         let text = format!(
-            "SELECT t.repository, t.environment, r.name, e.indexed_commit
+            "SELECT t.repository, t.environment, r.name, e.indexed_commit, e.account, e.region
              FROM id_terms t
              JOIN repositories r ON r.id = t.repository
              JOIN environments e ON e.repository = t.repository AND e.name = t.environment
              WHERE (t.repository > $1 OR t.repository = $1 AND t.environment >= $2)
                  AND ($3 = 0 OR t.repository = $3) AND ($4 = '' OR t.environment = $4)
+                 AND ($6 = '' OR $6 LIKE '% ' || CAST(t.repository AS TEXT) || ' %')
                  AND t.terms LIKE $5 ESCAPE '!' AND ({})
              ORDER BY t.repository, t.environment LIMIT {ENVIRONMENTS_PER_STATEMENT}",
             any_needle.join(" OR ")
@@ -180,6 +189,7 @@ impl Store {
                 .as_ref()
                 .map_or("", EnvironmentName::as_str),
             containing(&filter.state.map(id_places::state_term).unwrap_or_default()),
+            self.visible.argument(),
         );
         for needle in &needles {
             query = query.bind(containing(needle));
@@ -198,12 +208,14 @@ impl Store {
              LEFT JOIN environments e ON e.repository = r.id
              LEFT JOIN jobs j ON j.repository = r.id AND j.kind = 'scan' AND j.attempts = 0
              WHERE ($1 = 0 OR r.id = $1) AND ($2 = '' OR COALESCE(e.name, $2) = $2)
+                 AND ($3 = '' OR $3 LIKE '% ' || CAST(r.id AS TEXT) || ' %')
              ORDER BY r.name, e.name",
             filter.repository.map_or(0, |id| id.0),
             filter
                 .environment
                 .as_ref()
                 .map_or("", EnvironmentName::as_str),
+            self.visible.argument(),
         );
         let mut gaps = Vec::new();
         for row in query.fetch_all(&self.reader).await? {

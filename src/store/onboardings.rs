@@ -38,6 +38,7 @@ impl Store {
             };
             states.insert(RepoId(number("repository")?), state);
         }
+        states.retain(|repository, _| self.visible.includes(*repository));
         Ok(states)
     }
 }

@@ -16,6 +16,7 @@ use tokio::sync::Semaphore;
 
 use super::database::{SqliteFile, Store};
 use super::sql::{DEADLINE, in_time, sql};
+use super::visible::Visible;
 use crate::base::failure::NeedsPerson;
 
 /// How long a PostgreSQL connection has to prove that it is alive, before another is tried.
@@ -39,7 +40,7 @@ pub(super) struct SchemaChange {
     postgres: &'static str,
 }
 
-pub(super) const MIGRATIONS: [SchemaChange; 4] = [
+pub(super) const MIGRATIONS: [SchemaChange; 5] = [
     SchemaChange {
         version: 20261225000000,
         sqlite: include_str!("../../migrations/sqlite/20261225000000_start.sql"),
@@ -59,6 +60,11 @@ pub(super) const MIGRATIONS: [SchemaChange; 4] = [
         version: 20261229000000,
         sqlite: include_str!("../../migrations/sqlite/20261229000000_refresh.sql"),
         postgres: include_str!("../../migrations/postgres/20261229000000_refresh.sql"),
+    },
+    SchemaChange {
+        version: 20261230000000,
+        sqlite: include_str!("../../migrations/sqlite/20261230000000_team.sql"),
+        postgres: include_str!("../../migrations/postgres/20261230000000_team.sql"),
     },
 ];
 
@@ -121,6 +127,7 @@ impl Store {
                 reader: pool,
                 turns: Arc::new(Semaphore::new(4)),
                 file: None,
+                visible: Visible::All,
                 _lock: None,
             });
         }
@@ -130,6 +137,7 @@ impl Store {
             reader: sqlite(&file, 3).await?,
             turns: Arc::new(Semaphore::new(1)),
             file: Some(Arc::new(SqliteFile::at(file)?)),
+            visible: Visible::All,
             _lock: None,
         })
     }

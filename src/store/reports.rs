@@ -9,9 +9,10 @@ use sqlx::any::AnyRow;
 use super::database::{Batch, Store};
 use super::id_places::{self, IdCounts};
 use super::id_text::SearchText;
+use super::replacements::Replacement;
 use super::sql::{containing, json, parsed, sql, storable};
 use crate::base::arn::Region;
-use crate::base::names::{CommitId, EnvironmentName, RepoId, RepoName};
+use crate::base::names::{CommitId, EnvironmentName, PullNumber, RepoId, RepoName};
 use crate::base::text;
 use crate::impact::Usage;
 use crate::plan::Report;
@@ -26,6 +27,7 @@ pub struct StoredReport {
     terms: String,
     /// As JSON. `None` if the run did not read the ids.
     id_counts: Option<String>,
+    replacements: Vec<Replacement>,
 }
 
 /// The JSON of a report's row. A reader of the report alone passes over `usage`.
@@ -55,11 +57,13 @@ impl StoredReport {
             .coverage
             .as_ref()
             .map(|coverage| IdCounts::of(&report.ids, coverage));
+        let places = id_places::places(report);
         Ok(Self {
+            replacements: Replacement::among(&places),
             digest: text::sha256_hex(&json) + &regions,
             json,
             regions,
-            terms: storable(&id_places::terms(report)),
+            terms: storable(&id_places::terms(places)),
             id_counts: counts.as_ref().map(serde_json::to_string).transpose()?,
         })
     }
@@ -118,7 +122,8 @@ impl Batch {
             let query = sql!(statement, repository.0, name.as_str(), value);
             query.execute(&mut *self.transaction).await?;
         }
-        Ok(())
+        self.add_replacements(repository, name, &report.replacements)
+            .await
     }
 }
 
@@ -130,7 +135,16 @@ impl Store {
         name: &EnvironmentName,
     ) -> anyhow::Result<Report> {
         let row = self.report_row(repository, name).await?;
-        row.map_or_else(|| Ok(Report::default()), |row| json(&row, "report"))
+        let Some(row) = row else {
+            return Ok(Report::default());
+        };
+        let mut report: Report = json(&row, "report")?;
+        // A later run, which had no plan, may have found that pull request closed.
+        let open_pull = PullNumber(row.try_get("open_pull")?);
+        for id in &mut report.ids {
+            id.repaired_by.take_if(|pull| *pull != open_pull);
+        }
+        Ok(report)
     }
 
     /// Gives what keeps each id of an environment, if a run has stored that.
@@ -162,8 +176,13 @@ impl Store {
         repository: RepoId,
         name: &EnvironmentName,
     ) -> anyhow::Result<Option<AnyRow>> {
+        if !self.visible.includes(repository) {
+            return Ok(None);
+        }
         let query = sql!(
-            "SELECT report FROM reports WHERE repository = $1 AND environment = $2",
+            "SELECT p.report, e.open_pull FROM reports p
+             JOIN environments e ON e.repository = p.repository AND e.name = p.environment
+             WHERE p.repository = $1 AND p.environment = $2",
             repository.0,
             name.as_str()
         );
@@ -176,9 +195,12 @@ impl Store {
         let query = sql!(
             "SELECT r.name, p.repository, p.environment, p.report
              FROM reports p JOIN repositories r ON r.id = p.repository
-             WHERE LOWER(p.report) LIKE $1 ESCAPE '!' ORDER BY p.repository, p.environment LIMIT $2",
+             WHERE LOWER(p.report) LIKE $1 ESCAPE '!'
+                 AND ($3 = '' OR $3 LIKE '% ' || CAST(p.repository AS TEXT) || ' %')
+             ORDER BY p.repository, p.environment LIMIT $2",
             containing(&quoted[1..quoted.len() - 1]),
             i64::from(limit),
+            self.visible.argument(),
         );
         let read = |row: &AnyRow| {
             Ok(SearchHit {

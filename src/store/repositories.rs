@@ -95,19 +95,15 @@ impl Batch {
 
 impl Store {
     pub async fn repositories(&self) -> anyhow::Result<Vec<StoredRepository>> {
-        sql!("SELECT * FROM repositories ORDER BY name")
-            .fetch_all(&self.reader)
-            .await?
-            .iter()
-            .map(StoredRepository::read)
-            .collect()
+        let query = sql!("SELECT * FROM repositories ORDER BY name");
+        self.visible_repositories(&query.fetch_all(&self.reader).await?)
     }
 
     pub async fn repository(&self, id: RepoId) -> anyhow::Result<Option<StoredRepository>> {
         let row = sql!("SELECT * FROM repositories WHERE id = $1", id.0)
             .fetch_optional(&self.reader)
             .await?;
-        row.as_ref().map(StoredRepository::read).transpose()
+        Ok(self.visible_repositories(row.as_slice())?.pop())
     }
 
     /// Lists those of the repositories that are stored.
@@ -127,12 +123,14 @@ impl Store {
             .fold(sql!(sqlx::AssertSqlSafe(text)), |query, id| {
                 query.bind(id.0)
             });
-        query
-            .fetch_all(&self.reader)
-            .await?
-            .iter()
-            .map(StoredRepository::read)
-            .collect()
+        self.visible_repositories(&query.fetch_all(&self.reader).await?)
+    }
+
+    fn visible_repositories(&self, rows: &[AnyRow]) -> anyhow::Result<Vec<StoredRepository>> {
+        let repositories = rows.iter().map(StoredRepository::read);
+        let mut repositories = repositories.collect::<anyhow::Result<Vec<_>>>()?;
+        repositories.retain(|repository| self.visible.includes(repository.id));
+        Ok(repositories)
     }
 
     /// Finds a repository by its name, in any case.
@@ -146,6 +144,6 @@ impl Store {
         )
         .fetch_optional(&self.reader)
         .await?;
-        row.as_ref().map(StoredRepository::read).transpose()
+        Ok(self.visible_repositories(row.as_slice())?.pop())
     }
 }

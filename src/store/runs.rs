@@ -91,7 +91,7 @@ impl Batch {
         Ok(())
     }
 
-    /// Deletes the runs and dispatches that are too old to keep.
+    /// Deletes what is too old to keep.
     pub async fn prune(&mut self) -> anyhow::Result<()> {
         for (statement, age) in [
             ("DELETE FROM runs WHERE ended_at < $1", DAY * KEPT_DAYS),
@@ -101,6 +101,10 @@ impl Batch {
                 DAY,
             ),
             ("DELETE FROM dispatches WHERE created_at < $1", DAY),
+            ("DELETE FROM sessions WHERE expires_at < $1", Duration::ZERO),
+            // Alerts get this old only if their receiver was taken out of the settings.
+            ("DELETE FROM alerts WHERE created_at < $1", DAY * 2),
+            ("DELETE FROM replacements WHERE noticed_at < $1", DAY * 365),
         ] {
             sql!(statement, now() - millis(age))
                 .execute(&mut *self.transaction)
@@ -120,6 +124,7 @@ impl Store {
                  LEFT JOIN ungranted u ON u.id = runs.repository
              WHERE COALESCE(r.name, u.name) IS NOT NULL
                  AND ($1 = 0 OR runs.repository = $1) AND ($2 = '' OR environment = $2)
+                 AND ($5 = '' OR $5 LIKE '% ' || CAST(runs.repository AS TEXT) || ' %')
                  AND runs.id < $3 ORDER BY runs.id DESC LIMIT $4",
             filter.repository.map_or(0, |id| id.0),
             filter
@@ -128,6 +133,7 @@ impl Store {
                 .map_or("", EnvironmentName::as_str),
             filter.before.unwrap_or(i64::MAX),
             i64::from(limit),
+            self.visible.argument(),
         );
         query
             .fetch_all(&self.reader)
@@ -145,10 +151,11 @@ impl Store {
              WHERE runs.id = $1 AND COALESCE(r.name, u.name) IS NOT NULL",
             id
         );
-        query
-            .fetch_optional(&self.reader)
-            .await?
-            .map(|row| Ok((RunRow::read(&row)?, json(&row, "report")?)))
-            .transpose()
+        let Some(row) = query.fetch_optional(&self.reader).await? else {
+            return Ok(None);
+        };
+        let run = RunRow::read(&row)?;
+        let is_visible = self.visible.includes(run.repository_id);
+        Ok(is_visible.then_some((run, json(&row, "report")?)))
     }
 }

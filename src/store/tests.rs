@@ -22,6 +22,7 @@ const SAMPLES: [&str; MIGRATIONS.len()] = [
     include_str!("../../tests/formats/rows-20261226000000.sql"),
     include_str!("../../tests/formats/rows-20261227000000.sql"),
     include_str!("../../tests/formats/rows-20261229000000.sql"),
+    include_str!("../../tests/formats/rows-20261230000000.sql"),
 ];
 
 struct Database {
@@ -407,7 +408,7 @@ async fn any_text_is_kept_and_found_as_text() {
             .error,
         outcome.error
     );
-    assert_eq!(store.status_counts().await.unwrap().dead_ids, 2);
+    assert_eq!(store.status_counts("").await.unwrap().dead_ids, 2);
 }
 
 #[tokio::test]
@@ -558,7 +559,7 @@ async fn every_migration_meets_rows_and_they_are_still_read_whole() {
         .items;
     assert_eq!(found.len(), 1);
     assert_eq!(found[0].place.row.line, 4);
-    assert_eq!(store.status_counts().await.unwrap().ids.watched, 1);
+    assert_eq!(store.status_counts("").await.unwrap().ids.watched, 1);
     // The first release read no ids, which is not the same as having none.
     let gaps = store.not_searched(&filter).await.unwrap();
     assert_eq!(gaps.len(), 1);

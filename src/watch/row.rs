@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
+use crate::base::names::PullNumber;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::lookup::Query;
@@ -32,6 +33,10 @@ pub struct IdRow {
     /// The id that took the place of a dead one, if exactly one is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub successor: Option<Successor>,
+    /// For a dead id, the open pull request of arnsync that repairs it here. Only a run that looks at
+    /// GitHub gives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repaired_by: Option<PullNumber>,
     /// For a live certificate that expires within 30 days, the day in UTC.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]

@@ -170,6 +170,7 @@ impl<'a> Watch<'a> {
             kept_by: place.keeper.map(|keeper| keeper.by),
             note: place.examined.err().map(str::to_owned),
             successor: None,
+            repaired_by: None,
             expires: None,
             lookups: Vec::new(),
             is_ignored: place.occurrence.is_ignored || self.settings.ignores(id),

@@ -1,14 +1,25 @@
 // @ts-check
-// Keeps the part of a page that has the id "live" current. Every page also works without this.
+// Keeps the part of a page that has the id "live" current, and leaves a page whose session has ended.
+// Every page also works without this.
 
 const IDLE_MS = 4000;
 const BUSY_MS = 700;
+/** After this long without an answer, the server counts as hanging. */
+const PATIENCE_MS = 8000;
 
 /** The markup as the server last sent it, since opening a <details> changes the page's own. */
 let shown = document.getElementById("live")?.outerHTML;
 
 /**
- * Swaps the content, and keeps the focus and what is folded.
+ * @param {string} id
+ * @param {boolean} isShown
+ */
+function showBanner(id, isShown) {
+  document.getElementById(id)?.toggleAttribute("hidden", !isShown);
+}
+
+/**
+ * Swaps the content, and keeps the focus, what is typed and what is folded.
  * @param {HTMLElement} live
  * @param {HTMLElement} fresh
  */
@@ -19,6 +30,10 @@ function swap(live, fresh) {
   for (const fold of fresh.querySelectorAll("details")) {
     fold.open = folds.get(fold.id) ?? fold.open;
   }
+  // A field keeps its text and its caret when it moves.
+  for (const field of live.querySelectorAll("input[id]")) {
+    fresh.querySelector(`#${field.id}`)?.replaceWith(field);
+  }
   live.replaceWith(fresh);
   if (focused) {
     document.getElementById(focused)?.focus({ preventScroll: true });
@@ -26,44 +41,68 @@ function swap(live, fresh) {
 }
 
 /**
- * Whether someone is typing there, or has selected text to copy.
+ * Whether someone has selected text there, which a swap would take from them.
  * @param {HTMLElement} live
  * @returns {boolean}
  */
-function inUse(live) {
-  const typing = document.activeElement instanceof HTMLInputElement && live.contains(document.activeElement);
-  return typing || document.getSelection()?.type === "Range";
+function holdsSelection(live) {
+  const selection = document.getSelection();
+  const isTyping = document.activeElement instanceof HTMLInputElement;
+  return !isTyping && selection?.type === "Range" && selection.containsNode(live, true);
 }
 
-/** @param {HTMLElement} live */
+/** @param {HTMLElement | null} live */
 async function update(live) {
-  const response = await fetch(location.href);
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const response = await fetch(live ? location.href : "/session", { signal });
   if (response.redirected || response.status === 404) {
     location.reload();
     return;
   }
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("live");
-  if (!fresh) {
+  if (!response.ok) {
     throw new Error(`the server answered ${response.status}`);
   }
-  if (fresh.outerHTML !== shown && !inUse(live)) {
-    swap(live, fresh);
-  }
-}
-
-async function watch() {
-  for (let live = document.getElementById("live"); live; live = document.getElementById("live")) {
-    const pause = "busy" in live.dataset ? BUSY_MS : IDLE_MS;
-    await new Promise((resolve) => setTimeout(resolve, pause));
-    if (!document.hidden) {
-      const answered = await update(live).then(
-        () => true,
-        () => false,
-      );
-      document.getElementById("offline")?.toggleAttribute("hidden", answered);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("live");
+  if (live && fresh) {
+    const hasNews = fresh.outerHTML !== shown;
+    const isPaused = hasNews && holdsSelection(live);
+    showBanner("paused", isPaused);
+    if (hasNews && !isPaused) {
+      swap(live, fresh);
     }
   }
 }
+
+/**
+ * Waits, but only until the tab is shown or hidden.
+ * @param {number} milliseconds
+ * @returns {Promise<unknown>}
+ */
+function pause(milliseconds) {
+  return new Promise((resolve) => {
+    document.onvisibilitychange = resolve;
+    setTimeout(resolve, milliseconds);
+  });
+}
+
+async function watch() {
+  for (;;) {
+    const live = document.getElementById("live");
+    await pause(live && "busy" in live.dataset ? BUSY_MS : IDLE_MS);
+    if (!document.hidden) {
+      const hasFailed = await update(live).then(
+        () => false,
+        () => true,
+      );
+      showBanner("offline", hasFailed);
+    }
+  }
+}
+
+// A hidden tab does not ask the server, so the tab that signs out tells it.
+const signOuts = new BroadcastChannel("sign-out");
+signOuts.onmessage = () => location.replace("/sign-in");
+document.querySelector(".leave")?.addEventListener("submit", () => signOuts.postMessage(null));
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "/" && !(event.target instanceof HTMLInputElement) && !event.ctrlKey && !event.metaKey) {

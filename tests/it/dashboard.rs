@@ -100,8 +100,9 @@ impl<'a> Visitor<'a> {
     }
 }
 
-fn pages(world: &World) -> [String; 6] {
+fn pages(world: &World) -> [String; 7] {
     [
+        "/resource?id=%22%3E%3Cscript%3Ealert".into(),
         "/repositories".into(),
         "/".into(),
         format!("/environments/{}/staging", world.repo.id()),
@@ -115,7 +116,7 @@ fn pages(world: &World) -> [String; 6] {
 fn no_page_is_shown_without_signing_in() {
     let world = World::proposed("");
     let cookie = sign_in(&world.server, API_TOKEN);
-    let extended = cookie.replacen("=1", "=9", 1);
+    let extended = format!("{cookie}0");
     for path in pages(&world) {
         for cookie in ["", "arnsync_session=1.2.3", &extended] {
             let response = world.server.send("GET", &path, &[("cookie", cookie)], "");

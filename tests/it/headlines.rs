@@ -115,8 +115,9 @@ fn a_dispatch_that_waits_names_the_file_and_the_reason_of_a_failure() {
         WEB_TEMPLATE,
         "a: 1\nb: {{ targetGrup \"web\" }}\n".to_owned(),
     )]);
-    world
-        .run(&["dispatch", "--repository", REPOSITORY, "--wait"])
+    let mut command = world.command();
+    command.env("ARNSYNC_SERVER", &world.server.url);
+    Outcome::of(command.args(["dispatch", "--repository", REPOSITORY, "--wait"]))
         .exits(1)
         .says(&["web.yaml.gotmpl:2", "targetGrup"]);
 }

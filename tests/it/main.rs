@@ -1,6 +1,7 @@
 //! Stories that run the real binary against the sandbox. Those in `peers` need other programs.
 
 mod adopt;
+mod alerts;
 mod api;
 mod builds;
 mod check;
@@ -23,6 +24,7 @@ mod manners;
 mod markers;
 mod merge_queue;
 mod merging;
+mod on_call;
 mod onboarding;
 mod operating;
 mod other_tools;
@@ -39,6 +41,7 @@ mod rules;
 mod searching;
 mod serve;
 mod setup;
+mod sign_in;
 mod simulation;
 mod status;
 mod staying_up;

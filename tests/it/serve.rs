@@ -57,6 +57,8 @@ fn the_body_tells_a_reviewer_what_died_and_what_replaces_it() {
     world.refresh();
 
     let body = world.pull().body.replace(&old, "OLD").replace(&new, "NEW");
+    let hash = |arn: &str| arn.rsplit('/').next().unwrap().to_owned();
+    let body = body.replace(&hash(&old), "OLD").replace(&hash(&new), "NEW");
     insta::assert_snapshot!(body.split_once('\n').unwrap().1);
 }
 

@@ -15,6 +15,7 @@ mod repository;
 mod rules;
 mod shapes;
 mod smart_http;
+mod users;
 mod webhooks;
 
 use std::collections::{BTreeMap, HashMap};
@@ -33,6 +34,7 @@ pub use self::repo::Repo;
 pub use self::repository::RepoSettings;
 use self::repository::Repository;
 pub use self::rules::Rules;
+pub use self::users::Permission;
 pub use self::webhooks::{Delivery, DeliveryMode, Webhooks};
 use crate::http;
 use crate::support::{Shared, random_hex};
@@ -44,6 +46,7 @@ pub const PERSON: &str = "maintainer";
 const APP_ID: u64 = 1234;
 const APP_SLUG: &str = "arnsync";
 const CLIENT_ID: &str = "Iv23liSandbox";
+const CLIENT_SECRET: &str = "sandbox-client-secret";
 
 #[derive(Clone, Debug)]
 pub struct GitHubSettings {
@@ -108,6 +111,7 @@ struct State {
     manifests: HashMap<String, (String, Value)>,
     manifest: Option<Value>,
     app_owner: String,
+    users: users::Users,
     webhooks: Webhooks,
 }
 
@@ -229,6 +233,7 @@ impl GitHub {
             manifests: HashMap::new(),
             manifest: None,
             app_owner: PERSON.into(),
+            users: users::Users::default(),
             webhooks: webhooks.clone(),
         });
         let github = Self {
@@ -289,7 +294,9 @@ impl GitHub {
 
     /// Every token handed out so far, for checking that none has leaked.
     pub fn issued_tokens(&self) -> Vec<String> {
-        self.state.lock().tokens.keys().cloned().collect()
+        let state = self.state.lock();
+        let tokens = state.tokens.keys().chain(state.users.tokens.keys());
+        tokens.cloned().collect()
     }
 
     /// Ends every installation token now, before the time that its holder was told.

@@ -5,11 +5,11 @@ use url::Url;
 
 use super::api::{Api, created, not_found};
 use super::shapes::{self, with};
-use super::{APP_SLUG, PERSON, State, keys, webhooks};
+use super::{APP_SLUG, CLIENT_SECRET, PERSON, State, keys, webhooks};
 use crate::http::{Answer, Reply, escape, form};
 use crate::support::random_hex;
 
-fn page(status: u16, title: &str, content: &str) -> Reply {
+pub fn page(status: u16, title: &str, content: &str) -> Reply {
     let title = escape(title);
     let html = format!(
         "<!doctype html><html lang=en><meta charset=utf-8><title>{title}</title>\
@@ -86,7 +86,7 @@ pub fn convert(state: &mut State, api: &Api) -> Answer {
     }
     let secrets = json!({
         "owner": shapes::user(&state.web, &owner),
-        "pem": keys::APP.pem(), "client_secret": random_hex(40),
+        "pem": keys::APP.pem(), "client_secret": CLIENT_SECRET,
         "webhook_secret": hook["url"].is_string().then(|| state.webhooks.secret()),
     });
     state.manifest = Some(manifest);

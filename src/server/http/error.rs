@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use crate::base::text;
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Refused")]
 pub struct HttpError {
     #[serde(skip)]
@@ -34,6 +34,10 @@ impl HttpError {
 
     pub fn unauthorized(error: impl AsRef<str>) -> Self {
         Self::new(StatusCode::UNAUTHORIZED, error)
+    }
+
+    pub fn forbidden(error: impl AsRef<str>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, error)
     }
 
     pub fn missing(what: &str) -> Self {
@@ -60,6 +64,11 @@ impl IntoResponse for HttpError {
             response
                 .headers_mut()
                 .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if self.status == StatusCode::TOO_MANY_REQUESTS {
+            response
+                .headers_mut()
+                .insert(header::RETRY_AFTER, HeaderValue::from_static("60"));
         }
         response
     }

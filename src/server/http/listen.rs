@@ -1,16 +1,18 @@
 //! Accepts connections, with the deadlines and security headers that hold for every route.
 
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::Request;
+use axum::extract::{ConnectInfo, Request};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpStream;
@@ -42,11 +44,11 @@ pub async fn listen(
         .layer(middleware::map_response(add_security_headers));
     let connections = TaskTracker::new();
     // axum's `accept` rides out errors such as too many open files.
-    while let Some((stream, _)) = stop
+    while let Some((stream, peer)) = stop
         .run_until_cancelled(Listener::accept(&mut listener))
         .await
     {
-        connections.spawn(serve_connection(stream, routes.clone(), stop.clone()));
+        connections.spawn(serve_connection(stream, peer, routes.clone(), stop.clone()));
     }
     connections.close();
     let _ = tokio::time::timeout(DRAIN, connections.wait()).await;
@@ -54,12 +56,22 @@ pub async fn listen(
 }
 
 /// Serves one connection. `axum::serve` would do this too, but has no deadline for headers.
-async fn serve_connection(stream: TcpStream, routes: Router, stop: CancellationToken) {
+async fn serve_connection(
+    stream: TcpStream,
+    peer: SocketAddr,
+    routes: Router,
+    stop: CancellationToken,
+) {
     let _ = stream.set_nodelay(true);
+    let routes = TowerToHyperService::new(routes);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        routes.call(request)
+    });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEADERS_DEADLINE)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes));
+        .serve_connection(TokioIo::new(stream), service);
     let mut connection = pin!(connection);
     if stop
         .run_until_cancelled(connection.as_mut())

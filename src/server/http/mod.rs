@@ -4,13 +4,16 @@ mod api;
 mod auth;
 mod body;
 mod error;
+mod guesses;
 mod intake;
 mod listen;
 mod origin;
 mod pages;
 mod probes;
+mod sessions;
 mod setup;
 mod state;
+mod viewer;
 mod webhooks;
 
 use std::net::TcpListener;

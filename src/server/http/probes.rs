@@ -1,4 +1,4 @@
-//! The open routes for probes and Prometheus. They name no repository.
+//! The open routes for probes and Prometheus. Without a token they name no repository.
 
 use std::io::Write;
 use std::path::Path;
@@ -8,15 +8,19 @@ use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::State;
+use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use strum::VariantArray;
 
+use super::auth;
 use super::error::HttpError;
 use super::state::{AppState, Shared, blocking};
 use crate::proposal::outcome::Status;
 use crate::server::engine::Engine;
+use crate::server::metrics::named_series;
+use crate::store::EnvironmentFilter;
 use crate::watch::IdState;
 
 /// How much the data folder must still take for the server to be ready.
@@ -83,12 +87,20 @@ fn unavailable(problem: &str) -> HttpError {
     HttpError::new(StatusCode::SERVICE_UNAVAILABLE, problem)
 }
 
-async fn metrics(State(server): Shared) -> Result<impl IntoResponse, HttpError> {
+async fn metrics(State(server): Shared, request: Parts) -> Result<impl IntoResponse, HttpError> {
     measure(&server.engine).await?;
+    // Some scrapers send every target a token of their own, so a wrong one still gets the open series.
+    let mut named = None;
+    if auth::require_token(&server, &request).is_ok() {
+        let store = &server.engine.store;
+        let all = EnvironmentFilter::default();
+        let environments = store.environments(&all, 0, u32::MAX).await?;
+        named = Some(named_series(&store.repositories().await?, &environments));
+    }
     let text = server
         .engine
         .metrics
-        .encode()
+        .encode(named.as_ref())
         .map_err(anyhow::Error::from)?;
     Ok((
         [(
@@ -109,7 +121,7 @@ async fn measure(
     }: &Engine,
 ) -> anyhow::Result<()> {
     let backlog = store.backlog().await?;
-    let counts = store.status_counts().await?;
+    let counts = store.status_counts("").await?;
     let repositories = store.repositories().await?;
     metrics
         .queue_jobs
@@ -127,6 +139,7 @@ async fn measure(
             .get_or_create(&[("status", word)])
             .set(counts.environments.get(&status).copied().unwrap_or(0));
     }
+    metrics.queued_alerts.set(store.queued_alerts().await?);
     metrics.dead_ids.set(counts.dead_ids);
     let ids = &counts.ids;
     for state in IdState::VARIANTS {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::body::BodyBudget;
+use super::guesses::Guesses;
 use super::intake::Intake;
 use crate::github::Issuer;
 use crate::server::engine::Engine;
@@ -12,6 +13,7 @@ pub struct AppState {
     pub engine: Arc<Engine>,
     pub secrets: Secrets,
     pub intake: Intake,
+    pub guesses: Guesses,
     /// Verifies the OIDC tokens of GitHub Actions jobs.
     pub issuer: Issuer,
     /// Limits the memory that bodies take before their signature is known.
@@ -29,6 +31,7 @@ impl AppState {
             intake: Intake::start(engine.clone()),
             engine,
             secrets,
+            guesses: Guesses::default(),
             unverified_bodies: BodyBudget::default(),
         }
     }

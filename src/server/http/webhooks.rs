@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::State;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
@@ -40,11 +41,9 @@ pub fn routes() -> Router<Arc<AppState>> {
         )
         .route(
             "/webhooks/aws",
-            post(
-                async |State(server): Shared, headers: HeaderMap, body: Body| {
-                    answer(&server, "aws", aws(&server, &headers, body).await)
-                },
-            ),
+            post(async |State(server): Shared, request: Parts, body: Body| {
+                answer(&server, "aws", aws(&server, &request, body).await)
+            }),
         )
 }
 
@@ -142,10 +141,16 @@ struct AwsEvent {
     detail: serde_json::Value,
 }
 
-async fn aws(server: &AppState, headers: &HeaderMap, body: Body) -> Result<Receipt, HttpError> {
+async fn aws(server: &AppState, request: &Parts, body: Body) -> Result<Receipt, HttpError> {
+    let token = server
+        .secrets
+        .aws_events_token
+        .as_ref()
+        .map(|token| ((), token));
     auth::require(
-        headers,
-        server.secrets.aws_events_token.as_ref(),
+        server,
+        request,
+        token.as_slice(),
         "ARNSYNC_AWS_EVENTS_TOKEN",
     )?;
     let event: AwsEvent = parse_json(&read_body(body, MAX_AWS_EVENT_BYTES).await?)?;

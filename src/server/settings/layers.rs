@@ -9,6 +9,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 
 use super::grant::Grants;
+use super::notify::{Notify, secret};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::env::variable_or_file;
 use crate::base::http::Http;
@@ -19,7 +20,7 @@ use crate::base::yaml::{self, Node, ScalarStyle, Value};
 use crate::github::{Client, GitHubUrls};
 
 /// Each variable and the key that it sets. A later one wins.
-const VARIABLES: [(&str, &[&str]); 18] = [
+const VARIABLES: [(&str, &[&str]); 21] = [
     ("ARNSYNC_LISTEN", &["listen"]),
     ("ARNSYNC_PUBLIC_URL", &["publicUrl"]),
     ("ARNSYNC_DATA_DIR", &["dataDir"]),
@@ -43,7 +44,13 @@ const VARIABLES: [(&str, &[&str]); 18] = [
     ),
     ("ARNSYNC_GITHUB_TIMEOUT", &["github", "timeout"]),
     ("ARNSYNC_GITHUB_OIDC_ISSUER", &["github", "oidcIssuer"]),
+    ("ARNSYNC_GITHUB_CLIENT_ID", &["github", "clientId"]),
+    (
+        "ARNSYNC_GITHUB_RECHECK_ACCESS",
+        &["github", "recheckAccess"],
+    ),
     ("ARNSYNC_GRANTS", &["grants"]),
+    ("ARNSYNC_NOTIFY", &["notify"]),
 ];
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -77,6 +84,8 @@ pub struct ServerSettings {
     pub github: GitHubSettings,
     /// A repository with no grant is never fetched.
     pub grants: Grants,
+    /// Who is told when an environment turns dead or failed, and when it recovers.
+    pub notify: Vec<Notify>,
     /// What `setup.json` contributed. It is no key of the file.
     #[serde(skip)]
     pub stored: StoredSetup,
@@ -114,6 +123,11 @@ pub struct GitHubSettings {
     /// Who issues GitHub Actions' OIDC tokens. Default: the one that goes with `webUrl`.
     #[schemars(with = "Option<String>")]
     pub oidc_issuer: Option<WebUrl>,
+    /// With `ARNSYNC_GITHUB_CLIENT_SECRET`, it lets people sign in with GitHub.
+    pub client_id: Option<String>,
+    /// How often GitHub is asked again what a signed-in person may see. Default: `2m`.
+    #[schemars(with = "Option<String>")]
+    pub recheck_access: Option<Interval>,
 }
 
 impl Default for ServerSettings {
@@ -130,6 +144,7 @@ impl Default for ServerSettings {
             workers: 16,
             github: GitHubSettings::default(),
             grants: Grants::default(),
+            notify: Vec::new(),
             stored: StoredSetup::default(),
         }
     }
@@ -158,7 +173,7 @@ impl ServerSettings {
             };
             let scalar =
                 |text: &str| Node::detached(Value::Scalar(text.to_owned(), ScalarStyle::Quoted));
-            let value = if keys == ["grants"] {
+            let value = if matches!(keys, ["grants" | "notify"]) {
                 yaml::parse_one(variable, &text)?
             } else {
                 scalar(&text)
@@ -209,10 +224,12 @@ fn quote(error: Diagnostic, text: &str) -> Diagnostic {
         .as_deref()
         .unwrap_or_default()
         .to_ascii_lowercase();
-    let may_be_secret = ["@", "secret", "token", "key", "password"]
+    let may_be_secret = ["@", "secret", "token", "key", "password", "hook", "notify"]
         .iter()
         .any(|word| line.contains(word));
-    if may_be_secret {
+    // A receiver's `url` is its password, whatever its host is called.
+    let mut words = line.split(|c: char| !c.is_ascii_alphabetic());
+    if may_be_secret || words.any(|word| word == "url") {
         error.quoting(None)
     } else {
         error
@@ -232,14 +249,13 @@ impl GitHubSettings {
         Client::new(self.urls(), Http::new(runtime, timeout)?)
     }
 
+    pub fn recheck_access(&self) -> Duration {
+        self.recheck_access
+            .map_or(Duration::from_secs(120), |interval| interval.0)
+    }
+
     pub fn write_interval(&self) -> Duration {
         self.write_interval
             .map_or(Duration::from_secs(1), |interval| interval.0)
     }
-}
-
-fn secret<'de, D: serde::Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<SecretString>, D::Error> {
-    Ok(Option::<String>::deserialize(deserializer)?.map(SecretString::from))
 }

@@ -2,11 +2,13 @@
 
 mod grant;
 mod layers;
+mod notify;
 mod secrets;
 mod setup_file;
 
 pub use grant::{Grant, Grants, Wildcard};
 pub use layers::ServerSettings;
+pub use notify::{AlertFormat, Notify, Receiver, Trouble};
 pub use secrets::Secrets;
 pub use setup_file::{SetupFile, load};
 

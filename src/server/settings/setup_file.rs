@@ -19,6 +19,9 @@ pub struct SetupFile {
     pub app_id: u64,
     pub private_key: String,
     pub webhook_secret: Option<String>,
+    /// These two let people sign in with GitHub. Release 0.1 did not store them.
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
     /// `None` if the operator had set one already.
     pub api_token: Option<String>,
     pub public_url: String,
@@ -69,6 +72,12 @@ impl SetupFile {
         secrets.private_key.get_or_insert(self.private_key.into());
         if secrets.api_token.is_none() {
             secrets.api_token = self.api_token.map(Into::into);
+        }
+        if settings.github.client_id.is_none() {
+            settings.github.client_id = self.client_id;
+        }
+        if secrets.client_secret.is_none() {
+            secrets.client_secret = self.client_secret.map(Into::into);
         }
         if secrets.webhook.is_empty() {
             secrets.webhook.extend(self.webhook_secret.map(Into::into));
@@ -152,7 +161,7 @@ fn dropped_grants(stored: &Grants, given: &Grants, path: &Path) -> Vec<String> {
 /// an App exactly when `github.appId` is set.
 pub fn load(file: Option<&Path>) -> Result<(ServerSettings, Secrets), Diagnostic> {
     let mut settings = ServerSettings::load(file)?;
-    let mut secrets = Secrets::load(&settings.github)?;
+    let mut secrets = Secrets::load(&settings)?;
     let path = SetupFile::path(&settings.data_dir);
     if path.exists() {
         SetupFile::read(&path)?.fill_in(path, &mut settings, &mut secrets)?;
@@ -174,6 +183,18 @@ pub fn load(file: Option<&Path>) -> Result<(ServerSettings, Secrets), Diagnostic
             "there are no `grants`, so no repository could be served",
             "add one, also as ARNSYNC_GRANTS: [{repositories: [acme/gitops], roles: \
              [\"arn:aws:iam::*:role/arnsync\"]}]",
+        ),
+        _ if settings.github.client_id.is_none() && secrets.client_secret.is_some() => (
+            "there is a client secret, but no client id",
+            "copy the id from the App's page into `github.clientId` or ARNSYNC_GITHUB_CLIENT_ID",
+        ),
+        _ if settings.github.client_id.is_some() && secrets.client_secret.is_none() => (
+            "there is a client id, but no client secret",
+            "generate one on the App's page, and set ARNSYNC_GITHUB_CLIENT_SECRET",
+        ),
+        _ if secrets.has_one_token_twice() => (
+            "ARNSYNC_READ_TOKEN is the same as the API token, so it could change things",
+            "give it a value of its own",
         ),
         _ => return Ok((settings, secrets)),
     };

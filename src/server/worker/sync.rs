@@ -6,6 +6,7 @@ use crate::base::names::EnvironmentName;
 use crate::flow::{self, Force, TransientErrors};
 use crate::plan::Report;
 use crate::proposal::outcome::Outcome;
+use crate::server::alerts::Condition;
 use crate::server::engine::Engine;
 use crate::store::{Batch, Claim, NextRun, StoredReport};
 
@@ -16,6 +17,8 @@ pub struct SyncResult {
     report: Option<StoredReport>,
     /// The part of the report that the history keeps.
     excerpt: Report,
+    /// Present if anyone receives alerts about the environment.
+    condition: Option<Condition>,
 }
 
 pub fn run(
@@ -52,8 +55,16 @@ pub fn run(
         .report
         .as_ref()
         .map(|report| StoredReport::new(report, synced.usage.as_ref(), &synced.regions));
+    let condition = Condition::of(
+        engine,
+        &repository,
+        environment,
+        &synced.outcome,
+        synced.report.as_ref(),
+    );
     let changes = SyncResult {
         environment: environment.clone(),
+        condition,
         outcome: synced.outcome,
         report: report.transpose()?,
         excerpt: synced.report.map(Report::excerpt).unwrap_or_default(),
@@ -84,6 +95,7 @@ fn not_run(environment: &EnvironmentName, reason: String) -> RunResult<SyncResul
         outcome,
         report: None,
         excerpt: Report::default(),
+        condition: None,
     };
     RunResult::new(NextRun::Never, Some(changes))
 }
@@ -107,6 +119,10 @@ impl SyncResult {
             batch
                 .put_report(repository, environment, report, outcome.commit.as_ref())
                 .await?;
+        }
+        // A transient error is no news until it has lasted.
+        if let (Some(condition), Some(_), Finality::Final) = (&self.condition, &earlier, finality) {
+            condition.queue_alerts(batch).await?;
         }
         if earlier.is_some_and(|earlier| !claim.reason.is_routine() || outcome.is_news(&earlier)) {
             batch

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::programs::Running;
 use crate::harness::*;
+use crate::sign_in::{person, two_teams};
 
 fn package(file: &str) -> PathBuf {
     Path::new(&std::env::var("ARNSYNC_PEERS").expect("ARNSYNC_PEERS"))
@@ -77,8 +78,13 @@ fn our_requests_and_the_sandboxs_replies_fit_githubs_description() {
     world.settle();
 
     let calls = world.sandbox.calls().matching(Service::GitHub);
+    let team = two_teams().0.serve();
+    team.sandbox.reset_calls();
+    person(&team.server, "writer");
+    let sign_in_calls = team.sandbox.calls().matching(Service::GitHub);
+    assert_eq!(sign_in_calls.by_action().len(), 3);
     let mut cases = Vec::new();
-    for call in calls.iter() {
+    for call in calls.iter().chain(sign_in_calls.iter()) {
         // GraphQL has no place in it.
         let Some((method, path)) = call.action.split_once(' ') else {
             continue;

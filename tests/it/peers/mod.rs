@@ -21,6 +21,7 @@ mod programs;
 mod replicas;
 mod silent_database;
 mod storage;
+mod team;
 
 use std::path::{Path, PathBuf};
 

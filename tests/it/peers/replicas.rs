@@ -7,6 +7,8 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::programs::Postgres;
+use crate::alerts::notifying;
+use crate::dashboard::{Visitor, sign_in};
 use crate::harness::*;
 
 const REPOSITORIES: usize = 10;
@@ -92,6 +94,57 @@ fn three_replicas_serve_200_environments_while_one_dies_and_the_database_restart
             .then_some(())
     });
     assert!(stage.sandbox.calls().writes().is_empty());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn three_replicas_and_a_restart_send_one_alert_and_one_recovery() {
+    let postgres = Postgres::start();
+    let stage = Stage::new("")
+        .set("DATABASE_URL", &postgres.url)
+        .set("ARNSYNC_REFRESH_EVERY", "1s");
+    let (stage, inbox) = notifying(stage, "slack", "");
+    let folders = [(); 3].map(|()| TempDir::new().unwrap());
+    let start = |folder: &TempDir| {
+        Server::start(
+            &stage.sandbox,
+            stage.command().env("ARNSYNC_DATA_DIR", folder.path()),
+        )
+    };
+    let mut replicas = folders.each_ref().map(start);
+    let refresh_on_each = |replicas: &[Server]| {
+        for replica in replicas {
+            replica.dispatch(&json!({"repository": REPOSITORY}));
+        }
+    };
+    refresh_on_each(&replicas);
+    stage.repo.merge(1);
+    refresh_on_each(&replicas);
+    let cookie = sign_in(&replicas[0], arnsync_sandbox::API_TOKEN);
+
+    stage.web.recreate();
+    assert_has(&inbox.alert(0).body, &["has 1 dead id", "#2> repairs it"]);
+    for (replica, folder) in replicas.iter_mut().zip(&folders) {
+        replica.terminate();
+        replica.wait();
+        *replica = start(folder);
+    }
+    refresh_on_each(&replicas);
+    stage.repo.merge(2);
+    assert_has(&inbox.alert(1).body, &["has recovered"]);
+    refresh_on_each(&replicas);
+    wait_for("the deliveries", || {
+        (replicas[0].metric("queued_alerts") == 0.0).then_some(())
+    });
+    assert_eq!(inbox.alerts().len(), 2);
+
+    // A sign-in on one replica holds on another.
+    let visitor = Visitor {
+        server: &replicas[1],
+        cookie,
+    };
+    let page = visitor.reads(&format!("/resource?id={}", stage.web.id()));
+    assert_has(&page, &["Recreated", "proposed in #2"]);
 }
 
 /// The store's own tests are in the library, and take their database from a variable.

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use self::Handler::{App, Open, Page, Repo};
 use super::auth::{Need, Token};
 use super::repository::Repository;
-use super::{GitHubSettings, State, oidc, pages};
+use super::{GitHubSettings, State, oidc, pages, users};
 use crate::http::{Answer, Reply, Request};
 
 const DOCUMENTATION: &str = "https://docs.github.com/rest";
@@ -25,7 +25,7 @@ type Global = fn(&mut State, &Api) -> Answer;
 pub enum Handler {
     /// Outside the API.
     Page(Global),
-    /// Needs no credentials.
+    /// Needs no credentials, or checks them itself.
     Open(Global),
     /// Needs the App's JWT.
     App(Global),
@@ -51,6 +51,9 @@ pub const ROUTES: &[(&str, Handler)] = &[
     ("POST /app/installations/{installation_id}/access_tokens", App(app::mint)),
     ("GET /repos/{owner}/{repo}/installation", App(app::repository_installation)),
     ("POST /app-manifests/{code}/conversions", Open(pages::convert)),
+    ("GET /user", Open(users::user)),
+    ("GET /user/installations", Open(users::installations)),
+    ("GET /user/installations/{installation_id}/repositories", Open(users::repositories)),
     ("GET /installation/repositories", Handler::Token(app::repositories)),
     ("GET /repos/{owner}/{repo}", Repo(METADATA, |repository, _| ok(repository.json()))),
     ("GET /repositories/{id}", Repo(METADATA, |repository, _| ok(repository.json()))),
@@ -77,6 +80,9 @@ pub const ROUTES: &[(&str, Handler)] = &[
     ("POST /repos/{owner}/{repo}/git/commits", Repo(CONTENTS, git_data::create_commit)),
     ("GET /repos/{owner}/{repo}/git/commits/{commit_sha}", Repo(READ_CONTENTS, git_data::commit)),
     ("GET /repos/{owner}/{repo}/git/ref/{ref}", Repo(READ_CONTENTS, git_data::reference)),
+    ("GET /login/oauth/authorize", Page(users::ask)),
+    ("POST /login/oauth/authorize", Page(users::authorize)),
+    ("POST /login/oauth/access_token", Page(users::exchange)),
     ("POST /settings/apps/new", Page(pages::new_app)),
     ("POST /organizations/{org}/settings/apps/new", Page(pages::new_app)),
     ("GET /apps/{app_slug}/installations/new", Page(pages::install_app)),
@@ -224,7 +230,7 @@ impl<'a> Api<'a> {
     }
 
     /// The page that was asked for. With a `key`, the list is wrapped in an object with its count.
-    fn page<T>(&self, key: Option<&str>, items: &[T], show: impl Fn(&T) -> Value) -> Answer {
+    pub fn page<T>(&self, key: Option<&str>, items: &[T], show: impl Fn(&T) -> Value) -> Answer {
         let asked = |name| {
             self.request
                 .query(name)?

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::names::{EnvironmentName, RepoName};
 use crate::github::Workflow;
 use crate::server::engine::Engine;
-use crate::server::http::auth::Caller;
+use crate::server::http::auth::{Caller, TokenKind};
 use crate::server::http::body::{parse_json, read_body};
 use crate::server::http::error::HttpError;
 use crate::server::http::state::{AppState, Shared, blocking};
@@ -50,14 +50,19 @@ pub async fn create(
     caller: Caller,
     body: Body,
 ) -> Result<impl IntoResponse, HttpError> {
+    if matches!(caller, Caller::Token(TokenKind::ReadOnly)) {
+        return Err(HttpError::forbidden(
+            "the read-only token cannot ask for a run",
+        ));
+    }
     let request: DispatchRequest = parse_json(&read_body(body, 16 << 10).await?)?;
     let engine = &server.engine;
     let repository = match (find(engine, &request.repository, &caller).await?, &caller) {
-        (Some(repository), Caller::Operator) => repository,
+        (Some(repository), Caller::Token(_)) => repository,
         (Some(repository), Caller::Job(job)) if may_dispatch(engine, job, &repository) => {
             repository
         }
-        (None, Caller::Operator) => {
+        (None, Caller::Token(_)) => {
             return Err(HttpError::new(
                 StatusCode::NOT_FOUND,
                 format!(
@@ -149,7 +154,7 @@ pub async fn follow(
         .dispatch(&id.parse().map_err(|_| HttpError::missing("dispatch"))?)
         .await?;
     found
-        .filter(|found| matches!(caller, Caller::Operator) || found.caller == caller.name())
+        .filter(|found| matches!(caller, Caller::Token(_)) || found.caller == caller.name())
         .map(Json)
         .ok_or_else(|| HttpError::missing("dispatch"))
 }
@@ -168,7 +173,7 @@ async fn find(
         .iter()
         .filter(|grant| grant.names(name));
     let plausible = grants.any(|grant| match caller {
-        Caller::Operator => true,
+        Caller::Token(_) => true,
         Caller::Job(job) => {
             job.repository.as_str().eq_ignore_ascii_case(name.as_str())
                 || grant.lets_dispatch(&job.repository)

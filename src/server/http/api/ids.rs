@@ -1,15 +1,13 @@
 //! `GET /api/v1/ids`: who uses this id?
 
 use axum::Json;
-use axum::extract::State;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::read::{chosen_repository, page_size, parse_cursor};
 use crate::base::names::{EnvironmentName, RepoName};
-use crate::server::http::auth::Operator;
 use crate::server::http::error::{HttpError, QueryString};
-use crate::server::http::state::Shared;
+use crate::server::http::viewer::Viewer;
 use crate::store::{FoundId, IdFilter, MAX_SEARCH_BYTES, NotSearched, SearchText};
 use crate::watch::IdState;
 
@@ -40,11 +38,10 @@ pub struct IdPage {
 }
 
 pub async fn list(
-    State(server): Shared,
-    _: Operator,
+    viewer: Viewer,
     QueryString(query): QueryString<IdQuery>,
 ) -> Result<Json<IdPage>, HttpError> {
-    let store = &server.engine.store;
+    let store = &viewer.store;
     let limit = page_size(query.limit)?;
     let cursor = parse_cursor(query.cursor.as_deref())?.unwrap_or_default();
     let filter = IdFilter {

@@ -95,7 +95,7 @@ async fn visible(
     let mut repositories = engine.store.repositories().await?;
     repositories.retain(|repository| {
         let is_allowed = match caller {
-            Caller::Operator => true,
+            Caller::Token(_) => true,
             Caller::Job(job) => may_dispatch(engine, job, repository),
         };
         is_allowed
@@ -107,7 +107,7 @@ async fn visible(
     });
     match (only.filter(|_| repositories.is_empty()), caller) {
         (None, _) => Ok(repositories),
-        (Some(name), Caller::Operator) => Err(HttpError::new(
+        (Some(name), Caller::Token(_)) => Err(HttpError::new(
             StatusCode::NOT_FOUND,
             format!("{name} is not served; install the App on it, and give it a grant"),
         )),
@@ -124,7 +124,7 @@ async fn visible(
 
 fn nothing_to_see(caller: &Caller) -> String {
     match caller {
-        Caller::Operator => "the server has no environments".to_owned(),
+        Caller::Token(_) => "the server has no environments".to_owned(),
         Caller::Job(job) => format!(
             "this job may see no environment; list {} under `dispatchers` in the GitOps repository's grant",
             job.repository

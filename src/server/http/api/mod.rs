@@ -12,9 +12,9 @@ use axum::http::StatusCode;
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
 
-use super::auth::Operator;
 use super::error::HttpError;
 use super::state::AppState;
+use super::viewer::Viewer;
 pub use dispatch::{Accepted, DispatchRequest, request_run};
 pub use ids::{IdPage, search_text};
 pub use impact::ImpactRequest;
@@ -37,7 +37,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/api/v1/runs/{id}", get(read::run))
         .route(
             "/api/v1/openapi.json",
-            get(async |_: Operator| Json(openapi())),
+            get(async |_: Viewer| Json(openapi())),
         )
         .route("/api/{*rest}", any(async || HttpError::missing("route")))
         .method_not_allowed_fallback(async || {

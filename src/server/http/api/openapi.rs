@@ -1,4 +1,4 @@
-//! The API's description, with its shapes receipt from the types that it serves.
+//! The API's description, with its shapes taken from the types that it serves.
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -118,7 +118,7 @@ pub fn openapi() -> Value {
                 "apiToken": {
                     "type": "http",
                     "scheme": "bearer",
-                    "description": "The server's ARNSYNC_API_TOKEN.",
+                    "description": "The server's ARNSYNC_API_TOKEN. For all but a dispatch, also its ARNSYNC_READ_TOKEN.",
                 },
                 "githubActions": {
                     "type": "http",

@@ -1,16 +1,15 @@
 //! State and history.
 
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::names::{EnvironmentName, RepoId, RepoName};
 use crate::plan::Report;
 use crate::proposal::outcome::Status;
-use crate::server::http::auth::Operator;
 use crate::server::http::error::{HttpError, QueryString};
-use crate::server::http::state::Shared;
+use crate::server::http::viewer::Viewer;
 use crate::store::{EnvironmentFilter, EnvironmentRow, RunFilter, RunRow, Store};
 
 const DEFAULT_LIMIT: u32 = 100;
@@ -91,11 +90,8 @@ impl<T> Page<T> {
     }
 }
 
-pub async fn repositories(
-    State(server): Shared,
-    _: Operator,
-) -> Result<Json<Page<Repository>>, HttpError> {
-    let all = server.engine.store.repositories().await?.into_iter();
+pub async fn repositories(viewer: Viewer) -> Result<Json<Page<Repository>>, HttpError> {
+    let all = viewer.store.repositories().await?.into_iter();
     Ok(Json(Page {
         items: all
             .map(|found| Repository {
@@ -109,18 +105,17 @@ pub async fn repositories(
 }
 
 pub async fn environments(
-    State(server): Shared,
-    _: Operator,
+    viewer: Viewer,
     QueryString(query): QueryString<ListQuery>,
 ) -> Result<Json<Page<EnvironmentRow>>, HttpError> {
-    let store = &server.engine.store;
+    let store = &viewer.store;
     let limit = page_size(query.limit)?;
     let offset = parse_cursor(query.cursor.as_deref())?.unwrap_or(0u32);
     let filter = EnvironmentFilter {
         repository: chosen_repository(store, query.repository.as_ref()).await?,
         environment: query.environment,
         status: query.status,
-        text: String::new(),
+        ..EnvironmentFilter::default()
     };
     Ok(Page::of(
         store.environments(&filter, offset, limit + 1).await?,
@@ -130,11 +125,10 @@ pub async fn environments(
 }
 
 pub async fn environment(
-    State(server): Shared,
-    _: Operator,
+    viewer: Viewer,
     Path((repository, name)): Path<(String, String)>,
 ) -> Result<Json<WithFiles<EnvironmentRow>>, HttpError> {
-    let store = &server.engine.store;
+    let store = &viewer.store;
     let missing = || HttpError::missing("environment");
     let repository = RepoId(repository.parse().map_err(|_| missing())?);
     let name = name.parse().map_err(|_| missing())?;
@@ -149,11 +143,10 @@ pub async fn environment(
 }
 
 pub async fn runs(
-    State(server): Shared,
-    _: Operator,
+    viewer: Viewer,
     QueryString(query): QueryString<ListQuery>,
 ) -> Result<Json<Page<RunRow>>, HttpError> {
-    let store = &server.engine.store;
+    let store = &viewer.store;
     let limit = page_size(query.limit)?;
     if query.status.is_some() {
         return Err(HttpError::bad("runs cannot be chosen by `status`"));
@@ -171,12 +164,10 @@ pub async fn runs(
 }
 
 pub async fn run(
-    State(server): Shared,
-    _: Operator,
+    viewer: Viewer,
     Path(id): Path<String>,
 ) -> Result<Json<WithFiles<RunRow>>, HttpError> {
-    let found = server
-        .engine
+    let found = viewer
         .store
         .run(id.parse().map_err(|_| HttpError::missing("run"))?)
         .await?;

@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use serde_json::{Value, json};
-use tera::{Context, Tera};
+use tera::{Context, Kwargs, State, Tera};
 
 use crate::base::text;
 use crate::server::http::error::HttpError;
@@ -40,11 +40,15 @@ static ASSETS_DIGEST: LazyLock<String> =
 
 static TERA: LazyLock<Result<Tera, String>> = LazyLock::new(|| {
     let mut tera = Tera::new();
+    tera.register_filter("prose", |text: &str, _: Kwargs, _: &State| {
+        tera::Value::safe_string(&prose(text))
+    });
     let pages = pages!(
         "layout.html",
         "overview.html",
         "environment.html",
         "repositories.html",
+        "resource.html",
         "run.html",
         "runs.html",
         "search.html",
@@ -58,7 +62,8 @@ static TERA: LazyLock<Result<Tera, String>> = LazyLock::new(|| {
         "_gaps.html",
         "_ids.html",
         "_lookups.html",
-        "_message.html",
+        "_not_searched.html",
+        "_pull.html",
         "_result.html",
         "_runs.html",
         "_trust.html",
@@ -101,27 +106,35 @@ fn fill(template: &str, mut variables: Value) -> anyhow::Result<String> {
         .render(template, &Context::from_serialize(&variables)?)?)
 }
 
-/// Splits a message at its backticks, so that `_message.html` can set the quoted parts as code.
-pub fn with_code(message: &str) -> Value {
-    let parts = message
-        .split('`')
-        .enumerate()
-        .filter(|(_, text)| !text.is_empty());
-    parts
-        .map(|(at, text)| json!({"text": text, "code": at % 2 == 1}))
-        .collect()
+/// The filter `prose`: escapes a message, and sets what it has between backticks as code.
+fn prose(message: &str) -> String {
+    let mut html = Vec::new();
+    for (position, part) in message.split('`').enumerate() {
+        let (open, close) = match position % 2 {
+            0 => ("", ""),
+            _ => ("<code>", "</code>"),
+        };
+        html.extend(open.bytes());
+        // Writing to memory cannot fail.
+        let _ = tera::escape_html(part, &mut html);
+        html.extend(close.bytes());
+    }
+    String::from_utf8_lossy(&html).into_owned()
+}
+
+/// What `error.html` prints.
+pub fn error_variables(error: &HttpError) -> Value {
+    json!({"title": error.status.canonical_reason(), "message": error.error})
 }
 
 impl From<HttpError> for PageResponse {
     fn from(error: HttpError) -> Self {
-        let page = fill(
-            "error.html",
-            json!({"title": error.status.canonical_reason(), "message": with_code(&error.error)}),
-        );
-        page.map_or_else(
-            |_| Self::of((error.status, error.error)),
-            |page| Self::of((error.status, Html(page))),
-        )
+        let mut response = match fill("error.html", error_variables(&error)) {
+            Ok(page) => Self::of((error.status, Html(page))),
+            Err(_) => Self::of((error.status, error.error.clone())),
+        };
+        response.0.extensions_mut().insert(error);
+        response
     }
 }
 

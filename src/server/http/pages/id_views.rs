@@ -1,35 +1,13 @@
 //! Ids and their coverage in the shapes that the templates print.
 
 use serde_json::{Value, json};
-use url::Url;
 
-use super::html::with_code;
-use crate::base::names::{CommitId, RepoName};
 use crate::proposal::markdown;
-use crate::store::{IdCounts, IdPlace, NotSearched};
+use crate::server::links::{self, Revision};
+use crate::store::{FoundId, IdCounts, IdPlace, NotSearched};
 use crate::watch::{Coverage, IdState};
 
 const MAX_REASONS: usize = 20;
-
-/// The commit on GitHub that ids were read at, for links to their lines.
-pub struct Revision<'a> {
-    pub web_url: &'a str,
-    pub repository: &'a RepoName,
-    pub commit: Option<&'a CommitId>,
-}
-
-impl Revision<'_> {
-    fn link(&self, file: &str, line: usize) -> Option<String> {
-        let mut url = Url::parse(self.web_url).ok()?;
-        url.path_segments_mut()
-            .ok()?
-            .pop_if_empty()
-            .extend(self.repository.as_str().split('/'))
-            .extend(["blob", self.commit?.as_str()])
-            .extend(file.split('/'));
-        Some(format!("{url}#L{line}"))
-    }
-}
 
 /// One row of a table of ids.
 pub fn id(place: &IdPlace, revision: &Revision) -> Value {
@@ -53,13 +31,40 @@ pub fn id(place: &IdPlace, revision: &Revision) -> Value {
         "label": row.state.label(),
         "file": row.file,
         "line": row.line,
-        "url": revision.link(row.file.as_str(), row.line),
+        "url": revision.line_url(&row.file, row.line),
+        "page": links::resource_path(&row.id),
+        "repair": row.repaired_by.map(|number| json!({"number": number, "url": revision.pull_url(number)})),
         "protection": protection,
         "lookup": place.lookup,
         "template": place.template.as_ref().map(|template| template.file_name()),
-        "note": with_code(note),
+        "note": note,
         "successor": successor.map(|successor| &successor.id),
     })
+}
+
+/// A table of ids for each environment.
+pub fn by_environment(found: &[FoundId], web_url: &str) -> Value {
+    let groups =
+        found.chunk_by(|a, b| a.repository_id == b.repository_id && a.environment == b.environment);
+    let view = |group: &[FoundId]| {
+        let first = &group[0];
+        let revision = Revision {
+            web_url,
+            repository: &first.repository,
+            commit: first.commit.as_ref(),
+        };
+        let ids: Value = group
+            .iter()
+            .map(|found| id(&found.place, &revision))
+            .collect();
+        json!({
+            "repository": first.repository,
+            "name": first.environment,
+            "url": links::environment_path(first.repository_id, &first.environment),
+            "ids": ids,
+        })
+    };
+    groups.map(view).collect()
 }
 
 /// The badges for the states that need a look, such as "2 not found".
@@ -73,7 +78,6 @@ pub fn troubles(counts: Option<&IdCounts>) -> Value {
 /// Why ids or files were not examined.
 pub fn gaps(coverage: Option<&Coverage>) -> Value {
     let gaps = coverage.map(Coverage::gaps).unwrap_or_default();
-    let gaps: Vec<Value> = gaps.iter().map(|gap| with_code(gap)).collect();
     markdown::first(&gaps, MAX_REASONS)
 }
 
@@ -84,8 +88,8 @@ pub fn not_searched(gaps: &[NotSearched]) -> Value {
         json!({
             "repository": gap.repository,
             "name": environment,
-            "url": environment.map(|name| format!("/environments/{}/{name}", gap.repository_id)),
-            "reason": with_code(&gap.reason),
+            "url": environment.map(|name| links::environment_path(gap.repository_id, name)),
+            "reason": gap.reason,
         })
     };
     markdown::first(&gaps.iter().map(view).collect::<Vec<_>>(), MAX_REASONS)

@@ -29,11 +29,12 @@ pub async fn request(
     let engine = &server.engine;
     let missing = || HttpError::missing("repository");
     let name = format!("{owner}/{name}").parse().map_err(|_| missing())?;
-    let stored = engine.store.repository_named(&name).await?;
+    let stored = session.viewer.store.repository_named(&name).await?;
     let grants = &engine.settings.grants;
     let repository = stored
         .filter(|stored| grants.cover(&stored.name, stored.owner))
         .ok_or_else(missing)?;
+    session.viewer.require_write(repository.id)?;
     let request = Job::onboard(repository.id).because(Reason::Dispatch);
     engine.store.request(&request.forced()).await?;
     engine.wake.notify_one();

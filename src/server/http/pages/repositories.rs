@@ -3,24 +3,26 @@
 use std::collections::{BTreeSet, HashMap};
 
 use axum::Form;
-use axum::extract::{Query, State};
+use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Redirect;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::dashboard::link;
-use super::html::{PageResponse, with_code};
+use super::errors::Params;
+use super::html::PageResponse;
 use super::session::Session;
 use super::trust::Refusals;
 use super::views;
 use crate::aws::RefusedRole;
 use crate::base::names::{RepoId, RepoName};
 use crate::base::text;
-use crate::proposal::markdown;
 use crate::proposal::outcome::Status;
+use crate::proposal::{Onboarding, markdown};
 use crate::server::engine::Engine;
+use crate::server::http::error::HttpError;
 use crate::server::http::state::Shared;
+use crate::server::links;
 use crate::server::settings::{Grant, Grants, Wildcard};
 use crate::store::{Job, LastOutcome, Reason, RepositorySummary, Ungranted};
 
@@ -66,52 +68,64 @@ impl Standing {
 pub async fn list(
     State(server): Shared,
     session: Session,
-    Query(query): Query<Fields>,
+    Params(query): Params<Fields>,
 ) -> Result<PageResponse, PageResponse> {
     let engine = &server.engine;
     let settings = &engine.settings;
-    let discovery = engine.store.last_discovery().await?;
-    let mut summaries = engine.store.repository_summaries().await?;
+    let store = &session.viewer.store;
+    let discovery = store.last_discovery().await?;
+    let onboardings = store.onboardings().await?;
+    let mut summaries = store.repository_summaries().await?;
     summaries.sort_by_key(Standing::of);
-    let ungranted = engine.store.ungranted().await?;
+    let ungranted = store.ungranted().await?;
 
     let filter = query.filter.trim().to_lowercase();
     let is_chosen = |name: &RepoName| name.as_str().to_lowercase().contains(&filter);
     let granted_rows: Vec<Value> = summaries
         .iter()
         .filter(|summary| is_chosen(&summary.repository.name))
-        .map(granted_row)
+        .map(|summary| {
+            let id = summary.repository.id;
+            let mut row = granted_row(summary, onboardings.get(&id));
+            row["may_write"] = session.viewer.may_write(id).into();
+            row
+        })
         .collect();
     let ungranted_rows: Vec<Value> = ungranted
         .iter()
         .filter(|repository| is_chosen(&repository.name))
         .map(|repository| ungranted_row(repository, &settings.grants))
         .collect();
-    let example = ungranted.iter().find(|found| is_chosen(&found.name));
-    let grants = settings.grants.0.iter();
-    let overridden = settings.stored.overridden.iter();
-    let stored_in = settings.stored.file.as_ref();
-    let variables = json!({
+    let mut variables = json!({
         "filter": query.filter.trim(),
         "total": summaries.len() + ungranted.len(),
         "granted": markdown::first(&granted_rows, MAX_ROWS),
         "ungranted": markdown::first(&ungranted_rows, MAX_ROWS),
-        "example_grant": example.map(example_grant),
-        "grants": grants.map(|grant| grant_row(grant, &summaries)).collect::<Vec<_>>(),
-        "grants_file": stored_in.filter(|_| settings.stored.has_the_grants),
-        "overridden": overridden.map(|warning| with_code(warning)).collect::<Vec<_>>(),
-        "refusals": refusals(engine, &summaries).await?.view(),
-        "install_url": discovery.install_url,
-        "problem": discovery.problem.as_deref().map(with_code),
-        "listed": views::when(discovery.listed_at),
-        "looking": discovery.awaited,
         "busy": discovery.awaited || summaries.iter().any(|summary| summary.busy),
-        "webhooks": !server.secrets.webhook.is_empty(),
+        "refusals": [],
     });
+    // Grants and GitHub's errors can name repositories that a person may not see.
+    if session.viewer.is_operator() {
+        let example = ungranted.iter().find(|found| is_chosen(&found.name));
+        let grants = settings.grants.0.iter();
+        let stored_in = settings.stored.file.as_ref();
+        variables["refusals"] = refusals(engine, &summaries).await?.view();
+        variables["setup"] = json!({
+            "example_grant": example.map(example_grant),
+            "grants": grants.map(|grant| grant_row(grant, &summaries)).collect::<Vec<_>>(),
+            "grants_file": stored_in.filter(|_| settings.stored.has_the_grants),
+            "overridden": settings.stored.overridden,
+            "install_url": discovery.install_url,
+            "problem": discovery.problem,
+            "listed": views::when(discovery.listed_at),
+            "looking": discovery.awaited,
+            "webhooks": !server.secrets.webhook.is_empty(),
+        });
+    }
     session.render("repositories.html", variables)
 }
 
-fn granted_row(summary: &RepositorySummary) -> Value {
+fn granted_row(summary: &RepositorySummary, onboarding: Option<&Onboarding>) -> Value {
     let repository = &summary.repository;
     let total: i64 = summary.environments.values().sum();
     let statuses = summary.environments.iter().rev();
@@ -123,9 +137,16 @@ fn granted_row(summary: &RepositorySummary) -> Value {
         "id": repository.id,
         "name": repository.name,
         "standing": Standing::of(summary),
-        "reason": reason.map(|reason| with_code(reason)),
+        "reason": reason,
+        "onboarding": match onboarding {
+            None => json!({"state": "none"}),
+            Some(Onboarding::Pending) => json!({"state": "pending"}),
+            Some(Onboarding::Open(pull)) => json!({"state": "open", "pull": views::pull(pull)}),
+            Some(Onboarding::Closed(pull)) => json!({"state": "closed", "pull": views::pull(pull)}),
+            Some(Onboarding::Failed(reason)) => json!({"state": "failed", "reason": reason}),
+        },
         "environments": text::count(usize::try_from(total).unwrap_or_default(), "environment"),
-        "environments_url": link("/", &[("filter", repository.name.as_str())]),
+        "environments_url": links::with_query("/", &[("filter", repository.name.as_str())]),
         "troubles": troubles.collect::<Vec<_>>(),
         "busy": summary.busy,
     })
@@ -197,6 +218,9 @@ pub async fn look_again(
     Form(form): Form<Fields>,
 ) -> Result<PageResponse, PageResponse> {
     session.check_form(&headers, &form.form_token)?;
+    if !session.viewer.is_operator() {
+        return Err(HttpError::forbidden("this needs a sign-in with the API token").into());
+    }
     let summaries = server.engine.store.repository_summaries().await?;
     let mut jobs: Vec<Job> = summaries
         .iter()
@@ -213,7 +237,13 @@ pub async fn look_again(
 }
 
 /// Where GitHub sends the browser after an installation. What it adds to the address is not trusted.
-pub async fn installed(State(server): Shared, _: Session) -> Result<PageResponse, PageResponse> {
+pub async fn installed(
+    State(server): Shared,
+    session: Session,
+) -> Result<PageResponse, PageResponse> {
+    if !session.viewer.is_operator() {
+        return Ok(PageResponse::of(Redirect::to("/repositories")));
+    }
     look(&server.engine, Vec::new()).await
 }
 

@@ -1,10 +1,10 @@
 //! From any id, name, file or lookup to the places that use it.
 
-use axum::extract::{Query, State};
+use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::dashboard::link;
+use super::errors::Params;
 use super::html::PageResponse;
 use super::session::Session;
 use super::{id_views, views};
@@ -13,7 +13,8 @@ use crate::proposal::markdown;
 use crate::server::http::api;
 use crate::server::http::error::HttpError;
 use crate::server::http::state::Shared;
-use crate::store::{EnvironmentFilter, FoundId, IdCursor, IdFilter, SearchText, Store};
+use crate::server::links;
+use crate::store::{EnvironmentFilter, IdCursor, IdFilter, SearchText, Store};
 use crate::watch::IdState;
 
 const IDS_PER_PAGE: usize = 100;
@@ -46,16 +47,16 @@ impl SearchQuery {
             ("state", self.state.map_or("", IdState::word)),
             ("cursor", &cursor.to_string()),
         ];
-        link("/search", &pairs)
+        links::with_query("/search", &pairs)
     }
 }
 
 pub async fn search(
     State(server): Shared,
     session: Session,
-    Query(query): Query<SearchQuery>,
+    Params(query): Params<SearchQuery>,
 ) -> Result<PageResponse, PageResponse> {
-    let store = &server.engine.store;
+    let store = &session.viewer.store;
     let filter = IdFilter {
         repository: query.repository.map(RepoId),
         environment: query.environment.clone(),
@@ -75,8 +76,8 @@ pub async fn search(
         "state": query.state.map(IdState::label),
         "environment": query.environment,
         "narrowed": narrowed,
-        "widen": link("/search", &[("q", query.q.trim())]),
-        "groups": id_groups(&page.items, &server.engine.app.client.urls.web),
+        "widen": links::with_query("/search", &[("q", query.q.trim())]),
+        "groups": id_views::by_environment(&page.items, &server.engine.app.client.urls.web),
         "next": page.next.map(|cursor| query.url_from(&cursor)),
         "not_searched": id_views::not_searched(&store.not_searched(&filter).await?),
         "environments": [],
@@ -98,31 +99,6 @@ pub async fn search(
     session.render("search.html", variables)
 }
 
-/// A table of ids for each environment.
-fn id_groups(found: &[FoundId], web_url: &str) -> Value {
-    let groups =
-        found.chunk_by(|a, b| a.repository_id == b.repository_id && a.environment == b.environment);
-    let view = |group: &[FoundId]| {
-        let first = &group[0];
-        let revision = id_views::Revision {
-            web_url,
-            repository: &first.repository,
-            commit: first.commit.as_ref(),
-        };
-        let ids: Value = group
-            .iter()
-            .map(|found| id_views::id(&found.place, &revision))
-            .collect();
-        json!({
-            "repository": first.repository,
-            "name": first.environment,
-            "url": format!("/environments/{}/{}", first.repository_id, first.environment),
-            "ids": ids,
-        })
-    };
-    groups.map(view).collect()
-}
-
 struct LookupGroups {
     groups: Vec<Value>,
     /// More environments may match.
@@ -140,7 +116,7 @@ async fn lookup_groups(store: &Store, text: &SearchText) -> anyhow::Result<Looku
             groups.push(json!({
                 "repository": hit.repository,
                 "name": hit.environment,
-                "url": format!("/environments/{}/{}", hit.repository_id, hit.environment),
+                "url": links::environment_path(hit.repository_id, &hit.environment),
                 "lookups": markdown::first(&rows, MAX_LOOKUPS),
             }));
         }

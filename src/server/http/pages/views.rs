@@ -8,9 +8,9 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::names::EnvironmentName;
 use crate::base::text;
 use crate::plan::{FileReport, Report, State};
-use crate::proposal::markdown;
-use crate::proposal::outcome::{ActionTaken, Outcome};
-use crate::server::wording;
+use crate::proposal::outcome::{ActionTaken, Outcome, PullLink};
+use crate::proposal::{PullState, markdown};
+use crate::server::{links, wording};
 use crate::store::{EnvironmentRow, RunRow, SearchText};
 
 const MAX_FILES: usize = 100;
@@ -23,8 +23,9 @@ pub fn environment(row: &EnvironmentRow) -> Value {
         "name": row.environment,
         "account": row.account,
         "region": row.region,
-        "url": format!("/environments/{}/{}", row.repository_id, row.environment),
+        "url": links::environment_path(row.repository_id, &row.environment),
         "busy": row.busy,
+        "stale": row.stale,
         "troubles": id_views::troubles(row.id_counts.as_ref()),
         "when": when(row.checked_at),
         "result": result(&row.outcome),
@@ -40,9 +41,15 @@ pub fn run(row: &RunRow) -> Value {
     };
     json!({
         "id": row.id, "repository": row.repository, "name": row.environment, "trigger": trigger,
-        "environment_url": format!("/environments/{}/{}", row.repository_id, row.environment),
+        "environment_url": links::environment_path(row.repository_id, &row.environment),
         "when": when(row.ended_at), "result": result(&row.outcome),
     })
+}
+
+/// A pull request that a page may link to. An address from GitHub's answer must not be able to run a script.
+pub fn pull(pull: &PullLink) -> Option<&PullLink> {
+    let is_web = pull.url.starts_with("https://") || pull.url.starts_with("http://");
+    is_web.then_some(pull)
 }
 
 fn result(outcome: &Outcome) -> Value {
@@ -67,11 +74,6 @@ fn result(outcome: &Outcome) -> Value {
         .map_or(outcome.summary.as_str().into(), |error| {
             text::truncate(error, 140)
         });
-    // A link from GitHub's answer must not be able to run a script.
-    let pull = outcome
-        .pull_request
-        .as_ref()
-        .filter(|pull| pull.url.starts_with("https://") || pull.url.starts_with("http://"));
     json!({
         "status": outcome.status,
         "label": wording::status_label(outcome),
@@ -82,7 +84,15 @@ fn result(outcome: &Outcome) -> Value {
         "notes": outcome.notes,
         "brief": brief,
         "action": (outcome.action != ActionTaken::None).then(|| outcome.action.sentence()),
-        "pull": pull,
+        "pull": outcome.pull_request.as_ref().and_then(pull),
+        "pull_state": match outcome.pull_state() {
+            PullState::Open => "open",
+            PullState::Closed => "closed",
+            PullState::Merged => "merged",
+        },
+        "dead_ids": outcome.dead_ids,
+        "repaired_ids": outcome.repaired_ids,
+        "is_failure": outcome.is_failure(),
         "commit": outcome.commit.as_ref().map(|commit| &commit.as_str()[..7]),
         "findings": findings.collect::<Vec<_>>(),
         "stages": stages.collect::<Vec<_>>(),
@@ -129,12 +139,21 @@ pub fn files(report: &Report) -> Value {
             "state": file.state,
             "cause": file.cause,
             "hold": file.hold,
-            "dead": &file.dead[..file.dead.len().min(MAX_FILES)],
+            "has_dead": !file.dead.is_empty(),
+            "dead": unlisted_dead(report, file),
             "problems": problems.collect::<Vec<_>>(),
             "diff": markdown::first(&lines.collect::<Vec<_>>(), MAX_DIFF_LINES),
         })
     });
     json!({"items": shown.collect::<Vec<_>>(), "more": files.len().saturating_sub(MAX_FILES), "warnings": warnings})
+}
+
+/// A file's dead ids, if the report is an earlier release's and so has no table of ids to show them.
+fn unlisted_dead<'a>(report: &Report, file: &'a FileReport) -> &'a [String] {
+    match report.coverage {
+        Some(_) => &[],
+        None => &file.dead[..file.dead.len().min(MAX_FILES)],
+    }
 }
 
 /// A row for each of an environment's lookups that is searched for. A report without an index of

@@ -15,7 +15,7 @@ use super::wizard::{Shared, Wizard, admit};
 use crate::github::NewApp;
 use crate::server::http::auth::random_token;
 use crate::server::http::origin;
-use crate::server::http::pages::{PageResponse, render, with_code};
+use crate::server::http::pages::{PageResponse, render};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -35,11 +35,7 @@ pub async fn ask(
     let mut progress = wizard.progress.lock().await;
     let draft = admit(&mut progress, &fields.token)?;
     let faults = draft.answers.as_ref().and_then(|sent| sent.check().err());
-    let faults: Value = faults
-        .into_iter()
-        .flatten()
-        .map(|(field, fault)| (field, with_code(&fault)))
-        .collect();
+    let faults: Value = faults.into_iter().flatten().collect();
     let mut answers = draft.answers.clone().unwrap_or_else(|| Answers {
         public_url: origin::of(&headers),
         ..fields.answers
@@ -156,7 +152,7 @@ pub async fn confirm(
         "webhook_url": manifest["hook_attributes"]["url"],
         "permissions": permissions,
         "grant": choices.grant(),
-        "cautions": cautions.iter().map(|caution| with_code(caution)).collect::<Vec<_>>(),
+        "cautions": cautions,
     });
     render("setup_confirm.html", variables)
 }

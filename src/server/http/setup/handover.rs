@@ -15,7 +15,7 @@ use crate::base::{files, text};
 use crate::github::CreatedApp;
 use crate::server::http::auth::{random_token, same};
 use crate::server::http::error::HttpError;
-use crate::server::http::pages::{PageResponse, render, with_code};
+use crate::server::http::pages::{PageResponse, render};
 use crate::server::http::state::{self, blocking};
 use crate::server::settings::SetupFile;
 
@@ -75,10 +75,9 @@ pub async fn show_again(
 }
 
 fn last_page(receipt: &Receipt) -> Result<PageResponse, PageResponse> {
-    let warning = receipt.warning.as_deref().map(with_code);
     render(
         "setup_done.html",
-        json!({"receipt": receipt, "message": warning}),
+        json!({"receipt": receipt, "message": receipt.warning}),
     )
 }
 
@@ -182,6 +181,8 @@ fn store(wizard: &Wizard, attempt: &Attempt, app: &CreatedApp) -> anyhow::Result
         app_id: app.id,
         private_key: app.pem.clone(),
         webhook_secret: app.webhook_secret.clone(),
+        client_id: app.client_id.clone(),
+        client_secret: app.client_secret.clone(),
         api_token: api_token.clone(),
         public_url: choices.public_url.0.clone(),
         grants: json!([grant]),

@@ -1,0 +1,212 @@
+//! Alerts: when they are sent, what they say, and that they arrive once.
+
+use arnsync_sandbox::{Fault, Inbox, Phase, Service, wait_for};
+use aws_lc_rs::hmac;
+use serde_json::json;
+
+use crate::harness::*;
+
+const SIGNING_KEY: &str = "sandbox-signing-key";
+
+/// Adds one receiver. `more` continues its entry.
+pub fn notifying(stage: Stage, format: &str, more: &str) -> (Stage, Inbox) {
+    let inbox = stage.sandbox.inbox();
+    let entry = format!("[{{name: on-call, format: {format}, urlVariable: ON_CALL_URL, {more}}}]");
+    let stage = stage
+        .set("ARNSYNC_NOTIFY", entry)
+        .set("ON_CALL_URL", &inbox.url)
+        .set("ARNSYNC_NOTIFY_SECRET", SIGNING_KEY)
+        .set("ARNSYNC_PUBLIC_URL", "https://arnsync.example.com");
+    (stage, inbox)
+}
+
+fn in_sync(format: &str, more: &str) -> (World, Inbox) {
+    let (stage, inbox) = notifying(Stage::new(""), format, more);
+    let world = stage.serve();
+    world.merge(1);
+    (world, inbox)
+}
+
+/// The events so far, once nothing is left to deliver.
+fn events(world: &World, inbox: &Inbox) -> Vec<String> {
+    world.settle();
+    wait_for("the deliveries", || {
+        (world.server.metric("queued_alerts") == 0.0).then_some(())
+    });
+    let alerts = inbox.alerts().into_iter();
+    alerts
+        .map(|alert| alert.json()["event"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn a_recreation_sends_one_signed_alert_and_one_recovery() {
+    let (mut world, inbox) = in_sync("webhook", "");
+    let dead = world.web.id();
+    world.web.recreate();
+    world.refresh();
+
+    let alert = inbox.alert(0);
+    let key = hmac::Key::new(hmac::HMAC_SHA256, SIGNING_KEY.as_bytes());
+    let signature = hex::encode(hmac::sign(&key, alert.body.as_bytes()));
+    assert_eq!(alert.signature, Some(format!("sha256={signature}")));
+    let body = alert.json();
+    let id = &body["ids"][0];
+    assert_eq!(
+        json!([
+            body["repository"],
+            body["environment"],
+            id["id"],
+            id["file"],
+            id["line"],
+            id["repairedBy"]
+        ]),
+        json!([REPOSITORY, "staging", dead, WEB, 1, 2])
+    );
+    assert_has(
+        body["pullRequest"]["url"].as_str().unwrap(),
+        &["/acme/gitops/pull/2"],
+    );
+
+    world.refresh();
+    assert_eq!(events(&world, &inbox), ["dead"]);
+    world.restart();
+    world.refresh();
+    world.merge(2);
+    world.refresh();
+    assert_eq!(events(&world, &inbox), ["dead", "recovered"]);
+}
+
+#[test]
+fn one_more_dead_id_is_news_and_a_read_that_fails_is_no_recovery() {
+    let (world, inbox) = in_sync("webhook", "statuses: [dead]");
+    let groups = ["edge", "inner"].map(|name| world.staging.security_group(name));
+    let pasted = format!("A={}\nB={}\n", groups[0].id(), groups[1].id());
+    world.push([("environments/staging/.env", pasted)]);
+    for group in &groups {
+        group.delete();
+        world.refresh();
+    }
+    assert_eq!(events(&world, &inbox), ["dead", "dead"]);
+
+    for action in ["DescribeSecurityGroups", "DescribeTargetGroups"] {
+        let fault = world
+            .sandbox
+            .fail(action, Fault::AccessDenied);
+        world.refresh();
+        world.sandbox.remove_hook(fault);
+    }
+    world.dispatch(true);
+    assert_eq!(events(&world, &inbox), ["dead", "dead"]);
+}
+
+#[test]
+fn a_failure_is_told_with_its_file_but_one_that_passes_is_not() {
+    let (world, inbox) = in_sync("webhook", "");
+    world
+        .sandbox
+        .fail_next(1, "DescribeTargetGroups", Fault::Status(400));
+    world.refresh();
+    assert_eq!(events(&world, &inbox), [""; 0]);
+
+    world.push([(WEB_TEMPLATE, "arn: {{ targetGrup }}\n".to_owned())]);
+    assert_has(&inbox.alert(0).body, &["web.yaml.gotmpl:1", "targetGrup"]);
+    world.push([(WEB_TEMPLATE, template("web"))]);
+    assert_eq!(events(&world, &inbox), ["failed", "recovered"]);
+}
+
+#[test]
+fn a_receiver_hears_only_what_its_filters_let_through() {
+    let (stage, inbox) = notifying(Stage::new(""), "webhook", "");
+    let entry = |name: &str, filter: &str| {
+        format!(
+            "- {{name: {name}, format: webhook, url: '{}', {filter}}}\n",
+            inbox.url
+        )
+    };
+    let entries = [
+        entry("a", "repositories: [acme/other]"),
+        entry("b", "environments: ['prod*']"),
+        entry("c", "statuses: [failed]"),
+        entry(
+            "d",
+            "repositories: ['ACME/*'], environments: [staging], statuses: [dead]",
+        ),
+    ];
+    let world = stage.set("ARNSYNC_NOTIFY", entries.concat()).serve();
+    world.merge(1);
+    world.web.recreate();
+    world.refresh();
+    assert_eq!(events(&world, &inbox), ["dead"]);
+}
+
+#[test]
+fn a_receiver_that_is_down_delays_no_run_and_gets_everything_in_order_later() {
+    let (world, inbox) = in_sync("webhook", "");
+    world.sandbox.fail_next(1, Service::Alerts, Fault::Drop);
+    world
+        .sandbox
+        .fail_next(1, Service::Alerts, Fault::Status(500));
+    let gate = world.sandbox.hold_next(Phase::Before, Service::Alerts);
+    world.web.recreate();
+    world.refresh();
+    gate.wait();
+    world.merge(2);
+    assert_eq!(world.state()["status"], "inSync");
+    gate.release();
+
+    assert_eq!(events(&world, &inbox), ["dead", "recovered"]);
+    let log = world.server.log();
+    assert_has(&log, &["cannot deliver an alert", "on-call"]);
+    assert!(!log.contains("sandbox-inbox-secret"), "{log}");
+}
+
+#[test]
+fn names_with_markup_or_mentions_stay_text_in_slack() {
+    let (world, inbox) = in_sync("slack", "");
+    let file = "environments/staging/`<!channel> @here *a|b* &.env";
+    world.push([(file, format!("ARN={}\n", world.web.id()))]);
+    world.web.recreate();
+    world.refresh();
+
+    let text = inbox.alert(0).json()["text"].as_str().unwrap().to_owned();
+    assert_has(
+        &text,
+        &[
+            "`staging` in `acme/gitops` has 2 dead ids.",
+            "`environments/staging/'&lt;!channel&gt; @here *a|b* &amp;.env`",
+            "#L1|line 1>. No pull request repairs it.",
+            "/pull/2|#2> repairs it.",
+            "<https://arnsync.example.com/environments/",
+        ],
+    );
+    assert!(
+        text.split('<').skip(1).all(|link| link.starts_with("http")),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_receiver_that_could_get_nothing_is_refused_without_showing_its_address() {
+    for (entry, message) in [
+        ("format: slack", "give either `url` or `urlVariable`"),
+        ("format: slack, urlVariable: UNSET_URL", "set UNSET_URL"),
+        (
+            "format: slack, urlVariable: 'https://example.com/s3cret'",
+            "does not name a variable",
+        ),
+        (
+            "format: slack, url: example.com/s3cret",
+            "start it with https://",
+        ),
+        (
+            "format: webhook, url: 'https://example.com/s3cret'",
+            "set ARNSYNC_NOTIFY_SECRET",
+        ),
+        ("format: teams, url: 'https://example.com/s3cret'", "slack"),
+    ] {
+        let stage = Stage::new("").set("ARNSYNC_NOTIFY", format!("[{{name: a, {entry}}}]"));
+        let refused = stage.run(&["serve"]).exits(1).says(&[message]);
+        assert!(!refused.text().contains("s3cret"), "{}", refused.text());
+    }
+}
