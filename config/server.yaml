@@ -19,3 +19,7 @@ grants:
     externalId: example
     parameters: ["/public/*"]
     dispatchers: ["acme/terraform"]
+
+# Alerts; docs/alerts.md explains them.
+# notify:
+#   - {name: on-call, format: slack, urlVariable: SLACK_WEBHOOK_URL, environments: ["prod*"]}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::survey::{Kinds, Status};
 use crate::base::patterns::Patterns;
 use crate::base::repo_path::RepoPath;
-use crate::catalog::Class;
+use crate::catalog::{Class, Shape};
 use crate::config::WatchSettings;
 use crate::lookup::{Gaps, Inventory, Liveness, Need, Query, Read, Source, fetch_and_evaluate};
 use crate::watch::naming::{self, Named};
@@ -39,7 +39,7 @@ pub(super) fn all(
 ) -> anyhow::Result<Vec<Identified>> {
     // Watching would take a failure for an unchecked id, so the first reads are made here.
     fetch_and_evaluate(inventory, source, |inventory, _| {
-        Ok(((), first_reads(index, kept_at, inventory)))
+        Ok(((), first_reads(index, kept_at, kinds, inventory)))
     })?;
     let keeper = |path: &RepoPath, occurrence: &Occurrence| {
         let (by, lookups) = kept_at(path, occurrence)?;
@@ -70,24 +70,31 @@ pub(super) fn all(
     })
 }
 
-/// The reads that tell whether each id is live. A marker or link may look in another region.
-fn first_reads(index: &IdIndex, kept_at: &KeptAt, inventory: &Inventory) -> Gaps {
+/// The reads that tell whether each id is live that is kept, or is to be adopted. A marker or link may look
+/// in another region.
+fn first_reads(index: &IdIndex, kept_at: &KeptAt, kinds: Kinds, inventory: &Inventory) -> Gaps {
     let mut gaps = Gaps::default();
     for (path, occurrence) in index.occurrences() {
         let Some(shape) = occurrence.shape() else {
             continue;
         };
+        let kept = kept_at(path, occurrence);
+        if kept.is_none() && !is_wanted(kinds, shape, &occurrence.id) {
+            continue;
+        }
         if let Liveness::Unread(need) = inventory.liveness(shape, &occurrence.id) {
             gaps.unread.insert(need);
         }
-        let lookups = kept_at(path, occurrence)
-            .into_iter()
-            .flat_map(|(_, lookups)| lookups);
+        let lookups = kept.into_iter().flat_map(|(_, lookups)| lookups);
         let needs = lookups.flat_map(|query| inventory.needs(&query));
         gaps.unread
             .extend(needs.filter(|need| *inventory.state(need) == Read::Unread));
     }
     gaps
+}
+
+fn is_wanted(kinds: Kinds, shape: Shape, id: &str) -> bool {
+    kinds == Kinds::All || shape.changes_on_recreation(id)
 }
 
 fn one(
@@ -116,7 +123,7 @@ fn one(
             return identified;
         }
     };
-    identified.is_wanted = kinds == Kinds::All || shape.changes_on_recreation(id);
+    identified.is_wanted = is_wanted(kinds, shape, id);
     let stated_region = occurrence.origin.region.as_ref();
     let other_region = stated_region.filter(|region| **region != inventory.region);
     let (status, note) = match (row.state, other_region) {

@@ -46,7 +46,15 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         environments,
     } = &args.project;
     let mut list = flow::list_ids(directory, environments, answers.as_ref())?;
-    let searched = list.ids.len();
+    let is_nameless = |row: &IdRow| row.name.is_none() && row.state != IdState::Live;
+    let searched = Searched {
+        ids: list.ids.len(),
+        nameless: list
+            .ids
+            .iter()
+            .filter(|listed| is_nameless(&listed.row))
+            .count(),
+    };
     if let Some(text) = &args.text {
         list.ids.retain(|listed| listed.row.matches(text));
     }
@@ -76,6 +84,13 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     })
 }
 
+/// What the filter was applied to.
+struct Searched {
+    ids: usize,
+    /// The ids whose resource's name was not read, so that no name can find them.
+    nameless: usize,
+}
+
 /// The text output in the making.
 struct Screen<'a> {
     args: &'a Args,
@@ -84,14 +99,13 @@ struct Screen<'a> {
 }
 
 impl<'a> Screen<'a> {
-    /// `searched` is the number of ids before the filter.
-    fn write(&mut self, searched: usize) -> fmt::Result {
+    fn write(&mut self, searched: Searched) -> fmt::Result {
         let all: Vec<&ListedId> = self.list.ids.iter().collect();
         match &self.args.text {
             Some(text) if all.is_empty() => writeln!(
                 self.text,
                 "Searched {}: no id, resource name or file holds `{}`.",
-                text::count(searched, "id"),
+                text::count(searched.ids, "id"),
                 output::plain(text)
             )?,
             None if all.is_empty() => writeln!(self.text, "No ids were found.")?,
@@ -107,6 +121,13 @@ impl<'a> Screen<'a> {
                     .filter(|listed| listed.row.state.is_trouble() || listed.row.expires.is_some());
                 self.rows(troubled.collect(), MAX_TROUBLED)?;
             }
+        }
+        if self.args.text.is_some() && searched.nameless > 0 {
+            let ids = text::count(searched.nameless, "id");
+            writeln!(
+                self.text,
+                "Not searched by name: {ids} that AWS gave no name for"
+            )?;
         }
         self.footer()
     }

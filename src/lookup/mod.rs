@@ -16,7 +16,7 @@ pub use liveness::Liveness;
 pub use query::Query;
 pub use resolve::{Answer, Miss, Use};
 
-pub use crate::catalog::{Kind, Resource, Shape, Token, arn_hash, tokens};
+pub use crate::catalog::{Kind, Resource, Token, arn_hash, tokens};
 
 #[cfg(test)]
 mod tests;

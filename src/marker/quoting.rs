@@ -3,6 +3,9 @@
 use super::error::MarkerError;
 use crate::base::yaml;
 
+/// What starts a marker, and what only looks as if it did.
+const COMMENT_SIGNS: [char; 2] = ['#', '＃'];
+
 /// How a value is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Quoting {
@@ -66,7 +69,7 @@ impl Quoting {
 
 /// Whether a value holds text that would be taken for a misplaced marker, unless its `#` is escaped.
 fn holds_marker(value: &str) -> bool {
-    value.contains('#') && value.contains("arnsync:")
+    value.contains(COMMENT_SIGNS) && value.to_lowercase().contains("arnsync")
 }
 
 fn needs_escape(c: char) -> bool {
@@ -103,7 +106,7 @@ fn escape(value: &str) -> String {
         match c {
             '"' | '\\' => text.extend(['\\', c]),
             '\n' => text += "\\n",
-            _ if needs_escape(c) || c == '#' && hide_comment_sign => {
+            _ if needs_escape(c) || COMMENT_SIGNS.contains(&c) && hide_comment_sign => {
                 text += &format!("\\u{:04x}", u32::from(c))
             }
             _ => text.push(c),

@@ -50,7 +50,8 @@ pub(super) fn warnings(workspace: &Workspace) -> Vec<Diagnostic> {
         let extension = Path::new(name)
             .extension()
             .and_then(|extension| extension.to_str());
-        let may_be_ours = extension.is_none_or(|extension| MARKED_EXTENSIONS.contains(&extension))
+        let may_be_ours = may_be_a_folder(&workspace.checkout.root().join(name))
+            || extension.is_some_and(|extension| MARKED_EXTENSIONS.contains(&extension))
             || settings.include.matches(name);
         if matters(name) && may_be_ours {
             let message = "not searched for markers: its name is not UTF-8, or holds a backslash or a control character";
@@ -79,5 +80,15 @@ fn hides_markers(workspace: &Workspace, link: &RepoPath) -> bool {
         && resolved
             .to_str()
             .is_some_and(|path| workspace.settings.owns(path));
-    !is_owned && (workspace.takes_markers(link) || link.extension().is_empty())
+    let on_disk = link.under(workspace.checkout.root());
+    !is_owned && (workspace.takes_markers(link) || may_be_a_folder(&on_disk))
+}
+
+/// The server does not check out what a link points to, so the name has to tell as well: `conf.d` and
+/// `v1.2` are folders' names, and `logo.png` is not.
+fn may_be_a_folder(path: &Path) -> bool {
+    let extension = path.extension().and_then(|extension| extension.to_str());
+    let is_of_a_file =
+        |extension: &str| extension.len() > 1 && extension.starts_with(char::is_alphabetic);
+    path.is_dir() || !extension.is_some_and(is_of_a_file)
 }

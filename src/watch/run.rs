@@ -206,6 +206,9 @@ impl<'a> Watch<'a> {
                     ));
                 }
             }
+            Verdict::Missing { .. } if self.may_be_anothers(place, question) => {
+                row.note = Some(MAYBE_ANOTHERS.to_owned());
+            }
             Verdict::Missing { successor } if question.is_ours => {
                 row.state = IdState::Dead;
                 row.note = Some(match successor {
@@ -214,9 +217,6 @@ impl<'a> Watch<'a> {
                 });
                 row.successor = successor.clone();
             }
-            Verdict::Missing { .. } if self.shared.matches(place.path.as_str()) => {
-                row.note = Some(MAYBE_ANOTHERS.to_owned());
-            }
             Verdict::Missing { .. } => {
                 row.state = IdState::NotFound;
                 row.note = Some("it is gone, or it is another account's".to_owned());
@@ -224,6 +224,15 @@ impl<'a> Watch<'a> {
             Verdict::Unchecked { reason } => row.note = Some(reason.clone()),
         }
         row
+    }
+
+    /// Whether a missing id may stand in a shared file for another environment. A link elsewhere proves
+    /// nothing about that, since a new environment starts with a copy of another's links.
+    fn may_be_anothers(&self, place: &Place, question: &Question) -> bool {
+        let is_proven_here = place.keeper.is_some()
+            || place.occurrence.origin.account.is_some()
+            || question.earlier.is_some();
+        self.shared.matches(place.path.as_str()) && !(question.is_ours && is_proven_here)
     }
 }
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::files::{Checkout, Files};
 use super::gomplate::Gomplate;
-use super::inputs;
 use super::walk::Entry;
+use super::{foreign, inputs};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::config::{CONFIG_FILE, Config, Environment, FileSettings, PathEntry};
@@ -52,6 +52,12 @@ impl<'a> Workspace<'a> {
     /// Where this environment keeps its links, whether or not there is such a file.
     pub fn links_file(&self) -> RepoPath {
         inputs::links_file(&self.environment.name)
+    }
+
+    /// The links file under its other likely name, if there is such a file.
+    pub fn misnamed_links_file(&self) -> Option<RepoPath> {
+        let path = inputs::misnamed_links_file(&self.environment.name);
+        self.entry(&path).map(|_| path)
     }
 
     /// A warning for each entry of `path` that matches no file, since a slip there leaves ids unwatched.
@@ -121,6 +127,11 @@ impl<'a> Workspace<'a> {
         if let Some(other) = others.find(|other| !is_for_links && other.owns(path.as_str())) {
             let why = format!("`{name}` and `{}` both own it", other.name);
             return refuse(why, "narrow the `path` of one of them");
+        }
+        // Git itself would store a pointer, and every clone would then report the file as changed.
+        if self.entry(path).is_none() && foreign::is_under_lfs(self.checkout.root(), path) {
+            let why = "`.gitattributes` puts it in Git LFS".to_owned();
+            return refuse(why, "add a line with its path and `-filter` there");
         }
         let (step, entry) = self.obstacle(path)?;
         let what = match entry {

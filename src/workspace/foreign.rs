@@ -42,8 +42,17 @@ pub(super) fn writer(root: &Path, path: &RepoPath, text: &str) -> Option<&'stati
     }
 }
 
-/// As in git, the nearest attributes file that mentions the path decides, and in it the last line.
 fn is_linguist_generated(root: &Path, path: &RepoPath) -> bool {
+    has_attribute(root, path, "linguist-generated", "true")
+}
+
+pub(super) fn is_under_lfs(root: &Path, path: &RepoPath) -> bool {
+    has_attribute(root, path, "filter", "lfs")
+}
+
+/// As in git, the nearest attributes file that mentions the path decides, and in it the last line.
+/// An attribute without a value counts as `true`.
+fn has_attribute(root: &Path, path: &RepoPath, name: &str, wanted: &str) -> bool {
     let verdict = path.folders().find_map(|folder| {
         let file = root.join(folder).join(ATTRIBUTES_FILE);
         file.symlink_metadata()
@@ -54,10 +63,14 @@ fn is_linguist_generated(root: &Path, path: &RepoPath) -> bool {
         for line in text::without_bom(&attributes).lines() {
             let mut words = line.split_whitespace();
             let pattern = words.next().unwrap_or_default();
-            let negation = words.find_map(|word| match word {
-                "linguist-generated" | "linguist-generated=true" => Some(""),
-                "-linguist-generated" | "linguist-generated=false" => Some("!"),
-                _ => None,
+            let negation = words.find_map(|word| {
+                let (key, value) = word.split_once('=').unwrap_or((word, "true"));
+                let is_set = key == name && value == wanted;
+                (key.trim_start_matches(['-', '!']) == name).then_some(if is_set {
+                    ""
+                } else {
+                    "!"
+                })
             });
             if let Some(negation) = negation {
                 // Like git, pass over a line that is no pattern.

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::directive::{self, Directive};
+use super::escapes::Unescaped;
 use super::files::Files;
 use super::{comments, placeholders};
 use crate::base::arn::{AccountId, Region};
@@ -66,7 +67,8 @@ impl FileIds {
     ///
     /// `account` is the environment's own, which is real even if it looks like an example's.
     pub fn scan(path: &RepoPath, text: &str, account: Option<&AccountId>) -> Self {
-        let found = catalog::scan(text);
+        let unescaped = Unescaped::of(text);
+        let found = catalog::scan(&unescaped.text);
         if found.is_empty() || text.contains('\0') {
             return Self::default();
         }
@@ -82,15 +84,16 @@ impl FileIds {
         let mut ids = Vec::new();
         for found in found {
             let origin = found.origin();
-            if in_comment(found.range.start) || placeholders::is_one(found.text, &origin, account) {
+            let range = unescaped.original(&found.range);
+            if in_comment(range.start) || placeholders::is_one(found.text, &origin, account) {
                 continue;
             }
-            position.advance(text, found.range.start);
+            position.advance(text, range.start);
             ids.push(Occurrence {
                 id: found.text.to_owned(),
                 class: found.class,
                 origin,
-                range: found.range,
+                range,
                 line: position.line,
                 column: position.column,
                 is_ignored: ignored_lines.contains(&position.line),

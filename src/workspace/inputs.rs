@@ -21,6 +21,12 @@ pub fn links_file(name: &EnvironmentName) -> RepoPath {
         .expect("an environment's name is a safe file name")
 }
 
+/// The name that a person may give the links file by mistake.
+pub(super) fn misnamed_links_file(name: &EnvironmentName) -> RepoPath {
+    RepoPath::new(&format!("{LINKS_FOLDER}/{name}.yml"))
+        .expect("an environment's name is a safe file name")
+}
+
 /// The paths that can affect one environment's plan.
 pub struct Inputs<'a> {
     name: &'a EnvironmentName,
@@ -68,6 +74,7 @@ impl<'a> Inputs<'a> {
                 .map_err(|message| Diagnostic::new(Gomplate::FILES[0], message))?;
         }
         configuration.add_literal(&links_file(name));
+        configuration.add_literal(&misnamed_links_file(name));
         // In a shared file, the other environments' links tell which ids are theirs.
         if !settings.shared.is_empty() {
             configuration

@@ -5,6 +5,7 @@ pub mod builds;
 mod comments;
 pub mod directive;
 mod environment;
+mod escapes;
 mod files;
 mod folders;
 mod foreign;
@@ -19,6 +20,7 @@ mod project;
 pub mod walk;
 
 pub use environment::Workspace;
+pub use escapes::escaped_like;
 pub use files::{Checkout, MARKED_EXTENSIONS};
 pub use gomplate::Gomplate;
 pub use index::{FileIds, IdIndex, Occurrence};

@@ -274,3 +274,21 @@ fn calls_do_not_grow_with_the_ids() {
         (1, 0)
     );
 }
+
+#[test]
+fn a_failed_read_of_a_kind_that_is_not_adopted_stops_nothing() {
+    let project = Project::new();
+    let id = project.staging.security_group("edge").id();
+    project.write(
+        "environments/staging/a.yaml",
+        format!("group: {id}\nlogs: s3://acme-logs/a\n"),
+    );
+    project
+        .sandbox
+        .fail("ListBuckets", arnsync_sandbox::Fault::Status(400));
+    project.run(&["adopt", "--write"]).exits(0);
+    assert_has(
+        &project.read("environments/staging/a.yaml"),
+        &["# arnsync: securityGroup edge"],
+    );
+}

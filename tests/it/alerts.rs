@@ -61,7 +61,7 @@ fn a_recreation_sends_one_signed_alert_and_one_recovery() {
             id["line"],
             id["repairedBy"]
         ]),
-        json!([REPOSITORY, "staging", dead, WEB, 1, 2])
+        json!([REPOSITORY, "staging", dead, WEB, 2, 2])
     );
     assert_has(
         body["pullRequest"]["url"].as_str().unwrap(),
@@ -90,9 +90,7 @@ fn one_more_dead_id_is_news_and_a_read_that_fails_is_no_recovery() {
     assert_eq!(events(&world, &inbox), ["dead", "dead"]);
 
     for action in ["DescribeSecurityGroups", "DescribeTargetGroups"] {
-        let fault = world
-            .sandbox
-            .fail(action, Fault::AccessDenied);
+        let fault = world.sandbox.fail(action, Fault::AccessDenied);
         world.refresh();
         world.sandbox.remove_hook(fault);
     }

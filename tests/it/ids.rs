@@ -420,3 +420,13 @@ fn ids_of_every_family_are_watched_and_listed_by_adopt() {
     let states = kinds.map(|(.., state)| state);
     assert_eq!(rows(&list(&project).exits(1)), expected(states));
 }
+
+#[test]
+fn a_search_by_name_says_how_many_names_it_could_not_read() {
+    let project = Project::new();
+    let id = project.staging.security_group("edge").id();
+    project.write("environments/staging/.env", format!("GROUP={id}\n"));
+    project.run(&["ids", "edge"]).exits(0).says(&[&id]);
+    let offline = project.run(&["ids", "edge", "--offline"]);
+    offline.exits(0).says(&["Not searched by name: 1 id"]);
+}

@@ -369,3 +369,96 @@ fn adopt_writes_links_that_heal_and_reports_those_that_no_file_uses() {
     project.run(&["render"]).exits(0);
     assert_eq!(project.read(SERVICE), service(&new));
 }
+
+#[test]
+fn an_id_behind_escapes_is_found_and_replaced_with_the_same_escapes() {
+    let project = Project::new();
+    let web = project.staging.target_group("web");
+    let group = project.staging.security_group("edge");
+    let files = || {
+        [
+            (
+                "a.json",
+                format!("{{\"arn\":\"{}\"}}\n", web.id().replace('/', "\\/")),
+            ),
+            (
+                "b.properties",
+                format!("arn={}\n", web.id().replace(':', "\\:")),
+            ),
+            (
+                "c.yaml",
+                format!("text: \"groups:\\n{0}\\t{0}\"\n", group.id()),
+            ),
+        ]
+        .map(|(name, text)| (format!("environments/staging/{name}"), text))
+    };
+    files()
+        .iter()
+        .for_each(|(path, text)| project.write(path, text));
+    project.run(&["adopt", "--write"]).exits(0);
+    project
+        .run(&["ids"])
+        .exits(0)
+        .says(&["4 ids in 3 files: 4 kept"]);
+
+    web.recreate();
+    group.recreate();
+    project.run(&["render"]).exits(0);
+    for (path, text) in files() {
+        assert_eq!(project.read(&path), text);
+    }
+}
+
+#[test]
+fn a_link_does_not_move_onto_the_id_of_one_that_waits() {
+    let project = Project::new();
+    let [old, new] = ["old", "stable"].map(|name| project.staging.target_group(name).id());
+    let text = format!("STABLE={old}\nCANARY={new}\n");
+    project.write("environments/staging/.env", &text);
+    project.write(
+        LINKS,
+        links(&[("targetGroup stable", &old), ("targetGroup canary", &new)]),
+    );
+    project
+        .run(&["render"])
+        .exits(1)
+        .says(&["a link that cannot move still holds"]);
+    assert_eq!(project.read("environments/staging/.env"), text);
+
+    let canary = project.staging.target_group("canary").id();
+    project.run(&["render"]).exits(0);
+    assert_eq!(
+        project.read("environments/staging/.env"),
+        format!("STABLE={new}\nCANARY={canary}\n")
+    );
+}
+
+#[test]
+fn a_copied_environment_does_not_call_the_originals_shared_id_dead() {
+    let project = Project::new();
+    project.configure(&format!("{AND_PRODUCTION}sharedPaths: [argocd]\n"));
+    let id = project.staging.security_group("web").id();
+    for name in ["staging", "production"] {
+        project.write(
+            &format!("environments/{name}/.env"),
+            format!("GROUP={id}\n"),
+        );
+        project.write(
+            &format!(".arnsync/{name}.yaml"),
+            links(&[("securityGroup web", &id)]),
+        );
+    }
+    project.write("argocd/ids.env", format!("GROUP={id}\n"));
+    let found = project.run(&["ids", "-e", "production", "--format", "json", "argocd"]);
+    assert_eq!(found.exits(0).json()["ids"][0]["state"], "unchecked");
+}
+
+#[test]
+fn links_in_a_yml_file_get_a_warning() {
+    let project = Project::new();
+    project.write(SERVICE, "{}");
+    project.write(".arnsync/staging.yml", links(&[]));
+    project
+        .run(&["plan"])
+        .says(&["rename it to .arnsync/staging.yaml"]);
+}

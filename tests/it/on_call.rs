@@ -33,7 +33,7 @@ fn each_dead_id_has_its_line_and_the_pull_request_that_repairs_it_or_none() {
     world.web.recreate();
     world.refresh();
 
-    let kept = "web.yaml:1 Kept by a template, web.yaml.gotmpl: targetGroup web Pull request #2 repairs it.";
+    let kept = "web.yaml:2 Kept by a template, web.yaml.gotmpl: targetGroup web Pull request #2 repairs it.";
     let pasted = format!("{PASTED}:2 Watched {NOT_REPAIRED}");
     assert_has(&staging(&world), &[kept, &pasted]);
     assert_has(&overview(&world, ""), &["#2 repairs 1 of 2"]);
@@ -63,9 +63,7 @@ fn a_paused_pull_request_repairs_only_while_its_id_is_the_present_one() {
 #[test]
 fn a_failed_run_keeps_the_open_repair_in_sight_and_counts_as_failed() {
     let world = recreated();
-    world
-        .sandbox
-        .fail(Service::Aws, Fault::Status(400));
+    world.sandbox.fail(Service::Aws, Fault::Status(400));
     world.refresh();
 
     let old = "The files and ids below are an old result";
@@ -108,9 +106,7 @@ fn when_the_repository_cannot_be_read_its_last_result_is_marked_as_old() {
             &["1Failed", "0In sync", "Out of date was: In sync"],
         );
     };
-    let outage = world
-        .sandbox
-        .fail(Service::Git, Fault::Status(503));
+    let outage = world.sandbox.fail(Service::Git, Fault::Status(503));
     world.refresh();
     is_marked("503");
     world.sandbox.remove_hook(outage);
@@ -155,7 +151,7 @@ fn a_resource_has_a_page_with_every_use_and_its_replacements() {
         &[
             "targetGroup web live",
             "Repositories 2",
-            "web.yaml:1",
+            "web.yaml:2",
             ".env:2",
         ],
     );

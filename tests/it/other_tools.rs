@@ -155,3 +155,50 @@ fn check_warns_of_another_tools_marker_in_a_template() {
         .exits(0)
         .says(&["values.yaml.gotmpl:2", "Flux may edit"]);
 }
+
+#[test]
+fn a_new_output_is_not_written_where_lfs_would_take_it() {
+    let project = Project::new();
+    project.write("environments/staging/a.yaml.gotmpl", "a: 1\n");
+    project.write(".gitattributes", "*.yaml filter=lfs diff=lfs -text\n");
+    project
+        .run(&["render"])
+        .exits(1)
+        .says(&["puts it in Git LFS"]);
+
+    project.write("environments/.gitattributes", "a.yaml -filter\n");
+    project.run(&["render"]).exits(0);
+    assert_eq!(project.output("environments/staging/a.yaml"), "a: 1\n");
+}
+
+#[test]
+fn a_link_to_a_folder_gets_a_warning_whatever_its_name() {
+    let project = Project::new();
+    project.write("environments/staging/a.txt", "");
+    for name in ["conf.d", "v1.2", "logo.png"] {
+        let link = project.path(&format!("environments/staging/{name}"));
+        std::os::unix::fs::symlink("../../elsewhere", link).unwrap();
+    }
+    let plan = project
+        .run(&["plan"])
+        .says(&["conf.d", "v1.2", "symbolic link"]);
+    assert!(!plan.text().contains("logo.png"));
+}
+
+#[test]
+fn a_value_that_only_looks_like_a_marker_is_not_taken_for_one() {
+    let project = Project::new();
+    project
+        .staging
+        .parameter("/note", "see # arnsync： vpc main");
+    project.write(
+        "environments/staging/a.yaml",
+        "a: x # arnsync: parameter /note\n",
+    );
+    project.run(&["render"]).exits(0);
+    project.run(&["plan"]).exits(0);
+    assert_has(
+        &project.read("environments/staging/a.yaml"),
+        &["see \\u0023 arnsync"],
+    );
+}

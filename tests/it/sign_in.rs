@@ -1,6 +1,8 @@
 //! Signing in with GitHub or a token, and what each visitor may then see and do.
 
-use arnsync_sandbox::{API_TOKEN, Fault, Permission, Repo, Resource, Response, Server, Service, wait_for};
+use arnsync_sandbox::{
+    API_TOKEN, Fault, Permission, Repo, Resource, Response, Server, Service, wait_for,
+};
 use serde_json::{Value, json};
 
 use crate::dashboard::{Visitor, attribute, readable, sign_in, submit};
@@ -189,9 +191,7 @@ fn access_is_checked_again_and_outlasts_a_short_outage() {
         (sees("acme/payroll") && !sees(REPOSITORY)).then_some(())
     });
 
-    let outage = world
-        .sandbox
-        .fail(Service::GitHub, Fault::Status(503));
+    let outage = world.sandbox.fail(Service::GitHub, Fault::Status(503));
     wait_for("a failed check", || {
         assert!(sees("acme/payroll"));
         world

@@ -13,7 +13,7 @@ replicas: 1
 settings: {}
 
 # A Secret whose keys become environment variables: ARNSYNC_GITHUB_PRIVATE_KEY, ARNSYNC_WEBHOOK_SECRET,
-# ARNSYNC_API_TOKEN, ARNSYNC_AWS_EVENTS_TOKEN.
+# ARNSYNC_API_TOKEN, and the optional ones in docs/server.md.
 existingSecret: ""
 
 # A Secret that holds a postgres:// URL. Without one, SQLite is kept on a volume.

@@ -21,6 +21,11 @@ pub fn is_always_text(text: &str) -> bool {
     !is_keyword && !like_a_number_or_date
 }
 
+/// Whether it is a version or an address, such as `1.2.3`. Formatters take the quotes off these.
+fn is_dotted(text: &str) -> bool {
+    text.matches('.').count() > 1 && text.chars().all(|c| c.is_ascii_digit() || c == '.')
+}
+
 /// Whether both texts are valid YAML with the same data, tags and comments. Quotes, indentation, line
 /// breaks and the order of keys do not count. Comments do, because other tools take orders from them.
 pub fn same_meaning(a: &str, b: &str) -> bool {
@@ -61,8 +66,9 @@ fn meaning(text: &str) -> Option<Meaning> {
                 tag,
                 ..
             } => {
-                let may_have_a_type =
-                    matches!(style, ScalarStyle::Plain { .. }) && !is_always_text(&value);
+                let may_have_a_type = matches!(style, ScalarStyle::Plain { .. })
+                    && !is_always_text(&value)
+                    && !is_dotted(&value);
                 (
                     hash((tag.map(|tag| tag.to_string()), value, may_have_a_type)),
                     anchor_id,
@@ -119,6 +125,7 @@ mod tests {
             ("a: 'x'", "a: \"x\""),
             ("a: 'x'", "---\na:   x\n"),
             ("a: [1, {b: c}] #note", "a: # note\n  - 1\n  - b: c"),
+            ("a: ['1.2.3', '10.0.0.1']", "a: [1.2.3, 10.0.0.1]"),
             ("a: 1\nb: 2", "b: 2\na: 1"),
             ("a: &x [1]\nb: *x", "a: [1]\nb: [1]"),
         ] {
@@ -130,6 +137,7 @@ mod tests {
     fn types_tags_order_and_comments_count() {
         for (a, b) in [
             ("a: '80'", "a: 80"),
+            ("a: '1.2'", "a: 1.2"),
             ("a: 'No'", "a: No"),
             ("a: !Ref x", "a: !Sub x"),
             ("a: [1, 2]", "a: [2, 1]"),

@@ -164,8 +164,9 @@ fn is_a_bucket_setting(before: &str, value: &str) -> bool {
         .next();
     let key = format!("_{}bucket", key_start.unwrap_or_default());
     let is_quoted = separator.ends_with(['"', '\'']);
-    // Without quotes, `bucket = local.name` and `f(bucket: name)` are code.
-    let is_code = !is_quoted && (separator.contains(" =") || start.ends_with('('));
+    // Without quotes, `bucket = local.name`, `f(bucket: name)` and `bucket: args.bucket` are code.
+    let is_code = !is_quoted
+        && (separator.contains(" =") || start.ends_with('(') || value.ends_with(".bucket"));
     !is_code
         && !OTHER_STORES.iter().any(|store| key.contains(store))
         && !KEYWORDS.contains(&value)

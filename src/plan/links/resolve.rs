@@ -48,15 +48,25 @@ pub(super) fn resolve(
         resolution: Resolution::default(),
         gaps: Gaps::default(),
     };
+    let mut stuck = Vec::new();
     let mut by_id: BTreeMap<&str, Vec<&Link>> = BTreeMap::new();
     for link in links.iter() {
         by_id.entry(&link.id).or_default().push(link);
     }
     for (id, entries) in by_id {
-        if let Some(class) = in_use.get(id) {
-            resolver.follow_links(links, id, *class, &entries);
+        if let Some(class) = in_use.get(id)
+            && resolver.follow_links(links, id, *class, &entries).is_none()
+        {
+            stuck.push(id.to_owned());
         }
     }
+    let mistaken = links.mistaken.iter().map(|(id, _)| id);
+    stuck.extend(
+        mistaken
+            .filter(|id| in_use.contains_key(id.as_str()))
+            .cloned(),
+    );
+    resolver.hold_back(links, stuck);
     for repair in repairs {
         if let Some(class) = in_use.get(repair.id.as_str()) {
             resolver.follow_repair(repair, *class);
@@ -74,7 +84,14 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     /// Follows all the links of one id. It changes only if each has an answer, and they agree.
-    fn follow_links(&mut self, links: &Links, id: &str, class: Class, entries: &[&Link]) {
+    /// Otherwise this gives `None`.
+    fn follow_links(
+        &mut self,
+        links: &Links,
+        id: &str,
+        class: Class,
+        entries: &[&Link],
+    ) -> Option<()> {
         self.judge(id, class);
         let uses: Vec<Use> = entries
             .iter()
@@ -88,14 +105,7 @@ impl Resolver<'_> {
             .collect();
         let Some([(first, new), others @ ..]) = answers.as_deref().filter(|_| !has_mistaken_twin)
         else {
-            return;
-        };
-        let error = |line: usize, message: String, fix: &str| {
-            let source = links.text.as_deref().unwrap_or_default();
-            Diagnostic::new(&links.path, message)
-                .line(line)
-                .fix(fix)
-                .source(source)
+            return None;
         };
         if let Some((second, other)) = others.iter().find(|(_, other)| other != new) {
             let message = format!(
@@ -106,7 +116,7 @@ impl Resolver<'_> {
                 "remove one of the links; where the id means two things, give those places markers";
             self.resolution
                 .errors
-                .push(error(second.line, message, fix));
+                .push(error(links, second.line, message, fix));
         } else if !can_replace(class, new) {
             // The value is not quoted: it may be a parameter's.
             let message = format!(
@@ -114,9 +124,42 @@ impl Resolver<'_> {
                 first.query
             );
             let fix = "use the lookup for that kind, with the `field=` that gives such an id";
-            self.resolution.errors.push(error(first.line, message, fix));
+            self.resolution
+                .errors
+                .push(error(links, first.line, message, fix));
         } else {
             self.move_to(id, new, first);
+            return Some(());
+        }
+        None
+    }
+
+    /// Keeps each link from moving to an id whose own link cannot move on. Afterwards, the places of
+    /// the two could not be told apart.
+    fn hold_back(&mut self, links: &Links, mut stuck: Vec<String>) {
+        let successors = &mut self.resolution.successors;
+        let mut predecessors: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+        for (old, new) in successors.iter() {
+            predecessors
+                .entry(new.id.clone())
+                .or_default()
+                .insert(old.clone());
+        }
+        while let Some(id) = stuck.pop() {
+            for old in predecessors.remove(&id).unwrap_or_default() {
+                let Some(Successor { used, .. }) = successors.remove(&old) else {
+                    continue;
+                };
+                let message = format!(
+                    "`{}` now gives {id}, which a link that cannot move still holds",
+                    used.query
+                );
+                let fix = "mend that link, and the two will move together";
+                self.resolution
+                    .errors
+                    .push(error(links, used.line, message, fix));
+                stuck.push(old);
+            }
         }
     }
 
@@ -175,6 +218,12 @@ impl Resolver<'_> {
         };
         self.resolution.successors.insert(id.to_owned(), successor);
     }
+}
+
+fn error(links: &Links, line: usize, message: String, fix: &str) -> Diagnostic {
+    let source = links.text.as_deref().unwrap_or_default();
+    let error = Diagnostic::new(&links.path, message);
+    error.line(line).fix(fix).source(source)
 }
 
 fn value_of(used: &Use) -> Option<&str> {

@@ -15,7 +15,7 @@ use crate::lookup::{self, Inventory, Source};
 use crate::plan::cause;
 use crate::plan::model::{Change, FilePlan, Replacement};
 use crate::plan::problems::Problems;
-use crate::workspace::{Occurrence, Workspace};
+use crate::workspace::{Occurrence, Workspace, escaped_like};
 
 const PASTED: &str = "it repairs a pasted id, which no marker or link keeps";
 
@@ -49,6 +49,7 @@ pub(in crate::plan) fn plan(
             });
         }
     };
+    let warnings = Vec::from_iter(misnamed_links_file(workspace));
     let mistaken = links.mistaken.iter().map(|(id, _)| id.as_str());
     let linked_ids: HashSet<&str> = links
         .iter()
@@ -60,7 +61,8 @@ pub(in crate::plan) fn plan(
         .filter(|repair| !linked_ids.contains(repair.id.as_str()))
         .collect();
     if linked_ids.is_empty() && repairs.is_empty() {
-        return Ok(Linked::default());
+        let files = BTreeMap::new();
+        return Ok(Linked { files, warnings });
     }
 
     let repaired: HashSet<(&RepoPath, &str)> = repairs
@@ -96,13 +98,23 @@ pub(in crate::plan) fn plan(
         other_links: places::other_links(workspace),
         moved: BTreeSet::new(),
         held_back: BTreeSet::new(),
-        linked: Linked::default(),
+        linked: Linked {
+            files: BTreeMap::new(),
+            warnings,
+        },
     };
     for file in files.into_iter().filter(|file| !file.places.is_empty()) {
         rewriter.rewrite(file);
     }
     rewriter.rewrite_links_file(inventory);
     Ok(rewriter.linked)
+}
+
+/// Warns of links that were saved as `.yml`, and so keep nothing.
+fn misnamed_links_file(workspace: &Workspace) -> Option<Diagnostic> {
+    let path = workspace.misnamed_links_file()?;
+    let warning = Diagnostic::new(&path, "links are not read from this file");
+    Some(warning.fix(format!("rename it to {}", workspace.links_file())))
 }
 
 struct Rewriter<'a> {
@@ -122,6 +134,8 @@ struct Rewriter<'a> {
 /// A new id for a range of a text.
 struct Edit<'a> {
     range: Range<usize>,
+    /// The id that stands there, without the escapes that it may be written with.
+    old: &'a str,
     successor: &'a Successor,
 }
 
@@ -165,6 +179,7 @@ impl<'a> Rewriter<'a> {
             repairs_a_pasted_id |= !is_linked;
             edits.push(Edit {
                 range: place.range.clone(),
+                old: &place.id,
                 successor,
             });
         }
@@ -209,6 +224,7 @@ impl<'a> Rewriter<'a> {
             } else {
                 edits.push(Edit {
                     range: link.id_range.clone(),
+                    old: &link.id,
                     successor,
                 });
             }
@@ -244,16 +260,21 @@ impl<'a> Rewriter<'a> {
     }
 
     /// The change that makes these edits, which are in the order of the text, and changes no other byte.
-    fn change(&self, path: &RepoPath, committed: &str, edits: &[Edit<'a>]) -> Option<Change> {
+    fn change(&self, path: &RepoPath, committed: &str, edits: &[Edit]) -> Option<Change> {
         edits.first()?;
         let mut text = String::with_capacity(committed.len());
         let mut done = 0;
         let mut by_old_id: HashMap<&str, &Successor> = HashMap::new();
-        for Edit { range, successor } in edits {
+        for Edit {
+            range,
+            old,
+            successor,
+        } in edits
+        {
             text += &committed[done..range.start];
-            text += &successor.id;
+            text += &escaped_like(&committed[range.clone()], &successor.id);
             done = range.end;
-            by_old_id.insert(&committed[range.clone()], successor);
+            by_old_id.insert(old, successor);
         }
         text += &committed[done..];
 
