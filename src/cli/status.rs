@@ -18,7 +18,7 @@ use crate::watch::{Coverage, IdState};
 const MAX_LINES: usize = 10;
 
 #[derive(clap::Args)]
-#[command(after_help = "It signs in with ARNSYNC_API_TOKEN.")]
+#[command(after_help = "It signs in with ARNSYNC_API_TOKEN or ARNSYNC_READ_TOKEN.")]
 pub struct Args {
     /// The server's address
     #[arg(

@@ -25,7 +25,7 @@ const REQUEST_DEADLINE: Duration = Duration::from_secs(30);
 /// How long a job's OIDC token is used. It lasts five minutes.
 const JOB_TOKEN_USE: Duration = Duration::from_secs(120);
 
-/// Calls one server, with ARNSYNC_API_TOKEN or else with a GitHub Actions job's OIDC token.
+/// Calls one server, with ARNSYNC_API_TOKEN or ARNSYNC_READ_TOKEN, or else with a GitHub Actions job's OIDC token.
 pub struct ApiClient {
     http: Client,
     server: String,
@@ -221,7 +221,8 @@ impl ApiClient {
     }
 
     async fn token(&mut self) -> anyhow::Result<SecretString> {
-        if let Some(token) = env::secret("ARNSYNC_API_TOKEN")? {
+        let api_token = env::secret("ARNSYNC_API_TOKEN")?;
+        if let Some(token) = api_token.or(env::secret("ARNSYNC_READ_TOKEN")?) {
             return Ok(token);
         }
         if let Some((fetched, token)) = &self.job_token

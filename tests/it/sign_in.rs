@@ -311,6 +311,14 @@ fn the_read_only_token_reads_everything_and_changes_nothing() {
     assert_has(&visitor.reads("/"), &[REPOSITORY]);
     assert_eq!(refresh(&visitor, &world.repo, "staging"), 403);
 
+    let mut status = world.command();
+    status
+        .env_remove("ARNSYNC_API_TOKEN")
+        .env("ARNSYNC_SERVER", &world.server.url);
+    Outcome::of(status.arg("status"))
+        .exits(0)
+        .says(&[REPOSITORY]);
+
     let series = r#"arnsync_environment_status{repository="acme/gitops",environment="staging",status="proposed"} 1"#;
     assert_has(
         &call("/metrics", Value::Null).text,
