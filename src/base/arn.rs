@@ -162,6 +162,12 @@ impl Region {
         }
         let (area, rest) = label.split_at_checked(2)?;
         let (short, number) = rest.split_at(rest.find(|c: char| c.is_ascii_digit())?);
+        // Seoul's label is `apn2`. No region is called `ap-north`.
+        let short = if area == "ap" && short == "n" {
+            "ne"
+        } else {
+            short
+        };
         let (_, direction) = SHORT_DIRECTIONS.iter().find(|(known, _)| *known == short)?;
         format!("{area}-{direction}-{number}").parse().ok()
     }

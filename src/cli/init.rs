@@ -69,6 +69,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         wanted.extend(setup.environments.into_keys());
         setup = repository.detect(&wanted);
     }
+    repository.derive_builds(&mut setup);
     let applied = overrides.apply(&mut setup);
     output::note(output::plain(&setup.summary()));
     warn(&mut setup);
@@ -132,6 +133,9 @@ fn ask_for_the_rest(terminal: &Terminal, setup: &mut Setup) -> anyhow::Result<()
     setup
         .environments
         .retain(|_, found| found.account.is_some());
+    if setup.environments.is_empty() {
+        bail!("every environment was left out, so nothing was written");
+    }
     let mut usual: Option<Region> = setup
         .environments
         .values()
@@ -153,7 +157,7 @@ fn ask_for_the_rest(terminal: &Terminal, setup: &mut Setup) -> anyhow::Result<()
             found.region = usual.clone();
         }
     }
-    if setup.role.is_none() && !setup.environments.is_empty() {
+    if setup.role.is_none() {
         setup.role = terminal.ask(
             "Role to assume? (such as arn:aws:iam::{account}:role/arnsync; Enter for none, but \
              the server needs one)",

@@ -1,6 +1,7 @@
 //! Works out a first `.arnsync.yaml` from a repository's files and its gomplate workflow. It writes nothing.
 
 mod accounts;
+mod builds;
 mod detect;
 mod expression;
 mod overrides;

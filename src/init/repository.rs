@@ -4,6 +4,8 @@ use std::path::Path;
 
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
+use crate::base::yaml::{self, Node};
+use crate::config::TEMPLATE_SUFFIXES;
 use crate::workspace::layout::File;
 
 /// A checkout, and what each of its regular files tells.
@@ -32,6 +34,30 @@ impl<'a> Repository<'a> {
     pub(super) fn file(&self, path: &RepoPath) -> Option<&File> {
         let found = self.files.binary_search_by(|file| file.path.cmp(path));
         self.files.get(found.ok()?)
+    }
+
+    /// Whether there is such a file, or a template that gives it.
+    pub(super) fn has(&self, path: &str) -> bool {
+        let suffixes = [""].into_iter().chain(TEMPLATE_SUFFIXES);
+        let mut paths =
+            suffixes.filter_map(|suffix| RepoPath::new(&format!("{path}{suffix}")).ok());
+        paths.any(|path| self.file(&path).is_some())
+    }
+
+    /// The files in a folder, at any depth.
+    pub(super) fn below(&self, folder: &str) -> &[File] {
+        let inside = format!("{folder}/");
+        let first = self
+            .files
+            .partition_point(|file| file.path.as_str() < inside.as_str());
+        let rest = &self.files[first..];
+        &rest[..rest.partition_point(|file| file.path.as_str().starts_with(&inside))]
+    }
+
+    /// The documents of a YAML file. One that cannot be read or parsed has none.
+    pub(super) fn yaml(&self, path: &RepoPath) -> Vec<Node> {
+        let text = self.text(path).unwrap_or_default();
+        yaml::parse(path.as_str(), &text).unwrap_or_default()
     }
 
     /// A file's normalized text. A file that cannot be read is no error: it only tells nothing.

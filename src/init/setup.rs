@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::builds::Builds;
 use crate::base::arn::{AccountId, Region, RoleArn};
 use crate::base::checked::checked_text;
 use crate::base::diagnostic::Diagnostic;
@@ -37,6 +38,7 @@ pub struct Setup {
     pub warnings: Vec<Diagnostic>,
     /// Which files each environment owns, and the evidence for its account and region.
     pub layout: Layout,
+    pub(super) builds: Builds,
     /// `None` leaves the default.
     pub(super) include: Option<Vec<String>>,
     pub(super) exclude: Vec<String>,
@@ -46,6 +48,12 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// How many charts and kustomizations the environments build in all.
+    pub fn build_count(&self) -> usize {
+        let names = self.environments.keys();
+        names.map(|name| self.builds.count(name)).sum()
+    }
+
     /// Gives this account, which `source` states, to each environment whose files name none.
     pub fn default_account(&mut self, account: Option<AccountId>, source: &str) {
         let found = self.layout.environments.values_mut();

@@ -1,5 +1,6 @@
 //! Says what was detected, and why.
 
+use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
 use super::setup::Setup;
@@ -20,6 +21,10 @@ impl Setup {
             let _ = writeln!(text, "  owns     {files} with {ids}");
             let _ = writeln!(text, "  account  {}", describe(&found.account));
             let _ = writeln!(text, "  region   {}", describe(&found.region));
+            let builds = self.builds.count(name);
+            if builds > 0 {
+                let _ = writeln!(text, "  builds   {builds}, with Helm or Kustomize");
+            }
         }
         text
     }
@@ -45,6 +50,7 @@ impl Setup {
             );
             text += "`--account NAME=ID` adds one.\n";
         }
+        text += &self.unbuilt();
         if layout.unowned.is_empty() {
             return text + "\nNo id is without an environment.\n";
         }
@@ -58,6 +64,26 @@ impl Setup {
             text += "        … `arnsync ids --all` lists the others\n";
         }
         text + "To have a file watched, add it to a `path`, or to `sharedPaths` if environments share it.\n"
+    }
+
+    /// Names the charts and kustomizations that get no build: one line for each reason.
+    pub fn unbuilt(&self) -> String {
+        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (folder, reason) in &self.builds.left_out {
+            by_reason.entry(reason).or_default().push(folder);
+        }
+        let mut text = String::new();
+        for (reason, folders) in by_reason {
+            let more = match folders.len() {
+                1 => String::new(),
+                count => format!(" (and {} more)", count - 1),
+            };
+            let _ = write!(text, "\n`{}` is not built: {reason}{more}.", folders[0]);
+        }
+        if !text.is_empty() {
+            text += "\n";
+        }
+        text
     }
 }
 

@@ -1,18 +1,31 @@
 //! Spells a set-up as `.arnsync.yaml`, leaving out what is the default.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use super::builds::{Builds, Entry};
 use super::setup::{Role, Setup};
 use crate::base::diagnostic::Diagnostic;
 use crate::config::{CONFIG_FILE, Config};
 use crate::workspace::layout::{DEFAULT_PATH, ENVIRONMENT};
 
+/// Half of what a configuration may hold, so that people can still add to it.
+const MAX_BYTES_WITH_BUILDS: usize = 128 << 10;
+const NO_BUILDS: &str = "# `builds` is left out: listing them all would make this file too long.";
+
 impl Setup {
     /// The text, if it is a whole and valid configuration.
     pub fn text(&self) -> Result<String, Diagnostic> {
         self.require_accounts_and_regions()?;
+        let mut text = self.text_with(&self.builds);
+        if text.len() > MAX_BYTES_WITH_BUILDS {
+            text = format!("{NO_BUILDS}\n{}", self.text_with(&Builds::default()));
+        }
+        Config::parse(&text).map(|_| text)
+    }
+
+    fn text_with(&self, builds: &Builds) -> String {
         let mut regions = self.environments.values().map(|found| &found.region);
         let region = regions
             .next()
@@ -21,6 +34,7 @@ impl Setup {
         let (own_vars, vars): (Vec<_>, Vec<_>) =
             self.vars.iter().partition(|(_, value)| is_own(value));
         let path = self.shared_path();
+        let shared_builds = self.shared_builds(builds);
 
         let mut text = String::new();
         for (key, value) in [
@@ -37,6 +51,10 @@ impl Setup {
             (
                 "vars",
                 Value::from_iter(vars.into_iter().map(|(name, value)| (name, value.as_str()))),
+            ),
+            (
+                "builds",
+                json!(Some(&shared_builds).filter(|list| !list.is_empty())),
             ),
             ("baseBranch", json!(self.base_branch)),
             (
@@ -61,13 +79,25 @@ impl Setup {
             let settings = json!({
                 "path": own_path.and_then(|found| found.own_path.as_ref()),
                 "account": found.account,
+                "builds": Some(builds.entries(name)).filter(|own| *own != shared_builds),
                 "role": self.own_roles.get(name),
                 "region": found.region.as_ref().filter(|_| region.is_none()),
                 "vars": Value::from_iter(own_vars.iter().map(|(name, value)| (*name, expand(value)))),
             });
             entry(&mut text, 1, name.as_str(), &settings);
         }
-        Config::parse(&text).map(|_| text)
+        text
+    }
+
+    /// The top level's `builds`: the list that most environments have, if more than half do.
+    fn shared_builds<'a>(&self, builds: &'a Builds) -> Vec<&'a Entry> {
+        let mut counts: BTreeMap<Vec<&Entry>, usize> = BTreeMap::new();
+        for name in self.environments.keys() {
+            *counts.entry(builds.entries(name)).or_default() += 1;
+        }
+        let mut lists = counts.into_iter();
+        let most = lists.find(|(_, count)| 2 * count > self.environments.len());
+        most.map(|(list, _)| list).unwrap_or_default()
     }
 
     /// The top level's `path`: the patterns that match a file of an environment that is still wanted.
@@ -129,11 +159,9 @@ fn entry(text: &mut String, depth: usize, key: &str, value: &Value) {
         Value::Array(items) if items.is_empty() => *text += &format!("{indent}{key}: []\n"),
         Value::Array(items) => {
             *text += &format!("{indent}{key}:\n");
-            text.extend(
-                items
-                    .iter()
-                    .map(|item| format!("{indent}  - {}\n", scalar(item))),
-            );
+            for value in items {
+                *text += &format!("{indent}  - {}", item(depth + 2, value));
+            }
         }
         Value::Object(entries) if !entries.is_empty() => {
             *text += &format!("{indent}{key}:\n");
@@ -144,6 +172,18 @@ fn entry(text: &mut String, depth: usize, key: &str, value: &Value) {
         Value::Null | Value::Object(_) => {}
         _ => *text += &format!("{indent}{key}: {}\n", scalar(value)),
     }
+}
+
+/// The lines of a list's item, without the indentation of the first.
+fn item(depth: usize, value: &Value) -> String {
+    let Value::Object(entries) = value else {
+        return format!("{}\n", scalar(value));
+    };
+    let mut text = String::new();
+    for (key, value) in entries {
+        entry(&mut text, depth, key, value);
+    }
+    text.trim_start().to_owned()
 }
 
 /// Spells a value bare where every YAML reader takes it for text, and else as in JSON.

@@ -59,7 +59,7 @@ environments:
 const TEMPLATE: &str = "environments/staging/values/web/values.yaml.gotmpl";
 const OUTPUT: &str = "environments/staging/values/web/values.yaml";
 
-fn unconfigured() -> Project {
+pub fn unconfigured() -> Project {
     let project = Project::new();
     std::fs::remove_file(project.path(".arnsync.yaml")).unwrap();
     project
@@ -237,7 +237,7 @@ fn an_output_map_that_renames_is_warned_of() {
     );
 }
 
-fn certificate(account: &str, region: &str) -> String {
+pub fn certificate(account: &str, region: &str) -> String {
     format!("a: arn:aws:acm:{region}:{account}:certificate/0a1b2c3d-0001-4a5b-8c6d-7e8f9a0b1c2d\n")
 }
 
@@ -288,6 +288,29 @@ fn a_single_cluster_owns_everything_but_other_tools_files() {
         "path:\n  - \".\"\nexclude:\n  - apps/kelp/README.md.gotmpl\n  - \"**/*.md\"\n",
         "  live:\n",
     ]);
+}
+
+#[test]
+fn a_shared_registry_is_a_hint_and_documentation_is_listed_last() {
+    let project = unconfigured();
+    let image = format!("image: {STAGING}.dkr.ecr.{REGION}.amazonaws.com/kelp:1\n");
+    project.write("envs/blue/a.yaml", &image);
+    project.write("envs/green/a.yaml", &image);
+    project.write("base/a.yaml", &image);
+    project.write("README.md", image.repeat(3));
+    project.run(&["init"]).exits(1).says(&[
+        "no file tells it; its images are in 111111111111",
+        "1  base/a.yaml\n     3  README.md",
+    ]);
+}
+
+#[test]
+fn a_cache_in_seoul_tells_its_region() {
+    let project = unconfigured();
+    let host = "host: master.kelp.a1b2c3.apn2.cache.amazonaws.com";
+    project.write("clusters/prod/a.yaml", host);
+    let outcome = project.run(&["init", "--account", STAGING]).exits(0);
+    outcome.says(&["region: ap-northeast-2\n"]);
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod headlines;
 mod ids;
 mod impact;
 mod init;
+mod init_builds;
 mod layers;
 mod limits;
 mod links;

@@ -248,6 +248,26 @@ fn a_repository_without_ids_gets_none_until_it_has_one() {
 }
 
 #[test]
+fn it_proposes_builds_and_says_whether_the_grant_lets_them_run() {
+    for (grant, said) in [
+        ("", "will not run the 2 builds"),
+        (", builds: true", "produce, from 2 builds"),
+    ] {
+        let stage = unconfigured(&format!("{ONBOARD}{grant}"));
+        let chart = ("charts/web/Chart.yaml", crate::init_builds::CHART);
+        stage.repo.commit("main", "Describe the chart", [chart]);
+        let world = stage.serve();
+        assert_has(
+            &proposed(&world, CONFIG_FILE),
+            &[
+                "builds:\n  - helm: charts/web\n    releases: charts/web/values-{environment}.yaml\n",
+            ],
+        );
+        assert_has(&world.pull().body, &[said]);
+    }
+}
+
+#[test]
 fn it_meets_the_default_branchs_rules() {
     let stage = unconfigured(ONBOARD);
     let rules = Rules {

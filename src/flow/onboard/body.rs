@@ -46,7 +46,7 @@ pub(super) fn describe(draft: &Draft, granted: &dyn GrantedRoles) -> anyhow::Res
     let warnings = draft.setup.warnings.iter().map(ToString::to_string);
     let problems = answers().flat_map(|answers| answers.problems.clone());
     let warnings: Vec<String> = warnings.chain(problems).collect();
-    let summary = draft.setup.evidence();
+    let summary = draft.setup.evidence() + &draft.setup.unbuilt();
     let evidence: Vec<&str> = summary.lines().collect();
 
     let owned = draft.environments.keys();
@@ -72,6 +72,8 @@ pub(super) fn describe(draft: &Draft, granted: &dyn GrantedRoles) -> anyhow::Res
             "troubled": markdown::first(&troubled, most),
             "roles": markdown::first(&roles, most),
             "linked": some(sum(|answers| answers.linked), "id"),
+            "builds": some(draft.setup.build_count(), "build"),
+            "may_build": granted.allows_builds(),
             "repairs": some(repairs.len(), "dead id"),
             "changed_files": some(sum(|answers| answers.changed_files), "file"),
         })

@@ -80,6 +80,7 @@ fn make_in_worktree(
                       `arnsync init` in a clone, which asks for them";
         return Ok(Err(reason.to_owned()));
     }
+    repository.derive_builds(&mut setup);
     let text = setup.text()?;
     let project = Project {
         root: worktree.root().to_owned(),

@@ -23,6 +23,9 @@ pub trait GrantedRoles {
     /// Whether the server sends an external id for this role. The id itself is a secret.
     fn sends_external_id(&self, role: &RoleArn) -> bool;
 
+    /// Whether the server runs the repository's `builds`.
+    fn allows_builds(&self) -> bool;
+
     /// The account that all the roles are in, if the grants spell out exactly one.
     fn only_account(&self) -> Option<AccountId>;
 }

@@ -144,6 +144,10 @@ impl GrantedRoles for Roles<'_> {
             .is_some_and(|grant| grant.external_id.is_some())
     }
 
+    fn allows_builds(&self) -> bool {
+        self.grants().any(|grant| grant.builds)
+    }
+
     fn only_account(&self) -> Option<AccountId> {
         let accounts = self
             .globs()

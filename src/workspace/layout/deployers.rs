@@ -46,6 +46,13 @@ fn of_manifest(manifest: &Node) -> Option<Vec<Deployment>> {
 
 /// The folder of an Application's source, and its values files.
 fn paths_of(source: &Node) -> Vec<String> {
+    let mut paths = value_files(source);
+    paths.extend(source.get("path").and_then(Node::text).map(str::to_owned));
+    paths
+}
+
+/// The values files of an Application's source, from the repository's root.
+pub fn value_files(source: &Node) -> Vec<String> {
     let folder = source.get("path").and_then(Node::text);
     let helm = source.get("helm");
     let files = helm.and_then(|helm| helm.get("valueFiles"));
@@ -59,7 +66,7 @@ fn paths_of(source: &Node) -> Vec<String> {
             _ => helmfile::resolve(folder?, file),
         }
     });
-    files.chain(folder.map(str::to_owned)).collect()
+    files.collect()
 }
 
 fn deployment(path: &str, cluster: Option<&str>) -> Option<Deployment> {

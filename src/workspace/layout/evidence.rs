@@ -15,7 +15,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::catalog::{Function, Kind};
 use crate::config::CONFIG_FILE;
-use crate::workspace::{FileIds, comments, helmfile, placeholders};
+use crate::workspace::{FileIds, Occurrence, comments, helmfile, placeholders};
 
 const REGION: &str =
     r"(?:af|ap|ca|cn|eu|il|me|mx|sa|us)(?:-gov)?-(?:north|south|east|west|central){1,2}-[0-9]";
@@ -45,6 +45,10 @@ pub struct File {
     pub ids: usize,
     /// How many of those are ECR images.
     pub(super) images: usize,
+    /// How many are buckets, whose names do not show which cloud they are in.
+    buckets: usize,
+    /// The name and account of each EKS cluster whose ARN it holds.
+    pub(super) clusters: Vec<(String, AccountId)>,
     /// Whether it is a template that names one of arnsync's lookups.
     pub has_lookups: bool,
     /// Whether it has an account's id outside any ARN, as a table of accounts does.
@@ -85,10 +89,12 @@ impl File {
         if let Some(region) = folder.filter(|_| aside.is_none()) {
             votes.regions.insert((region, Source::Folder, None));
         }
-        let kinds = found.ids.iter().filter_map(|id| Some(id.shape()?.kind));
+        let kinds = || found.ids.iter().filter_map(|id| Some(id.shape()?.kind));
         Self {
             ids: found.ids.len(),
-            images: kinds.filter(|kind| *kind == Kind::EcrRepository).count(),
+            images: kinds().filter(|kind| *kind == Kind::EcrRepository).count(),
+            buckets: kinds().filter(|kind| *kind == Kind::S3Bucket).count(),
+            clusters: found.ids.iter().filter_map(cluster).collect(),
             has_lookups: matches!(path.extension(), "gotmpl" | "tera") && names_a_lookup(text),
             is_helmfile: helmfile::is_one(&path, text),
             has_bare_account: votes.has_bare_account,
@@ -104,6 +110,17 @@ impl File {
     /// Whether it shows that its environment is in AWS.
     pub(super) fn uses_aws(&self) -> bool {
         self.aside.is_none() && (self.ids > 0 || self.has_lookups || !self.accounts.is_empty())
+    }
+
+    /// Whether it shows that by more than the name of a bucket.
+    pub(super) fn surely_uses_aws(&self) -> bool {
+        self.uses_aws()
+            && (self.ids > self.buckets || self.has_lookups || !self.accounts.is_empty())
+    }
+
+    /// Whether it has Argo CD, Flux or helmfile deploy other files.
+    pub fn deploys(&self) -> bool {
+        !self.deployments.is_empty()
     }
 
     /// Whether it is more than documentation, test data or a workflow.
@@ -122,6 +139,12 @@ impl File {
             None => self.ids - self.images,
         }
     }
+}
+
+fn cluster(id: &Occurrence) -> Option<(String, AccountId)> {
+    let (prefix, name) = id.id.split_once(":cluster/")?;
+    let account = id.origin.account.clone()?;
+    prefix.contains(":eks:").then(|| (name.to_owned(), account))
 }
 
 /// The region that a whole text names.

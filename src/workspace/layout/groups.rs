@@ -51,13 +51,16 @@ pub(super) fn of_names<'a>(files: &'a [File], names: &Names) -> Vec<Group<'a>> {
     names.iter().filter_map(group).collect()
 }
 
-/// Makes an environment of each region, where a group keeps ids in a folder for each of several.
-/// An environment has one region, and an id such as a subnet's does not state its own.
-pub(super) fn split_by_region(groups: Vec<Group<'_>>) -> Vec<Group<'_>> {
+/// Splits the groups that keep a folder for each of several regions or accounts. An environment has one
+/// of each, and an id such as a subnet's does not state its own.
+pub(super) fn split_by_place(groups: Vec<Group<'_>>) -> Vec<Group<'_>> {
     let taken: HashSet<EnvironmentName> = groups.iter().map(|group| group.name.clone()).collect();
     let mut split = Vec::new();
     for group in groups {
-        let parts = regional_parts(&group);
+        let mut parts = regional_parts(&group);
+        if parts.len() < 2 {
+            parts = account_parts(&group).unwrap_or_default();
+        }
         if parts.len() > 1 && parts.iter().all(|part| !taken.contains(&part.name)) {
             split.extend(parts);
         } else {
@@ -90,6 +93,42 @@ fn regional_parts<'a>(group: &Group<'a>) -> Vec<Group<'a>> {
         })
     });
     parts.filter(Group::uses_aws).collect()
+}
+
+/// A part for each subfolder, if the group's files disagree about the account and each subfolder's agree.
+fn account_parts<'a>(group: &Group<'a>) -> Option<Vec<Group<'a>>> {
+    if group.accounts().winner().is_some() {
+        return None;
+    }
+    let mut by_folder: BTreeMap<&str, Vec<Member>> = BTreeMap::new();
+    for member in &group.members {
+        let file = member.file;
+        let subfolder = member.slot().and_then(|slot| {
+            let (name, _) = file.path.as_str().get(slot.end() + 1..)?.split_once('/')?;
+            Some((name, &file.path.as_str()[..slot.end() + 1 + name.len()]))
+        });
+        match subfolder {
+            Some((name, path)) => {
+                let tie = Tie::Path(path);
+                by_folder
+                    .entry(name)
+                    .or_default()
+                    .push(Member { file, tie });
+            }
+            None if file.uses_aws() => return None,
+            None => {}
+        }
+    }
+    by_folder.retain(|_, members| members.iter().any(|member| member.file.uses_aws()));
+    let part = |(name, members)| {
+        let part = Group {
+            name: format!("{}-{name}", group.name).parse().ok()?,
+            basis: Basis::Account,
+            members,
+        };
+        part.accounts().winner().is_some().then_some(part)
+    };
+    by_folder.into_iter().map(part).collect()
 }
 
 /// Joins the groups that are one environment under two names.

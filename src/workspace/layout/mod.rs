@@ -4,6 +4,7 @@
 //! each file to one, and `groups` splits and joins the result. `tally` then settles each account and
 //! region, and `paths` writes the patterns. Each step costs as much as the files or their paths are long.
 
+mod clusters;
 mod deployers;
 mod evidence;
 mod groups;
@@ -17,6 +18,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use self::clusters::Clusters;
 use self::groups::Group;
 use self::ownership::{Member, Names, Tie};
 use self::paths::Globs;
@@ -24,6 +26,7 @@ use self::tally::Tally;
 use crate::base::arn::{AccountId, Region};
 use crate::base::names::EnvironmentName;
 use crate::base::repo_path::RepoPath;
+pub use deployers::value_files;
 pub use evidence::File;
 pub use ownership::Basis;
 pub use paths::literal;
@@ -34,7 +37,7 @@ pub const ENVIRONMENT: &str = "{environment}";
 pub const DEFAULT_PATH: &str = "environments/{environment}";
 
 /// The name of a repository's one environment, if no file gives it a better one.
-const UNNAMED: &str = "default";
+pub const UNNAMED: &str = "default";
 
 /// How a repository's files divide among its environments.
 #[derive(Debug, Default)]
@@ -44,7 +47,8 @@ pub struct Layout {
     pub left_out: Vec<EnvironmentName>,
     /// Patterns for the documentation and test data whose ids would else be watched.
     pub exclude: Vec<String>,
-    /// The files that hold ids and have no environment, with the number of ids. The fullest comes first.
+    /// The files that hold ids and have no environment, with the number of ids. The fullest comes first,
+    /// but documentation and test data come last.
     pub unowned: Vec<(RepoPath, usize)>,
 }
 
@@ -138,6 +142,7 @@ impl Layout {
         let unowned: Vec<&File> = unowned.collect();
         let usual_region = usual_region(groups, &unowned);
         let shared_registries = shared_registries(groups);
+        let clusters = Clusters::in_files(&unowned, groups);
         let globs = Globs::of(groups);
 
         let mut layout = Self::default();
@@ -151,7 +156,7 @@ impl Layout {
             };
             let found = Found {
                 basis: group.basis,
-                account: account(group, &shared_registries),
+                account: account(group, &shared_registries, &clusters),
                 region: region(group, usual_region.as_ref()),
                 files: group.files().map(|file| file.path.clone()).collect(),
                 ids: group.files().map(|file| file.ids).sum(),
@@ -162,12 +167,10 @@ impl Layout {
         }
         let with_ids = || unowned.iter().copied().filter(|file| file.ids > 0);
         layout.exclude = asides(groups, with_ids());
-        layout.unowned = with_ids()
-            .map(|file| (file.path.clone(), file.ids))
-            .collect();
-        layout
-            .unowned
-            .sort_by_key(|(_, ids)| std::cmp::Reverse(*ids));
+        let mut worst_first: Vec<&File> = with_ids().collect();
+        worst_first.sort_by_key(|file| (!file.may_be_deployed(), std::cmp::Reverse(file.ids)));
+        let counted = worst_first.iter().map(|file| (file.path.clone(), file.ids));
+        layout.unowned = counted.collect();
         layout
     }
 }
@@ -176,7 +179,7 @@ impl Layout {
 fn candidates(files: &[File]) -> Vec<Group<'_>> {
     let mut groups = groups::of_names(files, &naming::names(files));
     groups.retain(|group| !group.members.is_empty());
-    groups::split_by_region(groups::join_synonyms(groups))
+    groups::split_by_place(groups::join_synonyms(groups))
 }
 
 /// One environment that owns the whole repository.
@@ -225,14 +228,28 @@ fn shared_registries(groups: &[Group]) -> BTreeSet<AccountId> {
     shared
 }
 
-fn account(group: &Group, shared_registries: &BTreeSet<AccountId>) -> Verdict<AccountId> {
+fn account(
+    group: &Group,
+    shared_registries: &BTreeSet<AccountId>,
+    clusters: &Clusters,
+) -> Verdict<AccountId> {
     let accounts = group.accounts();
     let registries = group.registries();
+    if !accounts.is_empty() {
+        return accounts.verdict();
+    }
+    if let Some(verdict) = clusters.verdict(&group.name) {
+        return verdict;
+    }
     match registries.winner() {
-        Some(own) if accounts.is_empty() && !shared_registries.contains(own) => {
-            registries.verdict()
-        }
-        _ => accounts.verdict(),
+        Some(shared) if shared_registries.contains(shared) => Verdict {
+            value: None,
+            reason: format!(
+                "no file tells it; its images are in {shared}, but so are other environments'"
+            ),
+        },
+        Some(_) => registries.verdict(),
+        None => accounts.verdict(),
     }
 }
 

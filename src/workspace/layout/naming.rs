@@ -26,6 +26,7 @@ pub(super) fn names(files: &[File]) -> Names {
     let found = best_split(&all, account_of, Basis::Account);
     if let Some(split) = found.filter(|split| split.score > score_to_beat(&stated, &groups)) {
         let mut names = split.names;
+        drop_containers(files, &mut names);
         add_siblings(files, &mut names);
         add_apart(files, &mut names, stated);
         return names;
@@ -190,6 +191,25 @@ fn best_split<'a, T: Ord + 'a>(
     best
 }
 
+/// Drops the name of a folder that holds a file for each of several other names, as `projects` does with
+/// `projects/walrus.tfvars` and `projects/narwhal.tfvars`.
+fn drop_containers(files: &[File], names: &mut Names) {
+    for (name, members) in ownership::assign(files, names) {
+        let in_aws = members.iter().filter(|member| member.file.uses_aws());
+        let inner: Vec<Option<&str>> = in_aws
+            .map(|member| {
+                let slots = slots::slots(&member.file.path).into_iter();
+                let mut words = slots.map(|slot| slot.name);
+                words.find(|word| *word != name && names.contains_key(*word))
+            })
+            .collect();
+        let others: Vec<&str> = inner.iter().flatten().copied().collect();
+        if 2 * others.len() > inner.len() && BTreeSet::from_iter(others).len() > 1 {
+            names.remove(name);
+        }
+    }
+}
+
 /// The files that no name owns, and the accounts of those that one does.
 fn rest<'a>(
     files: &'a [File],
@@ -219,7 +239,8 @@ fn add_siblings(files: &[File], names: &mut Names) {
             let Some(beside) = known.get(&slot.surroundings()) else {
                 return false;
             };
-            let is_one_of_many = *beside == Some(Basis::Account) && slot.is_folder;
+            let is_one_of_many =
+                *beside == Some(Basis::Account) && slot.is_folder && file.surely_uses_aws();
             // Beside a bare `prod.tf`, every other file would be a candidate.
             let is_telling = slot.is_folder || !slot.before.is_empty() || slot.is_settings_file();
             slots::may_name(slot.name)

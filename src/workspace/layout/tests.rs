@@ -4,13 +4,21 @@ use super::*;
 use crate::base::patterns::Patterns;
 
 /// Each word is a file. `=1` gives it a certificate of account 1, `=1us` one in another region, `=sg` an id
-/// without an account, and `=ecr` an image.
+/// without an account, `=ecr` an image, `=s3` a bucket, and `=eks` the clusters of `dev` and `prod`.
 fn files(words: &str) -> Vec<File> {
     let file = |word: &str| {
         let (path, content) = word.split_once('=').unwrap_or((word, ""));
         let text = match content {
             "" => String::new(),
             "sg" => "a: sg-0a11b22c33d44e55f".to_owned(),
+            "s3" => "a: s3://kelp-assets/a".to_owned(),
+            "eks" => [("1", "dev"), ("2", "prod"), ("3", "pre-prod")]
+                .map(|(account, name)| {
+                    format!(
+                        "- arn:aws:eks:eu-west-1:31000000000{account}:cluster/kelp-{name}-eks\n"
+                    )
+                })
+                .concat(),
             "ecr" => "a: 310000000009.dkr.ecr.eu-west-1.amazonaws.com/web:1".to_owned(),
             _ => {
                 let (account, region) = match content.strip_suffix("us") {
@@ -175,6 +183,34 @@ fn applications_and_stray_names_make_no_environments() {
             "{environment}",
         ),
     ]);
+}
+
+#[test]
+fn a_folder_of_all_clusters_files_is_no_cluster() {
+    assert_layouts(&[(
+        "c/all/x/v.yaml=1 c/all/y/v.yaml=2 c/all/gcp/v.yaml=s3 \
+         t/aws/projects/x.tfvars=1 t/aws/projects/y.tfvars=2 t/aws/backends/gcp.hcl=s3",
+        "x=1 y=2",
+        "c/all/{environment} t/aws/projects/{environment}.tfvars",
+    )]);
+}
+
+#[test]
+fn a_stage_with_a_folder_for_each_account_is_split() {
+    assert_layouts(&[(
+        "envs/prod/x/a.yaml=1 envs/prod/y/a.yaml=2 envs/dev/z/a.yaml=3",
+        "dev=3 prod-x=1 prod-y=2",
+        "envs/prod/x envs/prod/y envs/{environment}",
+    )]);
+}
+
+#[test]
+fn a_cluster_that_is_named_after_an_environment_tells_its_account() {
+    assert_layouts(&[(
+        "v/dev.env=s3 v/prod.env=s3 v/qa.env=s3 kubeconfig.sh=eks",
+        "dev=1 prod=2 qa=?",
+        "v/{environment}.env",
+    )]);
 }
 
 #[test]

@@ -55,8 +55,14 @@ fn set_up(browser: &Chromium, stage: &Stage, server: &Server, webhooks: Webhooks
 fn first_day(webhooks: Webhooks) {
     let stage = Stage::new("").without_app();
     let github = &stage.sandbox.github;
-    let pasted = format!("targetGroupARN: {}\n", stage.web.id());
-    let shop = github.create_repo("acme/shop", [(WEB, pasted)]);
+    let pasted = |arn: String| format!("targetGroupARN: {arn}\n");
+    let in_production = stage.production.target_group("web").id();
+    let files = [
+        (WEB, pasted(stage.web.id())),
+        ("environments/production/web.yaml", pasted(in_production)),
+    ];
+    let shop = github.create_repo("acme/shop", files);
+    let role = stage.sandbox.aws.role(&role(PRODUCTION)).trusting(false);
     github.uninstall("acme");
     if webhooks == Webhooks::CannotArrive {
         github.webhooks.set_mode(DeliveryMode::Drop);
@@ -75,15 +81,46 @@ fn first_day(webhooks: Webhooks) {
     browser.inspect("repositories", "No configuration");
     browser.sees("No grant");
 
-    let role = stage.sandbox.aws.role(&role(STAGING)).trusting(false);
-    shop.commit("main", "Configure", [config("")]);
-    browser.click("#look");
+    if webhooks == Webhooks::CannotArrive {
+        server.settle();
+        assert!(shop.pulls().is_empty());
+        browser.click(&format!("#onboard-{}", shop.id()));
+    }
+    let onboarding = wait_for("the onboarding pull request", || shop.open_pulls().pop());
+    assert_has(&onboarding.body, &["`production` cannot assume"]);
+    assert_eq!(
+        shop.changed_files(onboarding.number),
+        [".arnsync.yaml", ".arnsync/staging.yaml"]
+    );
+    shop.merge(onboarding.number);
+    if webhooks == Webhooks::CannotArrive {
+        browser.click("#look");
+    }
     browser.inspect("repositories-refused", "does not let this server in");
     role.trusting(true);
     browser.click("#look");
     wait_for("the role to work", || {
         let text = browser.value("document.body.innerText");
         (!text.as_str()?.contains("does not let this server in")).then_some(())
+    });
+
+    browser.click(&format!("#environments-{}", shop.id()));
+    browser.click(&format!("#row-{}-staging", shop.id()));
+    browser.inspect("first-environment", "In sync");
+    server.settle();
+    let recreated = stage.web.recreate();
+    browser.click("#refresh");
+    browser.inspect("first-repair", &recreated);
+    let repair = wait_for("the repair", || shop.open_pulls().pop());
+    browser.sees(&format!("#{}", repair.number));
+    shop.merge(repair.number);
+    assert_eq!(shop.file("main", WEB), Some(pasted(recreated)));
+    if webhooks == Webhooks::CannotArrive {
+        browser.click("#refresh");
+    }
+    wait_for("the environment to be in sync", || {
+        let badge = browser.value("document.querySelector('h1 .badge').innerText");
+        (badge == "In sync").then_some(())
     });
 }
 

@@ -12,6 +12,7 @@ mod gitea;
 mod github;
 mod go;
 mod gomplate;
+mod init;
 mod kinds;
 mod kubernetes;
 mod moto;
