@@ -175,6 +175,39 @@ fn a_chart_that_would_fail_or_tell_nothing_gets_no_build() {
 }
 
 #[test]
+fn a_remote_chart_counts_at_any_depth() {
+    let project = unconfigured();
+    for (folder, source) in [("web", "file://../lib"), ("lib", "oci://127.0.0.1:9")] {
+        let description = format!("{CHART}dependencies: [{{name: a, repository: '{source}'}}]");
+        project.write(&format!("{folder}/Chart.yaml"), description);
+    }
+    values(&project, "web/values-ENV.yaml");
+    assert_builds(&project, "").says(&["`web` is not built: it depends on a remote chart"]);
+}
+
+#[test]
+fn values_that_are_laid_over_each_other_are_not_built_alone() {
+    let project = unconfigured();
+    chart(&project, "charts/service");
+    values(&project, "clusters/ENV/common.values.yaml");
+    values(&project, "clusters/ENV/web.values.yaml");
+    assert_builds(&project, "");
+}
+
+#[test]
+fn a_single_cluster_does_not_build_its_unused_bases() {
+    let project = unconfigured();
+    for folder in ["k8s/base/old", "k8s/web"] {
+        project.write(
+            &format!("{folder}/kustomization.yaml"),
+            "resources: [a.yaml]",
+        );
+        project.write(&format!("{folder}/a.yaml"), certificate(STAGING, REGION));
+    }
+    assert_builds(&project, "  - kustomize: k8s/web\n");
+}
+
+#[test]
 fn an_environment_with_other_builds_lists_its_own() {
     let project = unconfigured();
     values(&project, "envs/ENV/values.yaml");

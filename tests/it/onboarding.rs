@@ -72,7 +72,7 @@ fn one_merge_protects_a_repository() {
 
     world.merge(1);
     assert_eq!(world.repo.branches(), ["main"]);
-    assert_eq!(world.state()["result"]["status"], "inSync");
+    assert_eq!(world.state()["status"], "inSync");
     world.web.recreate();
     world.refresh();
     let repaired = world.repo.file(BRANCH, VALUES).unwrap();

@@ -12,6 +12,8 @@ use crate::init::repository::Repository;
 use crate::workspace::builds::{child, resolve, split};
 
 const CHART_FILE: &str = "Chart.yaml";
+/// How many local dependencies of one chart are followed, which bounds the cost.
+const MAX_DEPENDENCIES: usize = 100;
 
 pub(super) struct Chart {
     /// Why no release of it is built.
@@ -68,40 +70,56 @@ fn read(repository: &Repository, folder: &str, file: &RepoPath) -> Option<Chart>
     if let Ok(defaults) = RepoPath::new(&child(folder, "values.yaml")) {
         chart.keys.extend(top_keys(repository, &defaults));
     }
-    // Older charts list their dependencies in a file of their own.
-    let requirements = RepoPath::new(&child(folder, "requirements.yaml")).ok()?;
-    let lists = repository.yaml(&requirements);
-    let lists = lists.iter().chain([&description]);
-    for dependency in lists
-        .flat_map(|list| list.get("dependencies"))
-        .flat_map(Node::items)
-    {
-        let text = |key| dependency.get(key).and_then(Node::text);
-        chart
-            .keys
-            .extend(text("alias").or(text("name")).map(str::to_owned));
-        if !is_local(repository, folder, dependency) {
-            chart.obstacle = Some("it depends on a remote chart");
-        }
+    for dependency in dependencies(repository, folder) {
+        let name = dependency.get("alias").or(dependency.get("name"));
+        let key = name.and_then(Node::text).map(str::to_owned);
+        chart.keys.extend(key);
+    }
+    if needs_remote_chart(repository, folder) {
+        chart.obstacle = Some("it depends on a remote chart");
     }
     Some(chart)
 }
 
-/// Whether a dependency is in the repository: at a `file://` path, or copied into `charts/`.
-fn is_local(repository: &Repository, folder: &str, dependency: &Node) -> bool {
-    let text = |key| dependency.get(key).and_then(Node::text);
-    let path = text("repository").and_then(|url| url.strip_prefix("file://"));
-    let source = path.and_then(|path| resolve(folder, path));
-    let copy = child(
-        folder,
-        &format!("charts/{}", text("name").unwrap_or_default()),
-    );
-    let mut copies = repository.below(&child(folder, "charts")).iter();
-    source.is_some_and(|source| repository.has(&child(&source, CHART_FILE)))
-        || copies.any(|file| {
-            let rest = file.path.as_str().strip_prefix(&copy);
-            rest.is_some_and(|rest| rest.starts_with(['/', '-']))
-        })
+/// A chart's dependencies. Older charts list them in a file of their own.
+fn dependencies(repository: &Repository, folder: &str) -> Vec<Node> {
+    let files = [CHART_FILE, "requirements.yaml"].into_iter();
+    let files = files.filter_map(|name| RepoPath::new(&child(folder, name)).ok());
+    let documents: Vec<Node> = files.flat_map(|file| repository.yaml(&file)).collect();
+    let lists = documents.iter().filter_map(|root| root.get("dependencies"));
+    lists.flat_map(Node::items).cloned().collect()
+}
+
+/// Whether a dependency, at any depth, is neither at a `file://` path nor copied into `charts/`.
+fn needs_remote_chart(repository: &Repository, chart: &str) -> bool {
+    let mut seen = BTreeSet::new();
+    let mut left = vec![chart.to_owned()];
+    while let Some(folder) = left.pop() {
+        for dependency in dependencies(repository, &folder) {
+            let text = |key| dependency.get(key).and_then(Node::text);
+            let path = text("repository").and_then(|url| url.strip_prefix("file://"));
+            let source = path.and_then(|path| resolve(&folder, path));
+            match source.filter(|source| repository.has(&child(source, CHART_FILE))) {
+                Some(source) if seen.len() < MAX_DEPENDENCIES && seen.insert(source.clone()) => {
+                    left.push(source);
+                }
+                Some(_) => {}
+                None if has_copy(repository, &folder, text("name").unwrap_or_default()) => {}
+                None => return true,
+            }
+        }
+    }
+    false
+}
+
+/// Whether a chart's `charts/` has a dependency's folder or archive.
+fn has_copy(repository: &Repository, chart: &str, dependency: &str) -> bool {
+    let folder = child(chart, "charts");
+    let copy = child(&folder, dependency);
+    repository.below(&folder).iter().any(|file| {
+        let rest = file.path.as_str().strip_prefix(&copy);
+        rest.is_some_and(|rest| rest.starts_with(['/', '-']))
+    })
 }
 
 /// The keys at the top of a YAML file.

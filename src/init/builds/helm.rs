@@ -15,6 +15,15 @@ use crate::workspace::layout::{ENVIRONMENT, Layout};
 /// With more charts than this, the keys of a values file are not compared with each of them.
 const MAX_COMPARED: usize = 200;
 
+/// The usual names of a file that the values files beside it are laid over.
+const COMMON_VALUES: [&str; 5] = [
+    "common.yaml",
+    "common.values.yaml",
+    "common-values.yaml",
+    "values-common.yaml",
+    "values.common.yaml",
+];
+
 /// A values file whose chart was told from its place or its keys.
 struct Release<'a> {
     chart: &'a str,
@@ -124,8 +133,9 @@ impl<'a> Search<'a> {
             || file.as_str().split('/').any(|part| part == "values")
             || is_for_environment(file_name, name);
         // The order in which several files are laid over each other is not known.
-        let is_layered =
-            file_name != "values.yaml" && self.repository.has(&child(folder, "values.yaml"));
+        let mut common = COMMON_VALUES.iter();
+        let is_layered = common.any(|common| self.repository.has(&child(folder, common)))
+            || file_name != "values.yaml" && self.repository.has(&child(folder, "values.yaml"));
         if !is_values || is_layered || self.has_helmfile || self.charts.len() > MAX_COMPARED {
             return None;
         }

@@ -9,7 +9,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::yaml::Node;
 use crate::init::repository::Repository;
 use crate::workspace::builds::{KUSTOMIZATION_NAMES, resolve, split};
-use crate::workspace::layout::{Found, Layout};
+use crate::workspace::layout::{Basis, Found, Layout};
 
 /// Whether a kustomization can be built, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -214,5 +214,10 @@ fn outermost<'a>(found: &'a Found, all: &Kustomizations) -> Vec<&'a str> {
         left.extend(bases.filter(|base| included.insert(*base)));
     }
     own.retain(|folder| !all[folder].is_part && !included.contains(folder));
+    // An environment that is the whole repository also owns the bases that nothing uses.
+    if found.basis == Basis::Whole {
+        let is_base = |part: &str| matches!(part, "base" | "bases");
+        own.retain(|folder| !folder.split('/').any(is_base));
+    }
     own
 }

@@ -231,6 +231,9 @@ fn add_siblings(files: &[File], names: &mut Names) {
         known.extend(slots.map(|slot| (slot.surroundings(), names.get(*name).copied())));
     }
     let (rest, accounts) = rest(files, &groups);
+    let sure = rest.iter().copied().filter(|file| file.surely_uses_aws());
+    let sure = sure.flat_map(|file| slots::slots(&file.path));
+    let surely_in_aws: HashSet<&str> = sure.map(|slot| slot.name).collect();
     let mut siblings = Names::new();
     for file in rest.into_iter().filter(|file| file.uses_aws()) {
         let is_new = |own: &AccountId| !accounts.is_empty() && !accounts.contains(own);
@@ -239,8 +242,9 @@ fn add_siblings(files: &[File], names: &mut Names) {
             let Some(beside) = known.get(&slot.surroundings()) else {
                 return false;
             };
-            let is_one_of_many =
-                *beside == Some(Basis::Account) && slot.is_folder && file.surely_uses_aws();
+            let is_one_of_many = *beside == Some(Basis::Account)
+                && slot.is_folder
+                && surely_in_aws.contains(slot.name);
             // Beside a bare `prod.tf`, every other file would be a candidate.
             let is_telling = slot.is_folder || !slot.before.is_empty() || slot.is_settings_file();
             slots::may_name(slot.name)

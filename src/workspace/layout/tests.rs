@@ -196,6 +196,15 @@ fn a_folder_of_all_clusters_files_is_no_cluster() {
 }
 
 #[test]
+fn a_bucket_makes_a_cluster_only_with_another_id() {
+    assert_layouts(&[(
+        "c/a/x/v.yaml=1 c/a/y/v.yaml=2 c/a/z/v.yaml=s3 c/a/gcp/v.yaml=s3 c/b/z/v.yaml=sg",
+        "x=1 y=2 z=?",
+        "c/*/{environment}",
+    )]);
+}
+
+#[test]
 fn a_stage_with_a_folder_for_each_account_is_split() {
     assert_layouts(&[(
         "envs/prod/x/a.yaml=1 envs/prod/y/a.yaml=2 envs/dev/z/a.yaml=3",
