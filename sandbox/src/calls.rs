@@ -30,7 +30,8 @@ pub struct Call {
     pub service: Service,
     /// A route as GitHub's OpenAPI description spells it (`POST /repos/{owner}/{repo}/pulls`), a GraphQL
     /// mutation (`updateRefs`), an AWS action (`AssumeRole`), or for git: `git list` and then `git fetch`,
-    /// `git list for push` and then `git push`, and `git challenge` for a request without credentials.
+    /// `git list for push` and then `git push`, `git capabilities` for the greeting of protocol
+    /// version 2, and `git challenge` for a request without credentials.
     pub action: String,
     pub method: String,
     pub path: String,
@@ -51,6 +52,8 @@ pub struct Call {
     pub status: Option<u16>,
     /// The reply's body, kept for [`Service::GitHub`] only.
     pub reply: Arc<str>,
+    /// The size of both bodies together.
+    pub bytes: usize,
     pub fault: Option<Fault>,
     pub at: Instant,
 }
@@ -78,6 +81,7 @@ impl Call {
             request: String::from_utf8_lossy(body).into(),
             status: None,
             reply: "".into(),
+            bytes: request.body.len(),
             fault: None,
             at: Instant::now(),
         }
@@ -85,6 +89,7 @@ impl Call {
 
     pub(crate) fn took(&mut self, reply: &Reply) {
         self.status = Some(reply.status);
+        self.bytes += reply.body.len();
         if self.service == Service::GitHub {
             self.reply = String::from_utf8_lossy(&reply.body).into();
         }
@@ -182,6 +187,10 @@ impl Calls {
 
     pub fn rate_limited(&self) -> Self {
         self.matching(|call: &Call| call.rate_limited)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.iter().map(|call| call.bytes).sum()
     }
 
     pub fn actions(&self) -> Vec<&str> {

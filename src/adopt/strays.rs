@@ -3,15 +3,22 @@
 use std::path::Path;
 
 use crate::base::diagnostic::Diagnostic;
-use crate::base::repo_path::{self, RepoPath};
+use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::config::Config;
 use crate::marker::{self, Document, Marked};
-use crate::workspace::{FileIds, MARKED_EXTENSIONS};
+use crate::workspace::{FileIds, MARKED_EXTENSIONS, files_in_clone};
 
 /// One warning for each such YAML or tfvars file that has a marker or an id.
 pub fn strays(root: &Path, config: &Config) -> Vec<Diagnostic> {
-    repo_path::visible_files(root)
+    let files = match files_in_clone(root) {
+        Ok(files) => files,
+        Err(too_many) => return vec![too_many],
+    };
+    let is_hidden = |path: &RepoPath| path.as_str().split('/').any(|name| name.starts_with('.'));
+    files
+        .into_iter()
+        .filter(|path| !is_hidden(path))
         .filter(|path| MARKED_EXTENSIONS.contains(&path.extension()))
         .filter(|path| !config.covers(path.as_str()))
         .filter_map(|path| stray(root, &path))

@@ -82,19 +82,3 @@ impl fmt::Display for RepoPath {
         f.pad(&self.0)
     }
 }
-
-/// The regular files of a clone that are neither hidden nor ignored by git, in order.
-pub fn visible_files(root: &Path) -> impl Iterator<Item = RepoPath> {
-    let mut walk = ignore::WalkBuilder::new(root);
-    walk.require_git(false)
-        .parents(false)
-        .git_global(false)
-        .sort_by_file_name(Ord::cmp);
-    let files = walk
-        .build()
-        .flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    files.filter_map(move |entry| {
-        RepoPath::new(entry.path().strip_prefix(root).ok()?.to_str()?).ok()
-    })
-}

@@ -11,6 +11,7 @@ mod events;
 mod function;
 #[cfg(test)]
 mod generated;
+mod hints;
 mod kind;
 mod pattern;
 mod reply;
@@ -30,7 +31,7 @@ pub use function::{Function, PLACEHOLDER};
 pub use kind::Kind;
 pub use reply::Node;
 pub use resource::{Resource, Settings, arn_hash};
-pub use scan::{Class, Token, scan, tokens};
+pub use scan::{Class, Token, scan, scan_at_most, tokens};
 pub use services::ELB;
 pub use shape::{Origin, Shape};
 pub use spec::{

@@ -16,8 +16,8 @@ const PIECES: [(&str, &str); 7] = [
 /// One way in which an id is written.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pattern {
-    /// Text that every match or its context holds, in any case. The expression is compiled and run
-    /// only for texts that have it, so a short run does not pay for the whole catalog.
+    /// Text that every match or its context holds on its first line, in any case. The expression is
+    /// compiled and run only for the lines that have it, so no text pays for the whole catalog.
     pub hint: &'static str,
     /// A regular expression, with the [`PIECES`]. The groups `name`, `region` and `account` capture
     /// what the id reveals.

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
 use regex::Regex;
 
+use super::hints::{Hints, Windows, matches_in};
 use super::pattern::compile;
 use super::shape::{MATCHERS, Matcher, Origin, Shape};
 use crate::base::arn::{Arn, Region};
@@ -40,33 +40,45 @@ pub enum Class {
     Malformed,
 }
 
-/// Tells which of the [`MATCHERS`] are worth running on a text.
-static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .build(MATCHERS.iter().map(|matcher| matcher.pattern.hint))
-        .expect("the hints are few and short")
+/// How the ids of EC2 and EFS start.
+const EC2_PREFIXES: [&str; 19] = [
+    "ami", "eipalloc", "eni", "fs", "fsap", "i", "igw", "lt", "nat", "pcx", "pl", "rtb", "sg",
+    "snap", "subnet", "tgw", "vol", "vpc", "vpce",
+];
+
+/// Tells where each of the [`MATCHERS`] is worth running, and after them [`LOOKALIKES`]. Hashes are left
+/// out, since their hint is everywhere.
+static HINTS: LazyLock<Hints> = LazyLock::new(|| {
+    let numbered = MATCHERS.iter().enumerate();
+    let mut hints: Vec<(String, usize)> = numbered
+        .filter(|(_, matcher)| !matcher.is_hash)
+        .map(|(number, matcher)| (matcher.pattern.hint.to_owned(), number))
+        .collect();
+    let ec2_ids = EC2_PREFIXES.map(|prefix| format!("{prefix}-"));
+    let others = ["arn:aws", ".amazonaws."].map(str::to_owned);
+    let lookalikes = ec2_ids.into_iter().chain(others);
+    hints.extend(lookalikes.map(|hint| (hint, MATCHERS.len())));
+    Hints::new(hints, MATCHERS.len() + 1)
 });
 
 /// Whatever looks like an ARN, an EC2 id or a resource's host name. [`classify`] sorts the matches.
 static LOOKALIKES: LazyLock<Regex> = LazyLock::new(|| {
-    compile(
-        r"(?x) (?-u:\b) (?:
-            {arn}:[a-z0-9-]+:[a-z0-9-]*:[0-9]*(?:\.[0-9]+e\+[0-9]+)?:[A-Za-z0-9_+=.@:/!-]*
-            | (?: ami | eipalloc | eni | fs | fsap | i | igw | lt | nat | pcx | pl | rtb | sg
-                | snap | subnet | tgw | vol | vpc | vpce )-[0-9a-f]{8,19} (?-u:\b)
-            | (?:{label}\.)+
-              (?: [a-z0-9-]+\.(?:rds|docdb|neptune|cache|es|aoss|eks|redshift)
-                | (?:dkr\.ecr|execute-api|kafka|mq)\.[a-z0-9-]+ )
-              \.{domain}
-        )",
-    )
+    let pattern = r"(?x) (?-u:\b) (?:
+        {arn}:[a-z0-9-]+:[a-z0-9-]*:[0-9]*(?:\.[0-9]+e\+[0-9]+)?:[A-Za-z0-9_+=.@:/!-]*
+        | (?:{prefixes})-[0-9a-f]{8,19} (?-u:\b)
+        | (?:{label}\.)+
+          (?: [a-z0-9-]+\.(?:rds|docdb|neptune|cache|es|aoss|eks|redshift)
+            | (?:dkr\.ecr|execute-api|kafka|mq)\.[a-z0-9-]+ )
+          \.{domain}
+    )";
+    compile(&pattern.replace("{prefixes}", &EC2_PREFIXES.join("|")))
 });
 
 impl Shape {
     /// The shape that the whole of `text` has. A value that is an id only in its context has none.
     pub fn of(text: &str) -> Option<Shape> {
-        hinted(text)
+        with_hashes(text)
+            .map(|(matcher, _)| matcher)
             .filter(|matcher| matcher.pattern.context.is_none())
             .find(|matcher| matcher.fits(text))
             .map(|matcher| matcher.shape)
@@ -97,9 +109,20 @@ impl Found<'_> {
 ///
 /// Hashes are left out, and so are patterns such as `role/app-*`. Comments are the caller's concern.
 pub fn scan(text: &str) -> Vec<Found<'_>> {
-    let known: Vec<Token> = tokens(text)
-        .filter(|token| !token.shape.is_hash())
-        .collect();
+    scan_at_most(text, usize::MAX).unwrap_or_default()
+}
+
+/// As [`scan`], but gives up on a text with more than `limit` ids, before they fill the memory.
+pub fn scan_at_most(text: &str, limit: usize) -> Option<Vec<Found<'_>>> {
+    let mut windows = HINTS.windows(text);
+    let lookalike_windows = windows.pop().unwrap_or_default();
+    let matched = MATCHERS.iter().zip(windows).filter(|(_, windows)| !windows.is_empty());
+    let mut matched = matched.flat_map(|(matcher, windows)| matches(matcher, text, windows));
+    // Several patterns may match parts of one id.
+    let known = without_overlaps(matched.by_ref().take(limit.saturating_mul(3)).collect());
+    if matched.next().is_some() {
+        return None;
+    }
     let overlaps_known = |range: &Range<usize>| {
         let next = known.partition_point(|token| token.range.end <= range.start);
         known
@@ -107,7 +130,10 @@ pub fn scan(text: &str) -> Vec<Found<'_>> {
             .is_some_and(|token| token.range.start < range.end)
     };
     let mut found = Vec::new();
-    for lookalike in LOOKALIKES.find_iter(text) {
+    for lookalike in matches_in(&LOOKALIKES, text, lookalike_windows) {
+        if found.len() > limit {
+ return None;
+ }
         // A full stop or a colon at the end belongs to the sentence.
         let id = lookalike.as_str().trim_end_matches(['.', ':', '!']);
         let range = lookalike.start()..lookalike.start() + id.len();
@@ -136,7 +162,7 @@ pub fn scan(text: &str) -> Vec<Found<'_>> {
         range: token.range,
     }));
     found.sort_by_key(|found| found.range.start);
-    found
+    (found.len() <= limit).then_some(found)
 }
 
 /// Sorts a lookalike that has none of the catalog's shapes. `None` means that it is no id after all.
@@ -185,48 +211,46 @@ fn classify_arn(arn: Arn) -> Option<Class> {
 
 /// Every value of one of the catalog's shapes in a text, hashes included, in order.
 pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
-    let mut tokens: Vec<Token> = hinted(text)
-        .flat_map(|matcher| matches(matcher, text))
-        .collect();
-    // Of those that overlap, the first and longest counts: a host name may start like an id.
+    let matched = with_hashes(text).flat_map(|(matcher, windows)| matches(matcher, text, windows));
+    without_overlaps(matched.collect()).into_iter()
+}
+
+/// Of tokens that overlap, the first and longest counts: a host name may start like an id.
+fn without_overlaps(mut tokens: Vec<Token>) -> Vec<Token> {
     tokens.sort_by_key(|token| (token.range.start, Reverse(token.range.end)));
     tokens.dedup_by(|later, kept| later.range.start < kept.range.end);
-    tokens.into_iter()
+    tokens
 }
 
-/// The matchers whose hint the text holds, in the order of the catalog.
-fn hinted(text: &str) -> impl Iterator<Item = &'static Matcher> + use<> {
-    let mut is_hinted = vec![false; MATCHERS.len()];
-    for hint in HINTS.find_overlapping_iter(text) {
-        is_hinted[hint.pattern().as_usize()] = true;
-    }
-    let flagged = MATCHERS.iter().zip(is_hinted);
-    flagged.filter_map(|(matcher, is_hinted)| is_hinted.then_some(matcher))
+/// The matchers that may match in the text, with their windows, in the order of the catalog.
+fn with_hashes(text: &str) -> impl Iterator<Item = (&'static Matcher, Windows)> + use<> {
+    let whole = 0..text.len();
+    let hinted = MATCHERS.iter().zip(HINTS.windows(text));
+    hinted.filter_map(move |(matcher, mut windows)| {
+        windows.extend(matcher.is_hash.then(|| whole.clone()));
+        (!windows.is_empty()).then_some((matcher, windows))
+    })
 }
 
-fn matches<'a>(matcher: &Matcher, text: &'a str) -> Vec<Token<'a>> {
+fn matches<'a>(
+    matcher: &'static Matcher,
+    text: &'a str,
+    windows: Windows,
+) -> impl Iterator<Item = Token<'a>> {
     let Matcher { shape, pattern, .. } = *matcher;
-    let expression = matcher.searching();
-    let ids: Vec<regex::Match> = match pattern.context {
-        Some(_) => expression
-            .captures_iter(text)
-            .filter_map(|parts| parts.name("id"))
-            .collect(),
-        None => expression.find_iter(text).collect(),
-    };
-    let is_id = |id: &regex::Match| {
+    let is_id = move |id: &regex::Match| {
         let before = &text[..id.start()];
         // `my-sg-12345678` is a name, while `web-h1234567` is where a hash belongs.
-        (shape.is_hash() || !is_inside_a_name(before))
+        (matcher.is_hash || !is_inside_a_name(before))
             && !name_goes_on(pattern.separators, &text[id.end()..])
             && (pattern.accepts)(before, id.as_str())
     };
-    let tokens = ids.into_iter().filter(is_id).map(|id| Token {
+    let ids = matches_in(matcher.searching(), text, windows);
+    ids.filter(is_id).map(move |id| Token {
         shape,
         text: id.as_str(),
         range: id.range(),
-    });
-    tokens.collect()
+    })
 }
 
 fn is_inside_a_name(before: &str) -> bool {

@@ -27,6 +27,7 @@ pub struct Origin {
 pub(super) struct Matcher {
     pub shape: Shape,
     pub pattern: &'static Pattern,
+    pub is_hash: bool,
     searching: OnceLock<Regex>,
     whole: OnceLock<Regex>,
 }
@@ -43,10 +44,12 @@ pub(super) static MATCHERS: LazyLock<Vec<Matcher>> = LazyLock::new(|| {
                 Form::Hash => HASH,
                 Form::IdOf(_) | Form::Plain => continue,
             };
+            let is_hash = matches!(field.form, Form::Hash);
             let field = field.name;
             matchers.extend(patterns.iter().map(|pattern| Matcher {
                 shape: Shape { kind, field },
                 pattern,
+                is_hash,
                 searching: OnceLock::new(),
                 whole: OnceLock::new(),
             }));

@@ -98,11 +98,13 @@ impl Documents {
             {
                 unreadable.insert(format!("{}: {}", error.location(), error.message));
             }
+            let found = FileIds::scan(path, &text, Some(&workspace.environment.account));
+            unreadable.extend(found.refusal.as_ref().map(ids_not_checked));
             let template = outputs.get(path).and_then(|templates| templates.first());
             let document = Document {
                 path: path.clone(),
                 is_data,
-                ids: FileIds::scan(path, &text, Some(&workspace.environment.account)).ids,
+                ids: found.ids,
                 text,
                 origin: template.cloned().map_or(Origin::File, Origin::Template),
                 owned: owned.contains(path),
@@ -163,7 +165,9 @@ impl Documents {
             .filter(|document| document.is_built())
         {
             let mut seen = HashSet::new();
-            built.ids = FileIds::scan(&built.path, &built.text, account).ids;
+            let found = FileIds::scan(&built.path, &built.text, account);
+            self.unreadable.extend(found.refusal.as_ref().map(ids_not_checked));
+            built.ids = found.ids;
             built.ids.retain(|id| seen.insert(id.id.clone()));
         }
     }
@@ -223,6 +227,10 @@ impl Documents {
             .flat_map(|document| Object::all_in(document, overlays(document)))
             .collect()
     }
+}
+
+fn ids_not_checked(refusal: &Diagnostic) -> String {
+    format!("the ids in {}: {}", refusal.file, refusal.message)
 }
 
 fn is_manifest(path: &RepoPath) -> bool {

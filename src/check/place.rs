@@ -1,6 +1,6 @@
 //! Moves findings to the line that a person edits, and applies `checks` and comments to them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::builds::trace::Tracer;
 use super::document::Origin;
@@ -58,14 +58,32 @@ fn by_file(findings: Vec<Finding>) -> BTreeMap<String, Vec<Finding>> {
     groups
 }
 
-/// What the comments at a finding's line say about its rule.
-fn directive(lines: &[&str], finding: &Finding) -> Directive {
-    // A hand edit must not be able to excuse itself, nor a broken template.
-    if matches!(finding.rule, Rule::OutputEdited | Rule::RenderFailed) {
-        return Directive::Absent;
+/// A text's lines, and what their comments say.
+struct Lines<'a> {
+    lines: Vec<&'a str>,
+    /// A minified file has all its findings on one line, which must not be read again for each.
+    directives: HashMap<(usize, Rule), Directive>,
+}
+
+impl<'a> Lines<'a> {
+    fn of(text: &'a str) -> Self {
+        Self {
+            lines: text.lines().collect(),
+            directives: HashMap::new(),
+        }
     }
-    let line = finding.diagnostic.line.unwrap_or_default();
-    directive::at(lines, line, finding.rule)
+
+    /// What the comments at a finding's line say about its rule.
+    fn directive(&mut self, finding: &Finding) -> Directive {
+        // A hand edit must not be able to excuse itself, nor a broken template.
+        if matches!(finding.rule, Rule::OutputEdited | Rule::RenderFailed) {
+            return Directive::Absent;
+        }
+        let line = finding.diagnostic.line.unwrap_or_default();
+        let known = self.directives.entry((line, finding.rule));
+        let read = || directive::at(&self.lines, line, finding.rule);
+        known.or_insert_with(read).clone()
+    }
 }
 
 struct Placed<'a> {
@@ -103,39 +121,39 @@ impl Placed<'_> {
     }
 
     fn add_in_place(&mut self, findings: Vec<Finding>, text: &str) {
-        let lines: Vec<&str> = text.lines().collect();
+        let mut text = Lines::of(text);
         for finding in findings {
-            let directive = directive(&lines, &finding);
-            self.add(finding, &lines, directive);
+            let directive = text.directive(&finding);
+            self.add(finding, &text.lines, directive);
         }
     }
 
     /// Moves each finding in an output to the template's line that gave it, where that can be told.
     fn add_at_template(&mut self, findings: Vec<Finding>, output: &str, template: &RepoPath) {
         let source = self.saved_text(template.as_str());
-        let source_lines: Vec<&str> = source.lines().collect();
-        let output_lines: Vec<&str> = output.lines().collect();
         let origins = Template::parse(template, &source).origins(output);
+        let mut source = Lines::of(&source);
+        let mut output = Lines::of(output);
         for mut finding in findings {
-            let in_output = directive(&output_lines, &finding);
+            let in_output = output.directive(&finding);
             let at = &mut finding.diagnostic;
             let row = at.line.and_then(|line| line.checked_sub(1));
-            let origin = row.and_then(|row| Some((output_lines.get(row)?, *origins.get(row)?)));
+            let origin = row.and_then(|row| Some((output.lines.get(row)?, *origins.get(row)?)));
             let Some((output_line, LineOrigin::Line(line) | LineOrigin::Action(line))) = origin
             else {
-                self.add(finding, &output_lines, in_output);
+                self.add(finding, &output.lines, in_output);
                 continue;
             };
-            if source_lines.get(line - 1) != Some(output_line) {
+            if source.lines.get(line - 1) != Some(output_line) {
                 at.column = None;
             }
             at.line = Some(line);
             finding.output = Some(std::mem::replace(&mut at.file, template.to_string()));
             let directive = match in_output {
-                Directive::Absent => directive(&source_lines, &finding),
+                Directive::Absent => source.directive(&finding),
                 found => found,
             };
-            self.add(finding, &source_lines, directive);
+            self.add(finding, &source.lines, directive);
         }
     }
 

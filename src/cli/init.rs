@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         regions: &args.region,
         role: args.role.as_ref(),
     };
-    let repository = Repository::read(&root, workspace::files_in_clone(&root));
+    let repository = Repository::read(&root, workspace::files_in_clone(&root)?);
     let mut setup = repository.detect(&args.environments);
     let mentioned = overrides.environments();
     let mut wanted: Vec<EnvironmentName> = mentioned

@@ -1,6 +1,8 @@
 //! `arnsync sync`: the server's run, once, from a CI job.
 
+use std::cell::Cell;
 use std::path::Path;
+use std::time::Instant;
 
 use serde_json::json;
 
@@ -12,12 +14,16 @@ use super::plan;
 use super::project::ProjectArgs;
 use crate::base::failure::NeedsPerson;
 use crate::base::names::{RepoId, RepoName};
+use crate::base::threads;
 use crate::check::BuildAccess;
 use crate::config::Environment;
-use crate::flow::{self, Configs, Force, RepoContext, SinglePass};
+use crate::flow::{self, Answers, Configs, Force, RepoContext, SinglePass, Synced};
 use crate::git::{Caches, Location};
-use crate::github::Repository;
+use crate::github::{Client, Credential, Repository};
 use crate::proposal::outcome::Outcome;
+use crate::workspace;
+
+const TOKEN_NEEDS: &str = "write contents and pull requests";
 
 #[derive(clap::Args)]
 #[command(
@@ -40,38 +46,86 @@ pub struct Args {
     format: Format,
 }
 
+/// What the runs of all environments share.
+struct Job {
+    client: Client,
+    name: RepoName,
+    caches: Caches,
+    configs: Configs,
+    answers: Answers,
+}
+
+impl Job {
+    fn context<'a>(
+        &'a self,
+        credential: Credential<'a>,
+        may_write: &'a dyn Fn() -> anyhow::Result<()>,
+    ) -> RepoContext<'a> {
+        RepoContext {
+            id: RepoId(0),
+            requested: None,
+            github: Repository::new(&self.client, self.name.clone(), credential, may_write),
+            caches: &self.caches,
+            configs: &self.configs,
+            aws: &self.answers,
+            builds: BuildAccess::Run,
+            writes_checks: false,
+            public_url: None,
+        }
+    }
+
+    /// Syncs an environment, unless that takes a write to GitHub. It may use the refs that were listed
+    /// since the command `started`.
+    fn sync_without_writing(&self, environment: &Environment, started: Instant) -> Option<Synced> {
+        let needs_write = Cell::new(false);
+        let refuse = || {
+            needs_write.set(true);
+            Err(anyhow::anyhow!("it is not this environment's turn to write"))
+        };
+        let repo = RepoContext {
+            requested: Some(started),
+            ..self.context(github::credential(TOKEN_NEEDS).ok()?, &refuse)
+        };
+        let synced = flow::sync_afresh(&repo, environment, Force::No);
+        (!needs_write.get()).then_some(synced)
+    }
+}
+
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let urls = github::urls()?;
     let name = args
         .repository
         .clone()
         .map_or_else(|| origin(&args.project.directory, Some(&urls.web)), Ok)?;
-    let credential = github::credential("write contents and pull requests")?;
+    let credential = github::credential(TOKEN_NEEDS)?;
 
     let runtime = tokio::runtime::Runtime::new()?;
     let answers = args.identity.open()?;
     let folder = tempfile::TempDir::with_prefix("arnsync-")?;
-    let client = github::client(urls, &runtime)?;
-    let repo = RepoContext {
-        id: RepoId(0),
-        requested: None,
-        github: Repository::new(&client, name, credential, &|| Ok(())),
-        caches: &Caches::new(folder.path().to_owned()),
-        configs: &Configs::default(),
-        aws: &answers,
-        builds: BuildAccess::Run,
-        writes_checks: false,
-        public_url: None,
+    let job = Job {
+        client: github::client(urls, &runtime)?,
+        name,
+        caches: Caches::new(folder.path().to_owned()),
+        configs: Configs::default(),
+        answers,
     };
+    let started = Instant::now();
+    let repo = job.context(credential, &|| Ok(()));
     let pass = SinglePass::start(&repo)?;
     let environments = pass.config().chosen(&args.project.environments)?;
+    let force = if args.force { Force::Asked } else { Force::No };
 
     let mut exit = Exit::Success;
     let mut results = Vec::new();
     let progress = output::progress("Syncing environments", environments.len());
-    for environment in environments {
-        let force = if args.force { Force::Asked } else { Force::No };
-        let synced = pass.sync(environment, force);
+    // Most environments need no write, and those are done side by side. The others follow in their order.
+    let threads = workspace::at_once(environments.iter().copied());
+    let attempts = threads::map(&environments, threads, |environment| {
+        let is_worthwhile = environments.len() > 1 && force == Force::No;
+        is_worthwhile.then(|| job.sync_without_writing(environment, started))?
+    });
+    for (environment, attempt) in environments.into_iter().zip(attempts) {
+        let synced = attempt.unwrap_or_else(|| flow::sync_afresh(&repo, environment, force.clone()));
         progress.inc(1);
         exit = exit.max(exit_for(&synced.outcome));
         match args.format {

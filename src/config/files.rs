@@ -43,14 +43,21 @@ pub struct Render {
     pub output: RepoPath,
 }
 
+/// The names of the templates or the output that may stand beside a file of this name.
+pub fn counterparts(name: &str) -> impl Iterator<Item = String> {
+    TEMPLATE_SUFFIXES
+        .iter()
+        .map(move |suffix| match name.strip_suffix(suffix) {
+            Some(output) => output.to_owned(),
+            None => format!("{name}{suffix}"),
+        })
+}
+
 impl FileSettings {
     /// Whether `path` takes in this file, or the template or output beside it, and it is not shared.
     pub fn owns(&self, file: &str) -> bool {
-        let owns_counterpart = |suffix: &&str| match file.strip_suffix(suffix) {
-            Some(output) => self.path.matches(output),
-            None => self.path.matches(&format!("{file}{suffix}")),
-        };
-        let is_in_path = self.path.matches(file) || TEMPLATE_SUFFIXES.iter().any(owns_counterpart);
+        let is_in_path =
+            self.path.matches(file) || counterparts(file).any(|other| self.path.matches(&other));
         is_in_path && !self.shared.matches(file)
     }
 }

@@ -3,6 +3,7 @@
 mod builds;
 mod environment;
 mod files;
+mod owners;
 pub mod raw;
 mod repository;
 mod rule;
@@ -11,7 +12,7 @@ mod watching;
 
 pub use builds::{BuildSetting, HelmSetting, MAX_RELEASE_NAME};
 pub use environment::{Environment, Hold, PullRequestSettings};
-pub use files::{FileSettings, PathEntry, Render, TEMPLATE_SUFFIXES};
+pub use files::{FileSettings, PathEntry, Render, TEMPLATE_SUFFIXES, counterparts};
 pub use raw::{AutoMerge, CONFIG_FILE, Cause, MergeMethod, OnReplace, Pasted, SignCommits};
 pub use repository::Config;
 pub use rule::{Rule, RuleSetting};

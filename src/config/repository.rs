@@ -1,10 +1,12 @@
 //! `.arnsync.yaml` as a whole, and the rules between its environments.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use serde::de::IgnoredAny;
 
 use super::environment::Environment;
+use super::owners::OwnerIndex;
 use super::raw::{self, CONFIG_FILE};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::EnvironmentName;
@@ -23,6 +25,7 @@ const MAX_EXPANDED_BYTES: usize = 64 << 20;
 #[derive(Clone, Debug)]
 pub struct Config {
     environments: BTreeMap<EnvironmentName, Environment>,
+    owner_index: OnceLock<OwnerIndex>,
 }
 
 impl Config {
@@ -80,7 +83,7 @@ impl Config {
             }
             environments.insert(environment.name.clone(), environment);
         }
-        Ok(Self { environments })
+        Ok(Self { environments, owner_index: OnceLock::new() })
     }
 
     pub fn environments(&self) -> impl Iterator<Item = &Environment> {
@@ -93,8 +96,19 @@ impl Config {
 
     /// Whether some environment owns this file, or watches it as a shared one.
     pub fn covers(&self, file: &str) -> bool {
-        let mut settings = self.environments().map(|environment| &environment.files);
+        let mut settings = self.candidates(file).map(|environment| &environment.files);
         settings.any(|files| files.owns(file) || files.shared.matches(file))
+    }
+
+    /// The environments that own this file, by name.
+    pub fn owners(&self, file: &str) -> impl Iterator<Item = &Environment> {
+        self.candidates(file).filter(move |one| one.owns(file))
+    }
+
+    fn candidates(&self, file: &str) -> impl Iterator<Item = &Environment> {
+        let index = self.owner_index.get_or_init(|| OwnerIndex::of(self.environments()));
+        let names = index.candidates(file).into_iter();
+        names.filter_map(|name| self.get(name))
     }
 
     /// The environments with these names, or all of them for none.

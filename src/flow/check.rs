@@ -1,5 +1,7 @@
 //! The check on a change, as the CLI and the server both run it.
 
+use std::collections::HashSet;
+
 use crate::base::clock;
 use crate::base::diagnostic::Diagnostic;
 use crate::check::{self, BuildAccess, Findings, Neighbours, Reader, Subject};
@@ -69,8 +71,9 @@ pub(super) fn neighbours(
     for environment in checked {
         add(&mut neighbours, environment);
     }
+    let added: HashSet<_> = checked.iter().map(|one| &one.name).collect();
     let is_neighbour = |other: &&&Environment| {
-        checked.iter().all(|one| one.name != other.name)
+        !added.contains(&other.name)
             && checked
                 .iter()
                 .any(|one| Neighbours::are(one, other) || neighbours.may_share_hosts(one, other))

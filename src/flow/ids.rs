@@ -61,7 +61,7 @@ pub fn list_ids(
 ) -> anyhow::Result<IdList> {
     let root = Project::find_root(directory)?;
     let mut list = if root.join(CONFIG_FILE).exists() {
-        configured(&Project::open(&root, chosen)?, chosen, answers)
+        configured(&Project::open(&root, chosen)?, chosen, answers)?
     } else {
         unconfigured(&root, chosen, answers)?
     };
@@ -72,7 +72,7 @@ pub fn list_ids(
     Ok(list)
 }
 
-fn configured(project: &Project, chosen: &[String], answers: Option<&Answers>) -> IdList {
+fn configured(project: &Project, chosen: &[String], answers: Option<&Answers>) -> anyhow::Result<IdList> {
     let mut list = IdList::default();
     let mut shared: BTreeMap<(RepoPath, usize, String), Vec<IdRow>> = BTreeMap::new();
     for (environment, result) in project.each(|one| watch_environment(project, one, answers)) {
@@ -111,13 +111,13 @@ fn configured(project: &Project, chosen: &[String], answers: Option<&Answers>) -
         });
     }
     if chosen.is_empty() {
-        let mut unowned = workspace::files_in_clone(&project.root);
+        let mut unowned = workspace::files_in_clone(&project.root)?;
         unowned.retain(|path| !project.config.covers(path.as_str()));
         let index = IdIndex::of_paths(&project.root, &unowned, None);
         let reason = "no environment owns its file";
         list.add(None, watch_plain_files(&index, Aws::Offline(reason)));
     }
-    list
+    Ok(list)
 }
 
 /// Of the environments' views of an id in a shared file, the one that says most.
@@ -175,7 +175,7 @@ fn unconfigured(
         .iter()
         .map(|name| name.parse().map_err(anyhow::Error::msg));
     let only: Vec<EnvironmentName> = only.collect::<anyhow::Result<_>>()?;
-    let paths = workspace::files_in_clone(root);
+    let paths = workspace::files_in_clone(root)?;
     let setup = Repository::read(root, paths.clone()).detect(&only);
     let mut caller = match answers {
         Some(answers) => Caller::find(answers),

@@ -36,7 +36,7 @@ pub fn impact_on_clone(
     let mut report = ImpactReport::default();
     let is_configured = root.join(CONFIG_FILE).exists();
     let mut unowned = if chosen.is_empty() {
-        workspace::files_in_clone(&root)
+        workspace::files_in_clone(&root)?
     } else {
         Vec::new()
     };

@@ -66,6 +66,7 @@ pub fn adopt(project: &Project, survey: &Survey) -> anyhow::Result<()> {
         .iter()
         .map(|(path, _)| (path, survey.saved.get(path).map(String::as_str)));
     check_unchanged(project, as_surveyed)?;
+    project.forget_listings();
     for (path, text) in &survey.files {
         files::write(&path.under(&project.root), text, None)?;
     }
@@ -79,6 +80,7 @@ pub fn write(project: &Project, plan: &Plan) -> anyhow::Result<()> {
         plan.proposed()
             .map(|(file, _)| (&file.path, file.committed.as_deref())),
     )?;
+    project.forget_listings();
     for (file, change) in plan.proposed() {
         let path = file.path.under(&project.root);
         match &change.text {

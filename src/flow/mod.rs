@@ -12,6 +12,7 @@ mod desired;
 mod ids;
 mod impact;
 mod inventory_file;
+mod last_plan;
 pub mod local;
 mod memory;
 mod observe;
@@ -37,5 +38,5 @@ pub use onboard::{GrantedRoles, OnboardingTerms, OptIn, Unconfigured, onboard, u
 pub use review::{PublicChecks, Reviewed, Rewrite, review};
 pub use scan::{Scan, scan, unchecked_pulls};
 pub use sync::{Synced, TransientErrors, rehearse, sync};
-pub use sync_all::SinglePass;
+pub use sync_all::{SinglePass, sync_afresh};
 pub use tidy::{Leftover, tidy};

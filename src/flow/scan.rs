@@ -1,6 +1,7 @@
 //! Looks at a repository as a whole, in git alone: which environments it has, and what each would read.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::checks::{self, Statement};
 use super::context::RepoContext;
@@ -9,7 +10,6 @@ use super::snapshot::{Snapshot, fingerprint};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::{BranchName, CommitId, PullNumber};
 use crate::config::{CONFIG_FILE, Config};
-use crate::git::Refs;
 use crate::github::Conclusion;
 
 /// Branches with this prefix are looked at even if nothing remembers them.
@@ -22,7 +22,8 @@ pub struct Scan {
     pub fingerprints: Vec<String>,
     /// Branches that may be left over from an environment that is gone.
     pub leftovers: Vec<(BranchName, CommitId)>,
-    refs: Arc<Refs>,
+    /// A digest of the pull requests' heads.
+    pulls: String,
 }
 
 /// Reads the configuration and fingerprints each environment, so that only changed ones need a run.
@@ -30,7 +31,14 @@ pub struct Scan {
 /// Returns `None` for a repository without a configuration, which is left alone.
 pub fn scan(repo: &RepoContext, memory: &mut Memory) -> anyhow::Result<Option<Scan>> {
     repo.with_cache(|cache| {
-        let Some(snapshot) = Snapshot::take(repo, cache)? else {
+        let started = Instant::now();
+        // Pull requests matter only for their checks.
+        let pulls = if repo.writes_checks {
+            cache.list_with_pulls(&Vec::from_iter(memory.pull_heads.keys().copied()))?
+        } else {
+            String::new()
+        };
+        let Some(snapshot) = Snapshot::since(repo, cache, started)? else {
             return Ok(None);
         };
         let Some(config) = snapshot.config.clone() else {
@@ -54,7 +62,7 @@ pub fn scan(repo: &RepoContext, memory: &mut Memory) -> anyhow::Result<Option<Sc
             leftovers: leftovers
                 .map(|(branch, head)| (branch.clone(), head.clone()))
                 .collect(),
-            refs: snapshot.refs.clone(),
+            pulls,
             config,
         }))
     })
@@ -100,7 +108,7 @@ pub fn unchecked_pulls(
     scan: &Scan,
     memory: &mut Memory,
 ) -> anyhow::Result<Vec<PullNumber>> {
-    if memory.pull_refs == scan.refs.pulls {
+    if memory.pull_refs == scan.pulls {
         return Ok(Vec::new());
     }
     let open = repo.github.recent_reviews()?;
@@ -113,6 +121,6 @@ pub fn unchecked_pulls(
         .into_iter()
         .map(|pull| (pull.number, pull.head))
         .collect();
-    memory.pull_refs.clone_from(&scan.refs.pulls);
+    memory.pull_refs.clone_from(&scan.pulls);
     Ok(moved)
 }

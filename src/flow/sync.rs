@@ -8,6 +8,7 @@ use super::base_check;
 use super::confirm;
 use super::context::{MAX_ROUNDS, RepoContext};
 use super::desired::{Declined, DesiredBranch};
+use super::last_plan::{Conclusions, Evidence, LastPlan};
 use super::memory::{Force, Memory};
 use super::observe::Observed;
 use super::repairs::{self, Content};
@@ -120,7 +121,7 @@ pub fn rehearse(
         let base = snapshot.base(cache, environment)?;
         let mut memory = Memory::default();
         let mut run = Run::new(repo, &mut memory);
-        run.plan(cache, config, environment, base, |_| Ok(()))?;
+        run.plan(cache, config, environment, base, None, |_| Ok(()))?;
         Ok(run.synced.report.unwrap_or_default())
     })
 }
@@ -183,9 +184,15 @@ impl<'a> Run<'a> {
             }
             Ok(())
         };
-        let (plan, checked) = self
-            .plan(cache, config, environment, base, leave_out_declined)
-            .inspect_err(|_| self.honour_without_plan(cache, &snapshot, branch, base))?;
+        let last_plan = LastPlan::new(cache, environment, &inputs);
+        let may_reuse = snapshot.head(branch).is_none() && force == Force::No;
+        let (plan, checked) = if may_reuse && self.reuse(&last_plan, environment)? {
+            Default::default()
+        } else {
+            let last_plan = Some(&last_plan);
+            self.plan(cache, config, environment, base, last_plan, leave_out_declined)
+                .inspect_err(|_| self.honour_without_plan(cache, &snapshot, branch, base))?
+        };
         self.synced.unsettled = plan.files.iter().any(|file| file.may_pass());
         self.synced.outcome.declined_files = declined.file_count();
         self.note_open_pull(cache, &observed);
@@ -336,6 +343,32 @@ impl<'a> Run<'a> {
         self.synced
     }
 
+    /// Takes over the last plan's report if it still holds, and tells whether it did. That plan changed no file.
+    fn reuse(&mut self, last_plan: &LastPlan, environment: &Environment) -> anyhow::Result<bool> {
+        let mut source = self.repo.aws.open(environment)?;
+        source.accept_from(self.answers_from);
+        let Some(kept) = last_plan.confirm(&self.memory.watched, &mut *source)? else {
+            return Ok(false);
+        };
+        self.synced.report = Some(kept.report);
+        self.synced.usage = Some(kept.usage);
+        self.synced.regions = kept.regions;
+        self.end_stage("Compare answers");
+        Ok(true)
+    }
+
+    /// Keeps this run's report for the next run.
+    fn keep(&self, last_plan: &LastPlan, evidence: Evidence) {
+        if let (Some(report), Some(usage)) = (&self.synced.report, &self.synced.usage) {
+            let conclusions = Conclusions {
+                report,
+                usage,
+                regions: self.synced.regions.clone(),
+            };
+            last_plan.keep(evidence, conclusions, &self.memory.watched);
+        }
+    }
+
     /// Checks the base out, reads AWS, plans the files, and runs the rules on the result.
     ///
     /// `narrow` may take changes out of the plan. The report still has them, and the rules do not see them.
@@ -345,6 +378,7 @@ impl<'a> Run<'a> {
         config: &Config,
         environment: &Environment,
         base: Tip,
+        last_plan: Option<&LastPlan>,
         narrow: impl FnOnce(&mut Plan) -> anyhow::Result<()>,
     ) -> anyhow::Result<(Plan, CheckedProposal)> {
         let mut source = self.repo.aws.open(environment)?;
@@ -400,6 +434,10 @@ impl<'a> Run<'a> {
             .listings()
             .map(|(region, ..)| region.clone())
             .collect();
+        let is_quiet = plan.proposed().next().is_none() && plan.problems().next().is_none();
+        if let Some(last_plan) = last_plan.filter(|_| is_quiet) {
+            self.keep(last_plan, Evidence::new(&inventory, &watched));
+        }
         self.end_stage("Watch ids");
         narrow(&mut plan)?;
 

@@ -12,7 +12,7 @@ use crate::base::names::BranchName;
 use crate::config::{CONFIG_FILE, Config, Environment};
 use crate::proposal::outcome::ActionTaken;
 
-/// A scanned repository whose environments the caller syncs one by one, showing each result as it comes.
+/// A scanned repository whose environments the caller syncs, each with [`sync_afresh`].
 pub struct SinglePass<'a> {
     repo: &'a RepoContext<'a>,
     scan: Scan,
@@ -37,21 +37,6 @@ impl<'a> SinglePass<'a> {
         &self.scan.config
     }
 
-    /// Syncs one environment, with nothing remembered from earlier runs.
-    pub fn sync(&self, environment: &Environment, force: Force) -> Synced {
-        let mut memory = Memory {
-            force,
-            ..Memory::default()
-        };
-        sync(
-            self.repo,
-            &environment.name,
-            TransientErrors::Show,
-            &mut memory,
-        )
-        .unwrap_or_else(|| Synced::failed(anyhow!("the environment was removed during the run")))
-    }
-
     /// Tidies each branch of ours that no environment uses, and tells how that went.
     pub fn tidy(&self) -> impl Iterator<Item = (&BranchName, anyhow::Result<ActionTaken>)> {
         self.scan.leftovers.iter().map(|(branch, _)| {
@@ -59,4 +44,14 @@ impl<'a> SinglePass<'a> {
             (branch, tidied.map(|(outcome, _)| outcome.action))
         })
     }
+}
+
+/// Syncs one environment, with nothing remembered from earlier runs.
+pub fn sync_afresh(repo: &RepoContext, environment: &Environment, force: Force) -> Synced {
+    let mut memory = Memory {
+        force,
+        ..Memory::default()
+    };
+    sync(repo, &environment.name, TransientErrors::Show, &mut memory)
+        .unwrap_or_else(|| Synced::failed(anyhow!("the environment was removed during the run")))
 }

@@ -7,6 +7,7 @@ use git2::{AttrCheckFlags, AttrValue, FileMode, Index, IndexEntry, IndexTime, Re
 
 use super::cache::Cache;
 use super::changes::Edit;
+use super::commit_files::CommitFiles;
 use crate::base::names::CommitId;
 
 impl Cache<'_> {
@@ -22,7 +23,8 @@ impl Cache<'_> {
             return Ok(());
         }
         let paths = edits.iter().map(|edit| Path::new(edit.path.as_str()));
-        let repository = self.open_with_attributes(base, paths)?;
+        let committed = self.files_of(base)?;
+        let repository = self.open_with_attributes(&committed, paths)?;
         for edit in edits {
             let attribute = |name| {
                 let flags = AttrCheckFlags::INDEX_ONLY | AttrCheckFlags::NO_SYSTEM;
@@ -33,7 +35,10 @@ impl Cache<'_> {
                 AttrValue::True => true,
                 AttrValue::False => false,
                 // Under `text=auto`, a file that was committed with CRLF keeps it.
-                AttrValue::String("auto") => !has_crlf(&self.read(base, edit.path.as_str())?),
+                AttrValue::String("auto") => {
+ let file = committed.read(edit.path.as_str())?;
+ !has_crlf(&file.map(|(text, _)| text))
+ }
                 _ => matches!(attribute("eol")?, AttrValue::String("lf" | "crlf")),
             };
             if stores_lf {
@@ -46,17 +51,16 @@ impl Cache<'_> {
     /// Opens a handle whose index, in memory, holds the `.gitattributes` files above `paths`.
     fn open_with_attributes<'p>(
         &self,
-        commit: &CommitId,
+        committed: &CommitFiles,
         paths: impl Iterator<Item = &'p Path>,
     ) -> anyhow::Result<Repository> {
-        let tree = self.repository.find_tree(self.tree(commit)?.0)?;
         let folders: BTreeSet<&Path> = paths.flat_map(|path| path.ancestors().skip(1)).collect();
         let mut index = Index::new()?;
         for file in folders
             .into_iter()
             .map(|folder| folder.join(".gitattributes"))
         {
-            let Ok(entry) = tree.get_path(&file) else {
+            let Some(entry) = committed.entry(&file.to_string_lossy())? else {
                 continue;
             };
             if entry.filemode() & 0o170_000 != 0o100_000 {

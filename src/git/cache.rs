@@ -11,9 +11,11 @@ use anyhow::Context;
 use git2::{Repository, RepositoryInitOptions, RepositoryOpenFlags};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use super::connection::Protocol;
+use super::pull_refs::PullRefs;
 use super::refs::{Refs, Remote};
 use crate::base::failure::NeedsPerson;
-use crate::base::names::RepoId;
+use crate::base::names::{EnvironmentName, RepoId};
 
 /// libgit2 never repacks, so a cache starts afresh when it has this many packs…
 const MAX_PACKS: usize = 200;
@@ -37,6 +39,9 @@ pub(super) struct Slot {
     layout: RwLock<()>,
     /// The newest list of branches, and when it was asked for.
     pub listed: Mutex<Option<(Instant, Arc<Refs>)>>,
+    /// The newest version that the server is known to speak.
+    pub protocol: Mutex<Protocol>,
+    pub pulls: Mutex<PullRefs>,
 }
 
 /// One run's handle on a cache.
@@ -171,6 +176,11 @@ impl Slot {
 }
 
 impl Cache<'_> {
+    /// A file in which an environment's run may leave something for the next. It goes with the cache.
+    pub fn note_path(&self, environment: &EnvironmentName) -> PathBuf {
+        self.folder.join("notes").join(environment.as_str())
+    }
+
     /// Opens a new handle, which whatever walks history needs.
     ///
     /// A handle reads the shallow boundary only once, and one from `open_bare` never does.

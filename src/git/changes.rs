@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::Path;
 
 use aws_lc_rs::digest::{Context, SHA256};
 use git2::build::TreeUpdateBuilder;
 use git2::{
-    DiffFile, DiffOptions, ErrorCode, FileFavor, FileMode, MergeFileInput, MergeFileOptions, Oid,
+    DiffFile, DiffOptions, FileFavor, FileMode, MergeFileInput, MergeFileOptions, Oid,
     Signature,
 };
 
 use super::cache::Cache;
+use super::commit_files::CommitFiles;
 use super::ids::{commit_id, oid};
 use crate::base::failure::NeedsPerson;
 use crate::base::names::CommitId;
@@ -70,35 +70,7 @@ impl Cache<'_> {
 
     /// Reads the text of a regular file, if the commit has one at `path`.
     pub fn read(&self, commit: &CommitId, path: &str) -> anyhow::Result<Option<String>> {
-        Ok(self.file(commit, path)?.map(|(text, _)| text))
-    }
-
-    /// Reads a regular file's text, and whether it is executable.
-    fn file(&self, commit: &CommitId, path: &str) -> anyhow::Result<Option<(String, bool)>> {
-        let entry = match self
-            .repository
-            .find_tree(self.tree(commit)?.0)?
-            .get_path(Path::new(path))
-        {
-            Err(error)
-                if error.code() == ErrorCode::NotFound
-                    && error.class() == git2::ErrorClass::Tree =>
-            {
-                return Ok(None);
-            }
-            entry => entry?,
-        };
-        if entry.filemode() & 0o170_000 != 0o100_000 {
-            return Ok(None);
-        }
-        if self.repository.odb()?.read_header(entry.id())?.0 > text::MAX_FILE_BYTES {
-            return Err(text::too_large(path).into());
-        }
-        let text = text::decode(
-            self.repository.find_blob(entry.id())?.content().to_vec(),
-            path,
-        )?;
-        Ok(Some((text, entry.filemode() & 0o100 != 0)))
+        Ok(self.files_of(commit)?.read(path)?.map(|(text, _)| text))
     }
 
     /// Builds the tree of `base` with the edits made.
@@ -198,38 +170,13 @@ impl Cache<'_> {
         }))
     }
 
-    /// Lays what `head` did to a file since `fork` over `edit`, or else over the base's text.
-    ///
-    /// Where they collide, the newer text wins. Returns `None` if nothing of the change is left.
-    pub fn carry(
-        &self,
-        path: &RepoPath,
-        MergeSides { fork, head, base }: MergeSides,
-        edit: Option<&Edit>,
-    ) -> anyhow::Result<Option<Edit>> {
-        let [ancestor, proposed, current] =
-            [fork, head, base].map(|commit| self.file(commit, path.as_str()));
-        // The plan reports a file that can no longer be read.
-        let (ancestor, proposed, Ok(current)) = (ancestor?, proposed?, current) else {
-            return Ok(None);
-        };
-        let newer = edit
-            .and_then(|edit| edit.text.as_ref())
-            .or(current.as_ref().map(|(text, _)| text));
-        let (text, executable) = match (ancestor, proposed, newer) {
-            (Some((ancestor, _)), Some((proposed, executable)), Some(newer)) => {
-                let merged = merge(&ancestor, newer, &proposed, FileFavor::Ours)?;
-                (Some(merged.unwrap_or_else(|| newer.clone())), executable)
-            }
-            (None, Some((proposed, executable)), None) => (Some(proposed), executable),
-            (Some((ancestor, _)), None, Some(newer)) if ancestor == *newer => (None, false),
-            _ => return Ok(edit.cloned()),
-        };
-        Ok(Some(Edit {
-            path: path.clone(),
-            text,
-            executable,
-        }))
+    /// Prepares to carry a branch's changes over to its base, file by file.
+    pub fn carrier(&self, sides: MergeSides) -> anyhow::Result<Carrier<'_>> {
+        Ok(Carrier {
+            fork: self.files_of(sides.fork)?,
+            head: self.files_of(sides.head)?,
+            base: self.files_of(sides.base)?,
+        })
     }
 
     /// Builds the tree that `base` becomes when it takes what `head` changed since `fork`.
@@ -341,6 +288,48 @@ impl Cache<'_> {
             &tree,
             &[&parent],
         )?)
+    }
+}
+
+/// The files of the three commits that a merge looks at.
+pub struct Carrier<'a> {
+    fork: CommitFiles<'a>,
+    head: CommitFiles<'a>,
+    base: CommitFiles<'a>,
+}
+
+impl Carrier<'_> {
+    /// Lays what `head` did to a file since `fork` over `edit`, or else over the base's text.
+    ///
+    /// Where they collide, the newer text wins. Returns `None` if nothing of the change is left.
+    pub fn carry(
+        &self,
+        path: &RepoPath,
+        edit: Option<&Edit>,
+    ) -> anyhow::Result<Option<Edit>> {
+        let [ancestor, proposed, current] =
+            [&self.fork, &self.head, &self.base].map(|files| files.read(path.as_str()));
+        // The plan reports a file that can no longer be read.
+        let (ancestor, proposed, Ok(current)) = (ancestor?, proposed?, current) else {
+            return Ok(None);
+        };
+        let newer = edit
+            .and_then(|edit| edit.text.as_ref())
+            .or(current.as_ref().map(|(text, _)| text));
+        let (text, executable) = match (ancestor, proposed, newer) {
+            (Some((ancestor, _)), Some((proposed, executable)), Some(newer)) => {
+                let merged = merge(&ancestor, newer, &proposed, FileFavor::Ours)?;
+                (Some(merged.unwrap_or_else(|| newer.clone())), executable)
+            }
+            (None, Some((proposed, executable)), None) => (Some(proposed), executable),
+            (Some((ancestor, _)), None, Some(newer)) if ancestor == *newer => (None, false),
+            _ => return Ok(edit.cloned()),
+        };
+        Ok(Some(Edit {
+            path: path.clone(),
+            text,
+            executable,
+        }))
     }
 }
 

@@ -28,6 +28,23 @@ const MAX_DOWNLOAD_BYTES: usize = 2 << 30;
 /// How long to wait after a 429 that names no time.
 const UNNAMED_WAIT: Duration = Duration::from_secs(60);
 
+/// A version of git's protocol.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Protocol {
+    #[default]
+    Version0,
+    Version2,
+}
+
+impl Protocol {
+    fn ask_for(self, request: RequestBuilder) -> RequestBuilder {
+        match self {
+            Self::Version0 => request,
+            Self::Version2 => request.header("git-protocol", "version=2"),
+        }
+    }
+}
+
 /// A repository's address, with the means to reach it.
 pub(super) struct Connection {
     http: Http,
@@ -44,27 +61,17 @@ impl Connection {
         })
     }
 
-    /// Asks `program`, such as `git-upload-pack`, for its list of refs.
-    pub fn list(&self, program: &str) -> anyhow::Result<Vec<u8>> {
+    /// Asks `program`, such as `git-upload-pack`, for its list of refs. In version 2 it answers with its
+    /// capabilities instead.
+    pub fn list(&self, program: &str, protocol: Protocol) -> anyhow::Result<Vec<u8>> {
         let url = format!("{}/info/refs?service={program}", self.url);
         let expected_type = format!("application/x-{program}-advertisement");
-        let mut download = self.send(self.http.client.get(url), 0, &expected_type)?;
-        let mut listing = Vec::new();
-        while let Some(chunk) = download.next_chunk()? {
-            listing.extend(chunk);
-            if listing.len() > MAX_LISTING_BYTES {
-                let message = format!(
-                    "the list of refs is larger than {} MiB",
-                    MAX_LISTING_BYTES >> 20
-                );
-                return Err(NeedsPerson::new(message, "delete old branches and tags").into());
-            }
-        }
-        Ok(listing)
+        let request = protocol.ask_for(self.http.client.get(url));
+        self.send(request, 0, &expected_type)?.into_listing()
     }
 
     /// Sends `body` to `program`, and returns the answer as it arrives.
-    pub fn call(&self, program: &str, body: Vec<u8>) -> anyhow::Result<Download> {
+    pub fn call(&self, program: &str, protocol: Protocol, body: Vec<u8>) -> anyhow::Result<Download> {
         let size = body.len();
         let expected_type = format!("application/x-{program}-result");
         let request = self
@@ -74,7 +81,7 @@ impl Connection {
             .header(CONTENT_TYPE, format!("application/x-{program}-request"))
             .header(ACCEPT, &expected_type)
             .body(body);
-        self.send(request, size, &expected_type)
+        self.send(protocol.ask_for(request), size, &expected_type)
     }
 
     fn send(
@@ -130,6 +137,22 @@ pub(super) struct Download {
 }
 
 impl Download {
+    /// Reads the whole of an answer that is a list of refs.
+    pub fn into_listing(mut self) -> anyhow::Result<Vec<u8>> {
+        let mut listing = Vec::new();
+        while let Some(chunk) = self.next_chunk()? {
+            listing.extend(chunk);
+            if listing.len() > MAX_LISTING_BYTES {
+                let message = format!(
+                    "the list of refs is larger than {} MiB",
+                    MAX_LISTING_BYTES >> 20
+                );
+                return Err(NeedsPerson::new(message, "delete old branches and tags").into());
+            }
+        }
+        Ok(listing)
+    }
+
     /// Fills `buffer` with the next bytes, and returns how many. Zero means the end.
     pub fn read(&mut self, buffer: &mut [u8]) -> anyhow::Result<usize> {
         loop {

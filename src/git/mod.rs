@@ -4,11 +4,14 @@
 mod attributes;
 mod cache;
 mod changes;
+mod commit_files;
 mod connection;
 mod history;
 mod ids;
+mod listing;
 mod merge;
 mod origin;
+mod pull_refs;
 mod refs;
 mod remote;
 mod revision;

@@ -21,8 +21,6 @@ pub struct Refs {
     /// `None` for an empty repository.
     pub default_branch: Option<BranchName>,
     pub branches: BTreeMap<BranchName, CommitId>,
-    /// A digest of every pull request's head; empty if there are none.
-    pub pulls: String,
     /// For each branch, a time at which it was already at its head.
     known_since: BTreeMap<BranchName, Instant>,
 }

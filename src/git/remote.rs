@@ -12,13 +12,15 @@ use git2::{
 
 use super::cache::Cache;
 use super::connection::Connection;
-use super::ids::{commit_id, oid};
+use super::ids::oid;
+use super::listing::{self, Listing};
 use super::refs::Refs;
 use super::transport;
 use crate::base::failure::{NeedsPerson, Raced, TryAgain};
-use crate::base::names::{BranchName, CommitId};
+use crate::base::names::{BranchName, CommitId, PullNumber};
 use crate::base::text;
 
+const BRANCH_PREFIX: &str = "refs/heads/";
 /// How much of what the server prints during a push is kept.
 const MAX_MESSAGE_BYTES: usize = 4096;
 
@@ -34,21 +36,45 @@ impl Cache<'_> {
         {
             return Ok(refs.clone());
         }
+        self.list(connection, &[]).map(|(refs, _)| refs)
+    }
+
+    /// Lists the branches afresh, and in the same request the heads of pull requests that are new or `open`.
+    ///
+    /// Returns a digest that changes when one of those does. It is empty if there are no pull requests.
+    pub fn list_with_pulls(&self, open: &[PullNumber]) -> anyhow::Result<String> {
+        let connection = Connection::to(self.remote)?;
+        let _alone = self.slot.alone();
+        let mut pulls = self.slot.pulls.lock();
+        let prefixes = pulls.prefixes(open);
+        let (_, listing) = self.list(connection, &prefixes)?;
+        pulls.update(&prefixes, &listing);
+        Ok(pulls.digest())
+    }
+
+    /// Lists the branches and the refs with `more_prefixes`, fetches the default branch, and keeps the
+    /// result for other runs. The caller must be alone in the cache.
+    fn list(
+        &self,
+        connection: Connection,
+        more_prefixes: &[String],
+    ) -> anyhow::Result<(Arc<Refs>, Listing)> {
         let asked = Instant::now();
-        let refs = self.with_remote(connection, |repository, remote| {
-            remote.connect(git2::Direction::Fetch).map_err(blame)?;
-            let refs = read_listing(remote)?;
-            if let Some((name, head)) = refs.default_head()
-                && !self.holds(oid(head)?)?
-            {
-                self.download(repository, remote, &[(name.reference(), head)], 1)?;
-            }
-            Ok(refs)
-        })?;
+        let prefixes = [&[BRANCH_PREFIX.to_owned()], more_prefixes].concat();
+        let listing = listing::list(&connection, &prefixes, &mut self.slot.protocol.lock())?;
+        let refs = branches_of(&listing);
+        if let Some((name, head)) = refs.default_head()
+            && !self.holds(oid(head)?)?
+        {
+            let known_refs = listing::advertisement(&name.reference(), head);
+            self.with_remote(connection, Some(known_refs), |repository, remote| {
+                self.download(repository, remote, &[(name.reference(), head)], 1)
+            })?;
+        }
         let mut listed = self.slot.listed.lock();
         let refs = Arc::new(refs.dated(listed.as_ref().map(|(_, earlier)| &**earlier)));
         *listed = Some((asked, refs.clone()));
-        Ok(refs)
+        Ok((refs, listing))
     }
 
     /// Fetches each commit that is not held yet, by the full name of a ref that points at it.
@@ -69,7 +95,7 @@ impl Cache<'_> {
     pub(super) fn deepen(&self, wanted: &[(String, &CommitId)], depth: i32) -> anyhow::Result<()> {
         let connection = Connection::to(self.remote)?;
         let _alone = self.slot.alone();
-        self.with_remote(connection, |repository, remote| {
+        self.with_remote(connection, None, |repository, remote| {
             self.download(repository, remote, wanted, depth)
         })
     }
@@ -145,7 +171,7 @@ impl Cache<'_> {
         };
 
         let _steady = self.slot.steady();
-        let pushed = self.with_remote(connection, |_, remote| {
+        let pushed = self.with_remote(connection, None, |_, remote| {
             remote.push(&[refspec], Some(&mut options)).map_err(blame)
         });
         match (unexpected_head.take(), refusal.take()) {
@@ -164,10 +190,11 @@ impl Cache<'_> {
     fn with_remote<T>(
         &self,
         connection: Connection,
+        known_refs: Option<Vec<u8>>,
         work: impl FnOnce(&Repository, &mut git2::Remote) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         let repository = self.reopen()?;
-        transport::over(connection, || {
+        transport::over(connection, known_refs, || {
             work(
                 &repository,
                 &mut repository.remote_anonymous(transport::URL)?,
@@ -176,26 +203,15 @@ impl Cache<'_> {
     }
 }
 
-fn read_listing(remote: &git2::Remote) -> anyhow::Result<Refs> {
-    let branch = |reference: &str| reference.strip_prefix("refs/heads/")?.parse().ok();
+fn branches_of(listing: &Listing) -> Refs {
+    let branch = |reference: &str| reference.strip_prefix(BRANCH_PREFIX)?.parse().ok();
     let mut refs = Refs::default();
-    // An empty repository has no default branch.
-    let Ok(default) = remote.default_branch() else {
-        return Ok(refs);
-    };
-    refs.default_branch = branch(&String::from_utf8_lossy(&default));
-    let mut pull_heads = Vec::new();
-    for head in remote.list()? {
-        if let Some(name) = branch(head.name()) {
-            refs.branches.insert(name, commit_id(head.oid())?);
-        } else if head.name().starts_with("refs/pull/") && head.name().ends_with("/head") {
-            pull_heads.extend_from_slice(head.oid().as_bytes());
-        }
+    refs.default_branch = listing.head.as_deref().and_then(branch);
+    for (name, head) in &listing.refs {
+        refs.branches
+            .extend(branch(name).map(|name| (name, head.clone())));
     }
-    if !pull_heads.is_empty() {
-        refs.pulls = text::sha256_hex(pull_heads);
-    }
-    Ok(refs)
+    refs
 }
 
 /// Tells the cache's faults from the server's. Only the cache's stay git2 errors, which mark it as damaged.

@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock};
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream, Transport};
 use parking_lot::Mutex;
 
-use super::connection::{Connection, Download};
+use super::connection::{Connection, Download, Protocol};
 
 /// The address that libgit2 is given. The real one is the connection's.
 pub(super) const URL: &str = "arnsync://remote";
@@ -38,14 +38,18 @@ static REGISTERED: LazyLock<Result<(), String>> = LazyLock::new(|| {
 
 /// Runs `work`, in which a remote at [`URL`] talks over `connection`.
 ///
+/// A fetch takes `known_refs`, if given, for the server's list of refs.
+///
 /// libgit2 reduces an error to its text, so a failed request replaces the error that `work` returns.
 pub(super) fn over<T>(
     connection: Connection,
+    known_refs: Option<Vec<u8>>,
     work: impl FnOnce() -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     REGISTERED.clone().map_err(anyhow::Error::msg)?;
     let session = Session {
         connection: Arc::new(connection),
+        known_refs,
         failure: Arc::default(),
     };
     CURRENT.set(Some(session.clone()));
@@ -58,6 +62,7 @@ pub(super) fn over<T>(
 #[derive(Clone)]
 struct Session {
     connection: Arc<Connection>,
+    known_refs: Option<Vec<u8>>,
     failure: Arc<Mutex<Option<anyhow::Error>>>,
 }
 
@@ -107,12 +112,18 @@ impl Exchange {
         let connection = &self.session.connection;
         let request = std::mem::take(&mut self.request);
         let listing = |program| {
-            let refs = mask_invalid_utf8(&connection.list(program)?);
+            let refs = mask_invalid_utf8(&connection.list(program, Protocol::Version0)?);
             Ok(Answer::Listing(Cursor::new(refs)))
         };
-        let stream = |program| Ok(Answer::Stream(Box::new(connection.call(program, request)?)));
+        let stream = |program| {
+            let download = connection.call(program, Protocol::Version0, request)?;
+            Ok(Answer::Stream(Box::new(download)))
+        };
         match self.service {
-            Service::UploadPackLs => listing("git-upload-pack"),
+            Service::UploadPackLs => match &self.session.known_refs {
+                Some(refs) => Ok(Answer::Listing(Cursor::new(refs.clone()))),
+                None => listing("git-upload-pack"),
+            },
             Service::ReceivePackLs => listing("git-receive-pack"),
             Service::UploadPack => stream("git-upload-pack"),
             Service::ReceivePack => stream("git-receive-pack"),

@@ -1,7 +1,5 @@
 //! A worktree that holds only an environment's inputs.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -9,6 +7,7 @@ use git2::build::CheckoutBuilder;
 use git2::{FileMode, ObjectType, Oid, Repository, Signature, Time, WorktreeAddOptions};
 
 use super::cache::remove;
+use super::commit_files::CommitFiles;
 use super::{Cache, Tree};
 use crate::base::names::CommitId;
 use crate::base::repo_path::RepoPath;
@@ -102,9 +101,7 @@ impl Trees<'_> {
 
 pub struct Worktree<'a> {
     root: PathBuf,
-    repository: &'a Repository,
-    /// The commit's folders that were asked for, starting with `""`. libgit2 would parse a large one anew each time.
-    folders: RefCell<HashMap<String, Option<git2::Tree<'a>>>>,
+    commit: CommitFiles<'a>,
 }
 
 impl Checkout for Worktree<'_> {
@@ -113,40 +110,12 @@ impl Checkout for Worktree<'_> {
     }
 
     fn has(&self, path: &RepoPath) -> bool {
-        self.entry(path.as_str()).is_some()
+        matches!(self.commit.entry(path.as_str()), Ok(Some(_)))
     }
 
     fn is_submodule(&self, folder: &RepoPath) -> bool {
-        // Looking the entry up loads the tree that holds it.
-        self.has(folder) && {
-            let folders = self.folders.borrow();
-            let parent = folder
-                .folders()
-                .next()
-                .and_then(|parent| folders.get(parent)?.as_ref());
-            let entry = parent.and_then(|tree| tree.get_name(folder.file_name()));
-            entry.is_some_and(|entry| entry.kind() == Some(ObjectType::Commit))
-        }
-    }
-}
-
-impl Worktree<'_> {
-    fn entry(&self, path: &str) -> Option<Oid> {
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        if !self.folders.borrow().contains_key(folder) {
-            let tree = self
-                .entry(folder)
-                .and_then(|id| self.repository.find_tree(id).ok());
-            self.folders.borrow_mut().insert(folder.to_owned(), tree);
-        }
-        Some(
-            self.folders
-                .borrow()
-                .get(folder)?
-                .as_ref()?
-                .get_name(name)?
-                .id(),
-        )
+        let entry = self.commit.entry(folder.as_str()).ok().flatten();
+        entry.is_some_and(|entry| entry.kind() == Some(ObjectType::Commit))
     }
 }
 
@@ -203,14 +172,7 @@ impl Cache<'_> {
         }
         Ok(Worktree {
             root,
-            repository: &self.repository,
-            folders: RefCell::new(
-                [(
-                    String::new(),
-                    Some(self.repository.find_tree(self.tree(commit)?.0)?),
-                )]
-                .into(),
-            ),
+            commit: self.files_of(commit)?,
         })
     }
 

@@ -148,7 +148,7 @@ jobs:
             for file in [".github/workflows/a.yml", "helmfile.yaml"] {
                 crate::base::files::write(&root.path().join(file), &text, None).unwrap();
             }
-            let paths = crate::workspace::files_in_clone(root.path());
+            let paths = crate::workspace::files_in_clone(root.path()).unwrap();
             match super::Repository::read(root.path(), paths).detect(&[]).text() {
                 Ok(written) => prop_assert!(written.contains("account: \"111111111111\""), "{}", written),
                 Err(error) => prop_assert!(!insertions.is_empty() && error.file == ".arnsync.yaml", "{}", error),

@@ -142,6 +142,26 @@ impl Inventory {
         })
     }
 
+    /// Every read that was made, whatever its answer.
+    pub fn reads(&self) -> impl Iterator<Item = Need> {
+        let further = self.further_accounts.iter();
+        let accounts = further.map(|(account, regions)| (Some(account), regions));
+        let mut reads = Vec::new();
+        for (account, regions) in accounts.chain([(None, &self.regions)]) {
+            for (region, kinds) in regions {
+                for (kind, listing) in kinds {
+                    reads.extend(listing.parts().map(|part| Need {
+                        account: account.cloned(),
+                        region: region.clone(),
+                        kind: *kind,
+                        part,
+                    }));
+                }
+            }
+        }
+        reads.into_iter()
+    }
+
     /// The listings of one kind in one account, in every region that was read.
     pub(super) fn listings_of(
         &self,

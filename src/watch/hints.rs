@@ -52,6 +52,12 @@ impl Hints {
         self.denials.clear();
     }
 
+    /// Whether a read was denied so lately that it would not be made again at this time.
+    pub fn is_denied(&self, need: &Need, now: Timestamp) -> bool {
+        let mut denials = self.denials.iter();
+        denials.any(|denial| denial.need == *need && now < denial.until)
+    }
+
     pub(super) fn drop_old_denials(&mut self, now: Timestamp) {
         self.denials.retain(|denial| now < denial.until);
     }

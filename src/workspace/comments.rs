@@ -86,7 +86,8 @@ fn scan_line(
 ) -> usize {
     let first = line.end - text[line.clone()].trim_start().len();
     let mut at = first;
-    while let Some(next) = text[at..line.end].chars().next() {
+    while let Some(skipped) = text.as_bytes()[at..line.end].iter().position(may_start_something) {
+        at += skipped;
         let rest = &text[at..line.end];
         let before = &text[line.start..at];
         let starts_with = |signs: &[&str]| signs.iter().any(|sign| rest.starts_with(sign));
@@ -119,9 +120,14 @@ fn scan_line(
         let may_open_quote =
             starts_a_word || before.ends_with(['[', '{', '(', ',', ':', '=', '\'']);
         let quoted = may_open_quote.then(|| quoted_length(rest)).flatten();
-        at += quoted.unwrap_or(next.len_utf8());
+        at += quoted.unwrap_or(1);
     }
     line.end + 1
+}
+
+/// Whether any comment or quoted string starts with this byte.
+fn may_start_something(byte: &u8) -> bool {
+    matches!(byte, b'#' | b'/' | b'!' | b';' | b'<' | b'-' | b'{' | b'"' | b'\'')
 }
 
 /// The length of the quoted string that `rest` starts with. One that is not closed takes all of `rest`.

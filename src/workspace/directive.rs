@@ -22,7 +22,7 @@ fn code(line: &str) -> &str {
 }
 
 /// What comments say about one rule.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Directive {
     Absent,
     Set(RuleSetting),

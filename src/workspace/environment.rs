@@ -15,10 +15,7 @@ use crate::config::{CONFIG_FILE, Config, Environment, FileSettings, PathEntry};
 pub struct Workspace<'a> {
     files: Files<'a>,
     pub environment: &'a Environment,
-    /// Whether the configuration has no other environment.
-    is_alone: bool,
-    /// The other environments that might own one of this one's files too.
-    overlapping: Vec<&'a Environment>,
+    config: &'a Config,
 }
 
 impl<'a> Deref for Workspace<'a> {
@@ -36,16 +33,10 @@ impl<'a> Workspace<'a> {
         config: &'a Config,
         environment: &'a Environment,
     ) -> anyhow::Result<Self> {
-        let overlapping = config.environments().filter(|other| {
-            other.name != environment.name
-                && other.base_branch == environment.base_branch
-                && other.files.path.may_overlap(&environment.files.path)
-        });
         Ok(Self {
             files: Files::open(checkout, &environment.name, &environment.files)?,
             environment,
-            is_alone: config.environments().nth(1).is_none(),
-            overlapping: overlapping.collect(),
+            config,
         })
     }
 
@@ -68,10 +59,11 @@ impl<'a> Workspace<'a> {
             .filter(|entry| !self.has_match(entry))
             .collect();
         let owns_nothing = unmatched.len() == settings.path_entries.len();
+        let is_alone = self.config.environments().nth(1).is_none();
         let is_mistaken = |entry: &&PathEntry| match &entry.common_folder {
             _ if entry.line.is_none() && has_other_files => false,
             // A pattern for all environments may be needed by only some of them.
-            Some(folder) if !owns_nothing && !self.is_alone => {
+            Some(folder) if !owns_nothing && !is_alone => {
                 RepoPath::new(folder).is_ok_and(|folder| !self.checkout.has(&folder))
             }
             _ => true,
@@ -123,8 +115,10 @@ impl<'a> Workspace<'a> {
         if !is_for_links && !self.environment.owns(path.as_str()) {
             return refuse(format!("`{name}` does not own it"), "add it to `path`");
         }
-        let mut others = self.overlapping.iter();
-        if let Some(other) = others.find(|other| !is_for_links && other.owns(path.as_str())) {
+        let is_rival = |other: &&Environment| {
+            other.name != *name && other.base_branch == self.environment.base_branch
+        };
+        if !is_for_links && let Some(other) = self.config.owners(path.as_str()).find(is_rival) {
             let why = format!("`{name}` and `{}` both own it", other.name);
             return refuse(why, "narrow the `path` of one of them");
         }

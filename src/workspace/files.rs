@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::builds::{self, Build};
+use super::disk::{Disk, Listings};
 use super::foreign;
 use super::gomplate::Gomplate;
 use super::inputs::Inputs;
 use super::outputs::{self, Outputs};
-use super::walk::{self, Disk, Entry, WholeFolders};
+use super::walk::{self, Entry, WholeFolders};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::EnvironmentName;
 use crate::base::repo_path::RepoPath;
@@ -27,6 +28,11 @@ pub trait Checkout {
 
     /// Whether the repository has this path, among the inputs or not.
     fn has(&self, path: &RepoPath) -> bool;
+
+    /// The listings of its folders, if several environments share them.
+    fn listings(&self) -> Option<&Listings> {
+        None
+    }
 
     /// Whether another repository is mounted at this path.
     fn is_submodule(&self, folder: &RepoPath) -> bool {
@@ -75,8 +81,10 @@ impl<'a> Files<'a> {
             Ok(is_regular.then(|| text::read(&path, name)).transpose()?)
         })?;
         let root = checkout.root().to_owned();
-        let inputs = inputs.with_builds(&Disk::default(), &root)?;
-        let disk = Disk::default();
+        let own_listings = Listings::default();
+        let listings = checkout.listings().unwrap_or(&own_listings);
+        let inputs = inputs.with_builds(&Disk::new(listings), &root)?;
+        let disk = Disk::new(listings);
         let selected = walk::select(&disk, &root, &inputs, WholeFolders::Open)?;
         let entries = walk::flatten(selected).map(|selected| (selected.path, selected.entry));
         let mut unusable_names: Vec<String> = (disk.unusable_names.take().iter())

@@ -13,9 +13,13 @@ static ACTION: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether helmfile would find this file by its name.
 pub(super) fn is_named_as_one(path: &RepoPath) -> bool {
-    let folder = path.folders().next().unwrap_or_default();
-    matches!(path.extension(), "yaml" | "yml" | "gotmpl")
-        && (path.file_name().starts_with("helmfile") || folder.ends_with("helmfile.d"))
+    is_its_name(path.folders().next().unwrap_or_default(), path.file_name())
+}
+
+/// The same, for a file's name and the folder that it stands in.
+pub(super) fn is_its_name(folder: &str, name: &str) -> bool {
+    matches!(name.rsplit_once('.'), Some((_, "yaml" | "yml" | "gotmpl")))
+        && (name.starts_with("helmfile") || folder.ends_with("helmfile.d"))
 }
 
 /// Whether a file is a helmfile, by its name or by its list of releases.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use regex::Regex;
 
@@ -14,9 +15,16 @@ use super::{comments, placeholders};
 use crate::base::arn::{AccountId, Region};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
-use crate::base::text;
+use crate::base::{text, threads};
 use crate::catalog::{self, Class, Origin, Shape, Token};
 use crate::config::{CONFIG_FILE, Rule, RuleSetting};
+
+/// The most ids that one file may hold. Each costs memory in every step after this one.
+const MAX_IDS_IN_FILE: usize = 50_000;
+/// The most ids that one index may hold.
+const MAX_IDS: usize = 200_000;
+/// Fewer files than this are not worth a thread of their own.
+const FILES_FOR_A_THREAD: usize = 250;
 
 /// One place where an id stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +68,8 @@ pub struct FileIds {
     pub ids: Vec<Occurrence>,
     /// The regions that the file names anywhere. An id that states no region may be in one of them.
     pub regions: BTreeSet<Region>,
+    /// For a file that may hold ids and was not searched, the reason.
+    pub refusal: Option<Diagnostic>,
 }
 
 impl FileIds {
@@ -67,9 +77,18 @@ impl FileIds {
     ///
     /// `account` is the environment's own, which is real even if it looks like an example's.
     pub fn scan(path: &RepoPath, text: &str, account: Option<&AccountId>) -> Self {
+        if text.contains('\0') {
+            return Self::default();
+        }
         let unescaped = Unescaped::of(text);
-        let found = catalog::scan(&unescaped.text);
-        if found.is_empty() || text.contains('\0') {
+        let Some(found) = catalog::scan_at_most(&unescaped.text, MAX_IDS_IN_FILE) else {
+            let message = format!("this file holds more than {MAX_IDS_IN_FILE} ids");
+            return Self {
+                refusal: Some(Diagnostic::new(path, message).fix("split it, or list it under `exclude`")),
+                ..Self::default()
+            };
+        };
+        if found.is_empty() {
             return Self::default();
         }
         let comments = comments::find(path, text);
@@ -102,6 +121,7 @@ impl FileIds {
         Self {
             ids,
             regions: regions_named_in(text),
+            refusal: None,
         }
     }
 }
@@ -111,7 +131,7 @@ impl FileIds {
 pub struct IdIndex {
     /// Only files that hold an id.
     pub files: BTreeMap<RepoPath, FileIds>,
-    /// The files that may hold ids, but could not be read as text.
+    /// The files that may hold ids, but could not be read as text or are past a limit.
     pub unreadable: Vec<Diagnostic>,
 }
 
@@ -128,21 +148,29 @@ impl IdIndex {
         paths: impl IntoIterator<Item = &'a RepoPath>,
         account: Option<&AccountId>,
     ) -> Self {
+        let is_ours = |path: &str| path == CONFIG_FILE || path.starts_with(".arnsync/");
+        let paths = Vec::from_iter(paths.into_iter().filter(|path| !is_ours(path.as_str())));
+        // Threads read ahead only while there is room. Which files fit is then decided in their order.
+        let ids_read = AtomicUsize::new(0);
+        let read_ahead = threads::map(&paths, threads_for(paths.len()), |path| {
+            let has_room = ids_read.load(Ordering::Relaxed) <= MAX_IDS;
+            let file = has_room.then(|| read(root, path, account))?;
+            ids_read.fetch_add(file.ids.len(), Ordering::Relaxed);
+            Some(file)
+        });
         let mut index = Self::default();
-        for path in paths {
-            if path.as_str() == CONFIG_FILE || path.as_str().starts_with(".arnsync/") {
-                continue;
-            }
-            let file = path.under(root);
-            match text::read(&file, path.as_str()) {
-                Ok(text) => {
-                    let found = FileIds::scan(path, &text, account);
-                    if !found.ids.is_empty() {
-                        index.files.insert(path.clone(), found);
-                    }
-                }
-                Err(error) if may_hold_ids(&file) => index.unreadable.push(error),
-                Err(_) => {}
+        let mut room = MAX_IDS;
+        for (path, file) in paths.into_iter().zip(read_ahead) {
+            let file = file.unwrap_or_else(|| read(root, path, account));
+            if let Some(refusal) = file.refusal {
+                index.unreadable.push(refusal);
+            } else if file.ids.len() > room {
+                let message = format!("with this file there are more than {MAX_IDS} ids");
+                let error = Diagnostic::new(path, message).fix("list files under `exclude`");
+                index.unreadable.push(error);
+            } else if !file.ids.is_empty() {
+                room -= file.ids.len();
+                index.files.insert(path.clone(), file);
             }
         }
         index
@@ -156,11 +184,30 @@ impl IdIndex {
     }
 }
 
+/// How many threads should search this many files.
+fn threads_for(files: usize) -> usize {
+    match files / FILES_FOR_A_THREAD {
+        0 | 1 => 1,
+        wanted => wanted.min(threads::cores()),
+    }
+}
+
+fn read(root: &Path, path: &RepoPath, account: Option<&AccountId>) -> FileIds {
+    let file = path.under(root);
+    match text::read(&file, path.as_str()) {
+        Ok(text) => FileIds::scan(path, &text, account),
+        Err(error) => FileIds {
+            refusal: may_hold_ids(&file).then_some(error),
+            ..FileIds::default()
+        },
+    }
+}
+
 /// Whether a file that cannot be read as text is worth a warning. An image is not, unless it is too
 /// large to tell, or git LFS holds it.
 fn may_hold_ids(file: &Path) -> bool {
     let glimpse = text::glimpse(file);
-    !glimpse.is_whole || !catalog::scan(&glimpse.ascii).is_empty()
+    !glimpse.is_whole || catalog::scan_at_most(&glimpse.ascii, 1).is_none_or(|ids| !ids.is_empty())
 }
 
 /// A line and column, which only moves forward so that a minified file costs no more than its length.

@@ -8,10 +8,10 @@ use super::folders::Folders;
 use super::gomplate::Gomplate;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::names::EnvironmentName;
-use crate::base::patterns::{Patterns, Reach};
+use crate::base::patterns::{Candidates, Patterns, Reach};
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
-use crate::config::{CONFIG_FILE, Environment, FileSettings};
+use crate::config::{CONFIG_FILE, Environment, FileSettings, counterparts};
 
 const LINKS_FOLDER: &str = ".arnsync";
 
@@ -132,6 +132,23 @@ impl<'a> Inputs<'a> {
         self.patterns()
             .map(|patterns| patterns.reach(folder))
             .fold(self.reach_of_builds(folder), Reach::max)
+    }
+
+    /// The children that may matter in a folder, not all of which is an input.
+    pub(super) fn candidates(&self, folder: &str) -> Candidates {
+        let mut candidates = Candidates::default();
+        for patterns in self.patterns() {
+            patterns.add_candidates(folder, &mut candidates);
+        }
+        let inside = builds::child(folder, "");
+        let bounds = (Bound::Included(inside.as_str()), Bound::Unbounded);
+        let reads = self.read_by_builds.range::<str, _>(bounds);
+        for read in reads.take_while(|read| read.starts_with(&inside)) {
+            candidates.add_way_to(folder, read);
+        }
+        let others = Vec::from_iter(candidates.names.iter().flat_map(|name| counterparts(name)));
+        candidates.names.extend(others);
+        candidates
     }
 
     /// Whether something that is not a folder matters: it is an input, or stands where a folder of inputs should.

@@ -4,6 +4,7 @@
 pub mod builds;
 mod comments;
 pub mod directive;
+mod disk;
 mod environment;
 mod escapes;
 mod files;
@@ -25,5 +26,5 @@ pub use files::{Checkout, MARKED_EXTENSIONS};
 pub use gomplate::Gomplate;
 pub use index::{FileIds, IdIndex, Occurrence};
 pub use inputs::{Inputs, links_file};
-pub use project::{Project, files_in_clone};
+pub use project::{Project, at_once, files_in_clone};
 pub use walk::Entry;

@@ -4,24 +4,54 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use super::disk::Listings;
 use super::environment::Workspace;
-use super::walk::SKIPPED;
+use super::files::Checkout;
+use super::folders::SKIPPED;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
-use crate::base::text;
+use crate::base::{text, threads};
 use crate::config::{CONFIG_FILE, Config, Environment};
 
 /// How many environments are worked on at once. Most of their time goes in waiting for AWS.
-const AT_ONCE: usize = 8;
+const AT_ONCE: usize = 32;
+/// The same where they have builds, each of which takes a processor and much memory.
+const AT_ONCE_WITH_BUILDS: usize = 8;
+/// The most files and folders that a search of a whole clone looks at.
+const MAX_IN_CLONE: usize = 1_000_000;
 
 pub struct Project {
     pub root: PathBuf,
     pub config: Config,
     /// The environments that were chosen.
     pub environments: Vec<Environment>,
+    listings: Listings,
+}
+
+impl Checkout for Project {
+    fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn has(&self, path: &RepoPath) -> bool {
+        self.root.has(path)
+    }
+
+    fn listings(&self) -> Option<&Listings> {
+        Some(&self.listings)
+    }
 }
 
 impl Project {
+    pub fn new(root: PathBuf, config: Config, environments: Vec<Environment>) -> Self {
+        Self {
+            root,
+            config,
+            environments,
+            listings: Listings::default(),
+        }
+    }
+
     /// Opens the repository that `directory` lies in. With no names in `chosen`, every environment is chosen.
     pub fn open(directory: &Path, chosen: &[String]) -> anyhow::Result<Self> {
         let root = Self::find_root(directory)?;
@@ -34,11 +64,7 @@ impl Project {
         }
         let config = Config::parse(&text::read(&file, CONFIG_FILE)?)?;
         let environments = config.chosen(chosen)?.into_iter().cloned().collect();
-        Ok(Self {
-            root,
-            config,
-            environments,
-        })
+        Ok(Self::new(root, config, environments))
     }
 
     /// The nearest folder, from `start` upwards, that holds the configuration or is a repository's root.
@@ -74,40 +100,76 @@ impl Project {
         Some(Diagnostic::new(CONFIG_FILE, message).fix(fix))
     }
 
+    /// Opens an environment's files. Each folder is listed only once, until [`Self::forget_listings`].
     pub fn workspace<'a>(&'a self, environment: &'a Environment) -> anyhow::Result<Workspace<'a>> {
-        Workspace::open(&self.root, &self.config, environment)
+        Workspace::open(self, &self.config, environment)
+    }
+
+    /// Lets later workspaces see the files that were added or removed.
+    pub fn forget_listings(&self) {
+        self.listings.clear();
     }
 
     /// Does `work` for the chosen environments side by side, and gives the results in their order.
     pub fn each<T: Send>(&self, work: impl Fn(&Environment) -> T + Sync) -> Vec<(&Environment, T)> {
-        let results = self.environments.chunks(AT_ONCE).flat_map(|batch| {
-            std::thread::scope(|scope| {
-                let threads: Vec<_> = batch
-                    .iter()
-                    .map(|environment| scope.spawn(|| work(environment)))
-                    .collect();
-                let results = threads.into_iter().map(|thread| {
-                    thread
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                });
-                results.collect::<Vec<_>>()
-            })
-        });
-        self.environments.iter().zip(results).collect()
+        let threads = at_once(&self.environments);
+        threads::map(&self.environments, threads, |one| (one, work(one)))
     }
 }
 
-/// Every regular file of a clone that git does not ignore, hidden ones included.
-pub fn files_in_clone(root: &Path) -> Vec<RepoPath> {
+/// How many of these environments a command may work on at once.
+pub fn at_once<'a>(environments: impl IntoIterator<Item = &'a Environment>) -> usize {
+    let mut environments = environments.into_iter();
+    if environments.all(|one| one.files.builds.is_empty()) {
+        AT_ONCE
+    } else {
+        AT_ONCE_WITH_BUILDS
+    }
+}
+
+/// Every regular file of a clone that git does not ignore, hidden ones included, in order.
+/// It fails in a folder that is too large to be one repository.
+pub fn files_in_clone(root: &Path) -> Result<Vec<RepoPath>, Diagnostic> {
+    files_below(root, MAX_IN_CLONE)
+}
+
+fn files_below(root: &Path, limit: usize) -> Result<Vec<RepoPath>, Diagnostic> {
     let mut walk = ignore::WalkBuilder::new(root);
     walk.standard_filters(false)
         .git_ignore(true)
+        .git_exclude(true)
         .require_git(false)
         .filter_entry(|entry| !SKIPPED.iter().any(|name| entry.file_name() == *name));
-    let files = walk.build().flatten();
-    files
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-        .filter_map(|entry| RepoPath::new(entry.path().strip_prefix(root).ok()?.to_str()?).ok())
-        .collect()
+    let mut files = Vec::new();
+    for (seen, entry) in walk.build().flatten().enumerate() {
+        if seen > limit {
+            let message = format!("this folder holds more than {limit} files and folders");
+            let fix = "name the repository with -C, or add what is not its own to .gitignore";
+            return Err(Diagnostic::new(root.display(), message).fix(fix));
+        }
+        let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
+        let path = entry.path().strip_prefix(root).ok().filter(|_| is_file);
+        files.extend(path.and_then(|path| RepoPath::new(path.to_str()?).ok()));
+    }
+    files.sort();
+    Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::files;
+
+    #[test]
+    fn a_clone_is_listed_in_order_up_to_a_limit() {
+        let root = tempfile::tempdir().unwrap();
+        for name in ["b", "a/.env", "ignored/c", ".terraform/d", ".gitignore"] {
+            files::write(&root.path().join(name), "ignored\n", None).unwrap();
+        }
+        let found = files_below(root.path(), 4).unwrap();
+        let found: Vec<&str> = found.iter().map(RepoPath::as_str).collect();
+        assert_eq!(found, [".gitignore", "a/.env", "b"]);
+        let error = files_below(root.path(), 3).unwrap_err();
+        assert!(error.message.contains("more than 3 files"), "{error}");
+    }
 }

@@ -1,21 +1,11 @@
 //! The one walk over an environment's inputs. It works on a directory and on a git tree alike, so the
 //! CLI and the server select the same files and refuse the same repositories.
 
-use std::cell::RefCell;
-use std::fs;
-use std::path::PathBuf;
-
-use anyhow::Context;
-
-use super::folders::MAX_DEPTH;
-pub(super) use super::folders::SKIPPED;
+use super::folders::{self, MAX_DEPTH, SKIPPED};
 pub use super::folders::{Entry, Folders};
-use super::foreign::ATTRIBUTES_FILE;
-use super::helmfile;
 use super::inputs::Inputs;
-use crate::base::patterns::Reach;
+use crate::base::patterns::{Candidates, Reach};
 use crate::base::repo_path::RepoPath;
-use crate::base::text;
 
 /// The most files that one environment's inputs may hold.
 const MAX_FILES: usize = 100_000;
@@ -23,43 +13,6 @@ const MAX_FILES: usize = 100_000;
 const MAX_FOLDERS: usize = 2 * MAX_FILES;
 /// The most bytes that one copy of the inputs out of git may write.
 const MAX_COPIED_BYTES: usize = 1 << 30;
-
-/// The file system.
-#[derive(Default)]
-pub(super) struct Disk {
-    /// What was listed, but has a name that no [`RepoPath`] can hold.
-    pub unusable_names: RefCell<Vec<PathBuf>>,
-}
-
-impl Folders for Disk {
-    type Handle = PathBuf;
-
-    fn list(&self, folder: &PathBuf) -> anyhow::Result<Vec<(String, Entry, PathBuf)>> {
-        let listing =
-            fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?;
-        let mut children = Vec::new();
-        for child in listing {
-            let child = child?;
-            let entry = match child.file_type()? {
-                kind if kind.is_dir() => Entry::Folder,
-                kind if kind.is_file() => Entry::File,
-                _ => Entry::Link,
-            };
-            match child.file_name().into_string() {
-                Ok(name) if SKIPPED.contains(&name.as_str()) => {}
-                Ok(name) if RepoPath::new(&name).is_ok() => {
-                    children.push((name, entry, child.path()))
-                }
-                _ => self.unusable_names.borrow_mut().push(child.path()),
-            }
-        }
-        Ok(children)
-    }
-
-    fn text(&self, file: &PathBuf) -> Option<String> {
-        text::read(file, "").ok()
-    }
-}
 
 /// A file or folder that is an input, or leads to one.
 pub struct Selected<Handle> {
@@ -139,7 +92,17 @@ impl<F: Folders> Walk<'_, F> {
         self.folders_opened += 1;
         let mut kept = Vec::new();
         let mut passed_over = Vec::new();
-        for (name, entry, handle) in self.folders.list(handle)? {
+        let candidates = match reach {
+            Reach::All => Candidates::all(),
+            _ => self.inputs.candidates(folder),
+        };
+        for (name, entry, handle) in self.folders.list_candidates(handle, &candidates)? {
+            let is_candidate = candidates.all
+                || candidates.folders && entry == Entry::Folder
+                || candidates.names.contains(&name);
+            if !is_candidate && (entry == Entry::Folder || !folders::may_accompany(folder, &name)) {
+                continue;
+            }
             let Ok(path) = RepoPath::new(&format!("./{folder}/{name}")) else {
                 continue;
             };
@@ -205,10 +168,9 @@ impl<F: Folders> Walk<'_, F> {
 /// Whether a file that is no input itself says what the selected files beside it are.
 fn accompanies<Handle>(file: &RepoPath, beside: &[Selected<Handle>]) -> bool {
     match file.file_name() {
-        ".gomplateignore" | ATTRIBUTES_FILE => !beside.is_empty(),
         "Chart.yaml" => beside
             .iter()
             .any(|selected| selected.path.file_name() == "templates"),
-        _ => helmfile::is_named_as_one(file) && !beside.is_empty(),
+        name => !beside.is_empty() && folders::may_accompany(file.folders().next().unwrap_or_default(), name),
     }
 }

@@ -15,11 +15,12 @@ use crate::calls::{Call, Service};
 use crate::http::{Answer, Reply, Request};
 
 const CHALLENGE: &str = "git challenge";
+const CAPABILITIES: &str = "git capabilities";
 const LIST: &str = "git list";
 const FETCH: &str = "git fetch";
 const LIST_FOR_PUSH: &str = "git list for push";
 const PUSH: &str = "git push";
-pub const ACTIONS: [&str; 5] = [CHALLENGE, LIST, FETCH, LIST_FOR_PUSH, PUSH];
+pub const ACTIONS: [&str; 6] = [CHALLENGE, CAPABILITIES, LIST, FETCH, LIST_FOR_PUSH, PUSH];
 
 const FLUSH: &[u8] = b"0000";
 
@@ -34,7 +35,11 @@ impl Target {
         let [_, owner, name, tail] = request.path.splitn(4, '/').collect::<Vec<_>>()[..] else {
             return None;
         };
+        let is_version_2 = request.header("git-protocol") == Some("version=2");
+        let asks_for_refs = request.body.get(4..).unwrap_or_default().starts_with(b"command=ls-refs");
         let action = match (request.method.as_str(), tail, request.query.as_str()) {
+            ("GET", "info/refs", "service=git-upload-pack") if is_version_2 => CAPABILITIES,
+            ("POST", "git-upload-pack", _) if is_version_2 && asks_for_refs => LIST,
             ("GET", "info/refs", "service=git-upload-pack") => LIST,
             ("GET", "info/refs", "service=git-receive-pack") => LIST_FOR_PUSH,
             ("POST", "git-upload-pack", _) => FETCH,
@@ -46,7 +51,7 @@ impl Target {
     }
 
     fn reads(&self) -> bool {
-        matches!(self.action, LIST | FETCH)
+        matches!(self.action, CAPABILITIES | LIST | FETCH)
     }
 
     fn is_open(&self, state: &State) -> bool {
@@ -101,7 +106,8 @@ impl Target {
         let folder = repository.objects.folder.clone();
         drop(state);
         match self.action {
-            LIST => Ok(list(&folder, request)),
+            LIST if request.method == "POST" => Ok(list_chosen(&folder, request)),
+            CAPABILITIES | LIST => Ok(list(&folder, request)),
             FETCH => upload(&folder, request),
             _ => receive(github, id, &folder, &token, request),
         }
@@ -121,6 +127,17 @@ fn list(folder: &Path, request: &Request) -> Reply {
     let refs = run(&mut command, &[]).1;
     let body = [&packet("# service=git-upload-pack\n"), FLUSH, &refs].concat();
     Reply::new(200, "application/x-git-upload-pack-advertisement", body)
+}
+
+/// Answers version 2's `ls-refs`, with one process too.
+fn list_chosen(folder: &Path, request: &Request) -> Reply {
+    let mut command = git(folder);
+    command
+        .args(["upload-pack", "--stateless-rpc"])
+        .arg(folder)
+        .env("GIT_PROTOCOL", "version=2");
+    let refs = run(&mut command, &request.body).1;
+    Reply::new(200, "application/x-git-upload-pack-result", refs)
 }
 
 fn upload(folder: &Path, request: &Request) -> Answer {

@@ -88,11 +88,11 @@ impl<'a> DesiredBranch<'a> {
         let proposed = cache.change_set(&ours.merge_base, cache.tree(&open.head)?)?;
         let paths = proposed.iter().flat_map(|changes| &changes.paths);
         let planned = self.edits.len();
-        let sides = MergeSides {
+        let carrier = cache.carrier(MergeSides {
             fork: &ours.merge_base,
             head: &open.head,
             base: self.base.1,
-        };
+        })?;
         for file in paths
             .filter_map(|path| self.plan.file(path))
             // A link moves together with its ids, and the files that hold those are not in trouble.
@@ -101,7 +101,7 @@ impl<'a> DesiredBranch<'a> {
             let at = self.edits[..planned]
                 .binary_search_by(|edit| edit.path.cmp(&file.path))
                 .ok();
-            let kept = cache.carry(&file.path, sides, at.map(|at| &self.edits[at]))?;
+            let kept = carrier.carry(&file.path, at.map(|at| &self.edits[at]))?;
             match (at, kept) {
                 // The marker in trouble is not one that was proposed.
                 (Some(at), Some(kept)) if kept.text == self.edits[at].text => continue,

@@ -82,11 +82,7 @@ fn make_in_worktree(
     }
     repository.derive_builds(&mut setup);
     let text = setup.text()?;
-    let project = Project {
-        root: worktree.root().to_owned(),
-        config: Config::parse(&text)?,
-        environments: Vec::new(),
-    };
+    let project = Project::new(worktree.root().to_owned(), Config::parse(&text)?, Vec::new());
 
     let mut files = earlier_links(cache, commits, &project.config)?;
     if !files.is_empty() {
