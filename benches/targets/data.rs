@@ -10,13 +10,26 @@ pub const ACCOUNT: &str = "111111111111";
 
 /// The binary, with nothing of this machine's settings.
 pub fn arnsync(sandbox: &Sandbox, folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_arnsync"));
+    let program = std::env::var_os("ARNSYNC_UNDER_TEST");
+    let mut command = Command::new(program.unwrap_or(env!("CARGO_BIN_EXE_arnsync").into()));
     command
         .env_clear()
         .current_dir(folder)
         .envs(sandbox.server_env(folder))
         .env("ARNSYNC_REFRESH_EVERY", "24h");
     command
+}
+
+pub fn write(folder: &Path, files: impl IntoIterator<Item = (String, String)>) {
+    for (path, text) in files {
+        let path = folder.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+}
+
+pub fn account_id(number: usize) -> String {
+    format!("1000000{number:05}")
 }
 
 /// Gives it its role and its VPC, whose id comes second.

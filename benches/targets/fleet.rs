@@ -8,25 +8,23 @@ use arnsync_sandbox::{
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{children, data, fact, median, memory, row, timed};
+use crate::{LATENCY, children, data, fact, median, memory, row, timed};
 
-const LATENCY: Duration = Duration::from_millis(50);
 const DISCOVERY: &str = "GET /installation/repositories";
 const SENDERS: usize = 16;
 const WEBHOOKS: usize = 10_000;
 
-struct Fleet {
-    sandbox: Sandbox,
-    accounts: Vec<String>,
-    repos: Vec<Repo>,
+pub struct Fleet {
+    pub sandbox: Sandbox,
+    pub accounts: Vec<String>,
+    pub repos: Vec<Repo>,
+    pub environments: usize,
 }
 
 impl Fleet {
     fn new() -> Self {
         let sandbox = Sandbox::start();
-        let accounts: Vec<String> = (10..60)
-            .map(|number| format!("1000000000{number}"))
-            .collect();
+        let accounts: Vec<String> = (0..50).map(data::account_id).collect();
         let regions: Vec<_> = accounts
             .iter()
             .map(|id| data::account(&sandbox, id))
@@ -54,20 +52,42 @@ impl Fleet {
         });
         Self {
             repos: repos.collect(),
+            environments: 1000,
             accounts,
             sandbox,
         }
     }
 
-    fn start(&self, folder: &TempDir, variables: &[(&str, &str)]) -> Server {
+    pub fn start(&self, folder: &TempDir, variables: &[(&str, &str)]) -> Server {
         Server::start(
             &self.sandbox,
             data::arnsync(&self.sandbox, folder.path()).envs(variables.iter().copied()),
         )
     }
 
-    /// An event from each account makes every environment read AWS again.
+    /// Turns on the latency, AWS's token buckets and GitHub's limit on writes.
+    pub fn enforce_limits(&self) {
+        let sandbox = &self.sandbox;
+        sandbox.aws.configure(|settings| settings.throttle = true);
+        sandbox
+            .github
+            .configure(|settings| settings.writes_per_minute = Some(80));
+        sandbox.set_latency(LATENCY);
+    }
+
+    /// Recreates an unused target group in each account, so that no environment can keep its last plan.
+    pub fn change_answers(&self) {
+        for account in &self.accounts {
+            let region = self.sandbox.aws.region(account, data::REGION);
+            region.target_group("unused").recreate();
+        }
+    }
+
+    /// An event from each account makes every environment read AWS and plan again.
     fn refresh(&self, server: &Server) {
+        let syncs = || server.try_metric("runs_total{kind=\"sync\"").unwrap_or_default();
+        let before = syncs();
+        self.change_answers();
         self.sandbox.reset_calls();
         for account in &self.accounts {
             let event = json!({
@@ -82,23 +102,23 @@ impl Fleet {
             );
         }
         settle(server);
-        assert!(self.sandbox.calls().count("DescribeTargetGroups") >= 1000);
-        assert_healthy(server);
+        assert!(syncs() > before && self.sandbox.calls().count("DescribeTargetGroups") >= 50);
+        self.assert_healthy(server);
+    }
+
+    /// A failed run waits for its retry outside the queue's count, so an empty queue does not prove success.
+    pub fn assert_healthy(&self, server: &Server) {
+        let count = |status: &str| server.metric(&format!("environments{{status=\"{status}\""));
+        assert_eq!(count("inSync") + count("proposed"), self.environments as f64);
+        assert_eq!(
+            server.metric("runs_total{kind=\"sync\""),
+            server.metric("runs_total{kind=\"sync\",outcome=\"ok\"")
+        );
     }
 }
 
-/// A failed run waits for its retry outside the queue's count, so an empty queue does not prove success.
-fn assert_healthy(server: &Server) {
-    let count = |status: &str| server.metric(&format!("environments{{status=\"{status}\""));
-    assert_eq!(count("inSync") + count("proposed"), 1000.0);
-    assert_eq!(
-        server.metric("runs_total{kind=\"sync\""),
-        server.metric("runs_total{kind=\"sync\",outcome=\"ok\"")
-    );
-}
-
 /// The most that the server and its renderers hold together until `work` is done, in MB.
-fn peak_during(server: &Server, work: impl FnOnce() + Send) -> f64 {
+pub fn peak_during(server: &Server, work: impl FnOnce() + Send) -> f64 {
     std::thread::scope(|scope| {
         let work = scope.spawn(work);
         let mut peak = 0f64;
@@ -113,15 +133,14 @@ fn peak_during(server: &Server, work: impl FnOnce() + Send) -> f64 {
 }
 
 /// Asks seldom, so that the asking does not slow the work.
-fn settle(server: &Server) {
+pub fn settle(server: &Server) {
     while server.metric("queue_jobs") > 0.0 {
         std::thread::sleep(Duration::from_millis(250));
     }
 }
 
-pub fn run() {
+pub fn idle() {
     let fleet = Fleet::new();
-    let folder = TempDir::new().unwrap();
     let empty = TempDir::new().unwrap();
     let unused = fleet.start(
         &empty,
@@ -138,22 +157,23 @@ pub fn run() {
             "{idle:.1} MB, of which {:.0} MB are pages of the program's files",
             memory(unused.pid(), "RssFile")
         ),
-        "40 MB",
-        idle < 40.0,
+        "32 MB",
+        idle < 32.0,
     );
-    drop(unused);
+}
+
+pub fn run() {
+    let fleet = Fleet::new();
+    let folder = TempDir::new().unwrap();
     let cloning = fleet.start(&folder, &[]);
     let cold = peak_during(&cloning, || settle(&cloning));
-    assert_healthy(&cloning);
+    fleet.assert_healthy(&cloning);
     drop(cloning);
 
     // A start refreshes everything as the timer does, and must also get every token and session anew.
     let sandbox = &fleet.sandbox;
-    sandbox.aws.configure(|settings| settings.throttle = true);
-    sandbox
-        .github
-        .configure(|settings| settings.writes_per_minute = Some(80));
-    sandbox.set_latency(LATENCY);
+    fleet.enforce_limits();
+    fleet.change_answers();
     sandbox.reset_calls();
     let start = Instant::now();
     let server = fleet.start(&folder, &[("ARNSYNC_GITHUB_WRITE_INTERVAL", "1s")]);
@@ -196,19 +216,19 @@ fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
     settle(server);
     let took = start.elapsed();
     let calls = sandbox.calls();
-    assert_healthy(server);
-    let reads = calls.count("DescribeTargetGroups");
+    fleet.assert_healthy(server);
+    let syncs = server.metric("runs_total{kind=\"sync\"");
     let refused = calls.count(|call: &Call| {
         call.action != "git challenge" && call.status.is_some_and(|status| status >= 400)
     });
     row(
-        "A refresh of 1,000 environments, with 50 ms on every call",
+        "A refresh that plans 1,000 environments, with 50 ms on every call",
         format!(
             "{took:.0?}; {} AWS calls; {refused} calls refused",
             calls.count(Service::Aws)
         ),
         "60 s; none refused",
-        took.as_secs() < 60 && reads >= 1000 && refused == 0,
+        took.as_secs() < 60 && syncs >= 1000.0 && refused == 0,
     );
     row(
         "A push during that refresh",
@@ -336,11 +356,18 @@ fn acknowledgements(fleet: &Fleet, server: &Server) {
     );
     times.sort();
     let slow = times[times.len() * 99 / 100];
+    let slowest = times[times.len() - 1];
+    settle(server);
+    let lost = fleet.repos.iter().filter(|repo| {
+        let state = server.api(&format!("/environments/{}/e0", repo.id()));
+        state["commit"] != repo.head("main").unwrap()
+    });
+    let lost = lost.count();
     row(
         "Webhooks stored and acknowledged, while the workers are busy",
-        format!("{rate:.0} a second; p99 {slow:.0?}"),
-        "1,000; 50 ms",
-        rate >= 1000.0 && slow.as_millis() < 50,
+        format!("{rate:.0} a second; p99 {slow:.0?}, slowest {slowest:.0?}; {lost} lost"),
+        "none lost; none takes 1 s",
+        lost == 0 && slowest.as_secs() < 1,
     );
 }
 

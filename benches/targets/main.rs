@@ -1,19 +1,33 @@
 //! Builds its own data, measures arnsync against its targets, and prints a table: `cargo bench`.
 //! `cargo bench -- fleet` runs one part. Memory is read from `/proc`, so it needs Linux.
+//! `ARNSYNC_UNDER_TEST` names another binary to measure, such as an earlier release.
 
+mod commands;
 mod data;
 mod fleet;
 mod floor;
+mod git;
+mod large_fleet;
 mod latency;
 mod render;
 
 use std::time::{Duration, Instant};
 
-const PARTS: [(&str, fn()); 5] = [
+/// What is added to every call where a row says so.
+const LATENCY: Duration = Duration::from_millis(50);
+
+const PARTS: [(&str, fn()); 12] = [
     ("render", render::run),
+    ("scaling", commands::scaling),
+    ("side-by-side", commands::side_by_side),
+    ("search", commands::search),
+    ("pull-refs", git::many_pull_refs),
+    ("open-pull", git::beside_an_open_pull),
     ("latency", latency::run),
     ("unrelated", latency::with_unrelated_files),
+    ("idle", fleet::idle),
     ("fleet", fleet::run),
+    ("large-fleet", large_fleet::run),
     ("replicas", fleet::replicas),
 ];
 
@@ -22,7 +36,7 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    println!("| Work | Measured | Target | Met |\n|---|---|---|---|");
+    println!("| Work | Measured | Target | Met | Load |\n|---|---|---|---|---|");
     for (name, part) in PARTS {
         if chosen.is_empty() || chosen.iter().any(|wanted| wanted == name) {
             part();
@@ -31,14 +45,33 @@ fn main() {
 }
 
 fn row(work: &str, measured: String, target: &str, met: bool) {
-    println!(
-        "| {work} | {measured} | {target} | {} |",
-        if met { "yes" } else { "**no**" }
-    );
+    let met = if met { "yes" } else { "**no**" };
+    println!("| {work} | {measured} | {target} | {met} | {} |", load());
 }
 
 fn fact(work: &str, measured: String) {
-    println!("| {work} | {measured} | | |");
+    println!("| {work} | {measured} | | | {} |", load());
+}
+
+/// The machine's load in the last minute, which includes the benchmark's own.
+fn load() -> String {
+    let averages = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    averages.split(' ').next().unwrap_or_default().to_owned()
+}
+
+/// A row whose target is that one time is at most `most` times another.
+fn ratio_row(work: &str, time: Duration, other: Duration, most: f64) {
+    let ratio = time.div_duration_f64(other);
+    let measured = format!("{time:.0?}: {ratio:.1} times {other:.0?}");
+    row(work, measured, &format!("{most} times"), ratio <= most);
+}
+
+/// The median times of two cases, which take turns so that a change in the load affects both.
+/// `time` is given the case, 0 or 1, and the round.
+fn in_turns(rounds: usize, time: impl Fn(usize, usize) -> Duration) -> [Duration; 2] {
+    let pairs = (0..rounds).map(|round| (time(0, round), time(1, round)));
+    let (first, second) = pairs.unzip();
+    [median(first), median(second)]
 }
 
 fn timed(work: impl FnOnce()) -> Duration {
@@ -63,6 +96,15 @@ fn memory(pid: u32, field: &str) -> f64 {
             .ok()
     });
     kibibytes.unwrap_or(0.0) * 1.024 / 1000.0
+}
+
+/// The user and system time of a process, with that of its children that have ended.
+fn processor_time(pid: u32) -> Duration {
+    const TICK: Duration = Duration::from_millis(10);
+    let status = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let after_name = status.rsplit(')').next().unwrap().split_whitespace();
+    let ticks = after_name.skip(11).take(4).map(|ticks| ticks.parse::<u32>().unwrap());
+    TICK * ticks.sum::<u32>()
 }
 
 fn children(pid: u32) -> Vec<u32> {

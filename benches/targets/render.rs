@@ -67,10 +67,8 @@ impl Checkout {
         checkout
     }
 
-    fn write(&self, (path, text): (String, String)) {
-        let path = self.folder.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
+    fn write(&self, file: (String, String)) {
+        data::write(self.folder.path(), [file]);
     }
 
     /// Changes one template, and gives the command that renders it.

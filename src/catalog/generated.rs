@@ -191,3 +191,16 @@ fn the_list_of_kinds_is_current() {
     let kinds: Value = Kind::all().map(describe).collect();
     assert_current("config/kinds.json", &format!("{kinds:#}\n"));
 }
+
+/// The benchmark gives ripgrep this file, so that both programs search for the same shapes.
+#[test]
+fn the_benchmarks_shapes_are_current() {
+    let group_name = regex::Regex::new(r"\(\?<\w+>").unwrap();
+    let matchers = super::shape::MATCHERS.iter();
+    let lines = matchers.filter(|matcher| !matcher.is_hash).map(|matcher| {
+        // ripgrep allows each group's name only once, and no line break.
+        let expression = group_name.replace_all(matcher.searching().as_str(), "(?:");
+        expression.replace(r"\n", r"\r") + "\n"
+    });
+    assert_current("benches/targets/shapes.txt", &lines.collect::<String>());
+}
