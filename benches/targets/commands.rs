@@ -39,23 +39,38 @@ fn time_of(command: &mut Command, code: i32, (expected, times): (&str, usize)) -
     let mut output = None;
     let took = timed(|| output = command.output().ok());
     let output = output.unwrap();
-    let printed = String::from_utf8_lossy(&output.stdout).matches(expected).count();
-    assert!(output.status.code() == Some(code) && printed == times, "{output:?}");
+    let printed = String::from_utf8_lossy(&output.stdout)
+        .matches(expected)
+        .count();
+    assert!(
+        output.status.code() == Some(code) && printed == times,
+        "{output:?}"
+    );
     took
 }
 
 /// Environments in an account each, with a marked ARN in each of their files.
-fn environments(sandbox: &Sandbox, count: usize, paths: impl Fn(&str) -> Vec<String>) -> Vec<(String, String)> {
-    let names = Vec::from_iter((0..count).map(|number| (format!("e{number}"), data::account_id(number))));
+fn environments(
+    sandbox: &Sandbox,
+    count: usize,
+    paths: impl Fn(&str) -> Vec<String>,
+) -> Vec<(String, String)> {
+    let names =
+        Vec::from_iter((0..count).map(|number| (format!("e{number}"), data::account_id(number))));
     let mut files = Vec::new();
     for (name, account) in &names {
         let (region, _) = data::account(sandbox, account);
         for (number, path) in paths(name).into_iter().enumerate() {
             let arn = region.target_group(&format!("s{number}")).id();
-            files.push((path, format!("arn: {arn} # arnsync: targetGroup s{number}\n")));
+            files.push((
+                path,
+                format!("arn: {arn} # arnsync: targetGroup s{number}\n"),
+            ));
         }
     }
-    files.push(data::config(names.iter().map(|(name, account)| (&**name, &**account))));
+    files.push(data::config(
+        names.iter().map(|(name, account)| (&**name, &**account)),
+    ));
     files
 }
 
@@ -72,28 +87,35 @@ pub fn scaling() {
     let sizes = [30, 300];
     let checkouts = sizes.map(|count| {
         Checkout::new(|sandbox| {
-            let charts = |name: &str| Vec::from_iter((0..10).map(|chart| format!("charts/c{chart}/values-{name}.yaml")));
+            let charts = |name: &str| {
+                Vec::from_iter((0..10).map(|chart| format!("charts/c{chart}/values-{name}.yaml")))
+            };
             let mut files = environments(sandbox, count, charts);
             files.last_mut().unwrap().1 += &format!("path: {GLOB}\n");
             files
         })
     });
-    growth(&format!("`plan` with `{GLOB}`, 30 to 300 environments"), &|size| {
-        checkouts[size].time(&["plan"], 0, ("  10 current\n", sizes[size]))
-    });
+    growth(
+        &format!("`plan` with `{GLOB}`, 30 to 300 environments"),
+        &|size| checkouts[size].time(&["plan"], 0, ("  10 current\n", sizes[size])),
+    );
 
     let sizes = [800, 8_000];
-    let checkouts = sizes.map(|count| Checkout::new(|sandbox| dead_ids_on_one_line(sandbox, count)));
-    growth("`check` on one line of JSON, 800 to 8,000 dead ids", &|size| {
-        checkouts[size].time(&["check"], 1, ("error[id-dead]", sizes[size]))
-    });
+    let checkouts =
+        sizes.map(|count| Checkout::new(|sandbox| dead_ids_on_one_line(sandbox, count)));
+    growth(
+        "`check` on one line of JSON, 800 to 8,000 dead ids",
+        &|size| checkouts[size].time(&["check"], 1, ("error[id-dead]", sizes[size])),
+    );
 
     let sizes = [100, 1_000];
     let checkouts = sizes.map(|count| Checkout::new(|sandbox| in_folders(sandbox, count)));
     growth("`plan`, 100 to 1,000 environments in folders", &|size| {
         checkouts[size].time(&["plan"], 0, ("  1 current\n", sizes[size]))
     });
-    growth("`check`, the same", &|size| checkouts[size].time(&["check"], 0, ("no findings", 1)));
+    growth("`check`, the same", &|size| {
+        checkouts[size].time(&["check"], 0, ("no findings", 1))
+    });
 }
 
 fn dead_ids_on_one_line(sandbox: &Sandbox, count: usize) -> Vec<(String, String)> {
@@ -152,7 +174,11 @@ fn manifests(sandbox: &Sandbox) -> Vec<(String, String)> {
              spec:\n      containers:\n        - image: registry.example.com/{name}:1.4.2\n          env:\n{variables}"
         );
         if number.is_multiple_of(10) {
-            let ids = [region.target_group(&name).id(), region.security_group(&name).id(), vpc.clone()];
+            let ids = [
+                region.target_group(&name).id(),
+                region.security_group(&name).id(),
+                vpc.clone(),
+            ];
             text += &format!("          args: [{}]\n", ids.join(", "));
         }
         (data::output(&format!("e{}", number / 500), &name), text)
@@ -162,7 +188,10 @@ fn manifests(sandbox: &Sandbox) -> Vec<(String, String)> {
 
 pub fn search() {
     let Ok(version) = Command::new("rg").arg("--version").output() else {
-        return fact("`ids --offline`", "not run, since ripgrep is not on PATH".to_owned());
+        return fact(
+            "`ids --offline`",
+            "not run, since ripgrep is not on PATH".to_owned(),
+        );
     };
     let version = String::from_utf8_lossy(&version.stdout);
     let ripgrep = version.lines().next().unwrap_or_default();
@@ -174,7 +203,11 @@ pub fn search() {
                 return checkout.time(&["ids", "--offline"], 0, ("3000 ids in 1000 files", 1));
             }
             let mut command = Command::new("rg");
-            command.current_dir(&checkout.folder).args(["--no-config", "--only-matching", "--file"]);
+            command.current_dir(&checkout.folder).args([
+                "--no-config",
+                "--only-matching",
+                "--file",
+            ]);
             time_of(command.arg(&shapes).arg("."), 0, ("\n", 3000))
         });
         ratio_row(&format!("{work}, against {ripgrep}"), ours, theirs, 3.0);

@@ -85,7 +85,11 @@ impl Fleet {
 
     /// An event from each account makes every environment read AWS and plan again.
     fn refresh(&self, server: &Server) {
-        let syncs = || server.try_metric("runs_total{kind=\"sync\"").unwrap_or_default();
+        let syncs = || {
+            server
+                .try_metric("runs_total{kind=\"sync\"")
+                .unwrap_or_default()
+        };
         let before = syncs();
         self.change_answers();
         self.sandbox.reset_calls();
@@ -109,7 +113,10 @@ impl Fleet {
     /// A failed run waits for its retry outside the queue's count, so an empty queue does not prove success.
     pub fn assert_healthy(&self, server: &Server) {
         let count = |status: &str| server.metric(&format!("environments{{status=\"{status}\""));
-        assert_eq!(count("inSync") + count("proposed"), self.environments as f64);
+        assert_eq!(
+            count("inSync") + count("proposed"),
+            self.environments as f64
+        );
         assert_eq!(
             server.metric("runs_total{kind=\"sync\""),
             server.metric("runs_total{kind=\"sync\",outcome=\"ok\"")

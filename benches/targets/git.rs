@@ -9,9 +9,12 @@ use crate::{data, in_turns, ratio_row, row, timed};
 pub fn many_pull_refs() {
     let sandbox = Sandbox::start();
     let folder = TempDir::new().unwrap();
-    let repo = sandbox.github.create_repo("acme/gitops", data::services(&sandbox, 5));
+    let repo = sandbox
+        .github
+        .create_repo("acme/gitops", data::services(&sandbox, 5));
     let head = repo.head("main").unwrap();
-    let mut refs = Vec::from_iter((1..=50_000).map(|number| format!("{head} refs/pull/{number}/head\n")));
+    let mut refs =
+        Vec::from_iter((1..=50_000).map(|number| format!("{head} refs/pull/{number}/head\n")));
     refs.sort();
     std::fs::write(repo.folder().join("packed-refs"), refs.concat()).unwrap();
     let mut command = data::arnsync(&sandbox, folder.path());
@@ -20,10 +23,17 @@ pub fn many_pull_refs() {
     let first = sandbox.reset_calls().matching("git list").bytes();
     wait_for("a refresh", || sandbox.calls().first().map(drop));
     server.settle();
-    let bytes = sandbox.calls().matching(arnsync_sandbox::Service::Git).bytes();
+    let bytes = sandbox
+        .calls()
+        .matching(arnsync_sandbox::Service::Git)
+        .bytes();
     row(
         "Git's bytes for a refresh with 50,000 pull request refs",
-        format!("{:.1} kB; {:.1} MB after a start", bytes as f64 / 1e3, first as f64 / 1e6),
+        format!(
+            "{:.1} kB; {:.1} MB after a start",
+            bytes as f64 / 1e3,
+            first as f64 / 1e6
+        ),
         "20 kB",
         bytes < 20_000,
     );
@@ -45,9 +55,12 @@ impl OpenPull {
         let web = region.target_group("web");
         let text = format!("arn: {} # arnsync: targetGroup web\n", web.id());
         web.recreate();
-        let marked = (0..files).map(|number| (format!("environments/staging/s{number}.yaml"), text.clone()));
+        let marked =
+            (0..files).map(|number| (format!("environments/staging/s{number}.yaml"), text.clone()));
         let config = data::config([("staging", data::ACCOUNT)]);
-        let repo = sandbox.github.create_repo("acme/gitops", marked.chain([config]));
+        let repo = sandbox
+            .github
+            .create_repo("acme/gitops", marked.chain([config]));
         let server = Server::start(&sandbox, &mut data::arnsync(&sandbox, folder.path()));
         server.settle();
         assert_eq!(repo.changed_files(1).len(), files);

@@ -7,16 +7,24 @@ use arnsync_sandbox::{Call, Kind, Region, Sandbox, Server, Service, wait_for};
 use tempfile::TempDir;
 
 use crate::fleet::{Fleet, peak_during, settle};
-use crate::{LATENCY, data, fact, processor_time, row, timed};
+use crate::{data, fact, processor_time, row, timed};
 
 const REPOSITORIES: usize = 200;
 const ACCOUNTS: usize = 50;
 
 /// 16 resources of the environment's own, and the four of its account's network.
 fn watched_ids(region: &Region, network: &[String], repository: usize) -> String {
-    let own = [(Kind::TargetGroup, 6), (Kind::SecurityGroup, 6), (Kind::IamRole, 4)];
+    let own = [
+        (Kind::TargetGroup, 6),
+        (Kind::SecurityGroup, 6),
+        (Kind::IamRole, 4),
+    ];
     let own = own.into_iter().flat_map(|(kind, count)| {
-        (0..count).map(move |number| region.create(kind, &format!("r{repository}-w{number}")).id())
+        (0..count).map(move |number| {
+            region
+                .create(kind, &format!("r{repository}-w{number}"))
+                .id()
+        })
     });
     own.chain(network.iter().cloned())
         .map(|id| format!("- {id}\n"))
@@ -34,13 +42,17 @@ fn fleet() -> Fleet {
     }));
     let repos = (0..REPOSITORIES).map(|repository| {
         let environments = names.iter().zip(&accounts);
-        let mut files = vec![data::config(environments.map(|(name, id)| (&**name, &**id)))];
+        let mut files = vec![data::config(
+            environments.map(|(name, id)| (&**name, &**id)),
+        )];
         for ((name, account), network) in names.iter().zip(&regions).zip(&networks) {
             files.extend(data::service(account, name, &format!("r{repository}-0")));
             let ids = watched_ids(&account.0, network, repository);
             files.push((format!("environments/{name}/ids.yaml"), ids));
         }
-        sandbox.github.create_repo(&format!("acme/r{repository}"), files)
+        sandbox
+            .github
+            .create_repo(&format!("acme/r{repository}"), files)
     });
     Fleet {
         repos: repos.collect(),
@@ -59,16 +71,32 @@ pub fn run() {
     let cost = processor_time(cloning.pid());
     fact(
         "The first start with 10,000 environments, which clones and plans all, with no latency",
-        format!("{:.0?}; {peak:.0} MB; {cost:.0?} of processor", start.elapsed()),
+        format!(
+            "{:.0?}; {peak:.0} MB; {cost:.0?} of processor",
+            start.elapsed()
+        ),
     );
     fleet.assert_healthy(&cloning);
-    assert_eq!(cloning.metric("ids{state=\"live\""), 22.0 * fleet.environments as f64);
+    assert_eq!(
+        cloning.metric("ids{state=\"live\""),
+        22.0 * fleet.environments as f64
+    );
     drop(cloning);
 
     fleet.enforce_limits();
-    refresh(&fleet, &folder, "A refresh of 10,000 environments, with 50 ms on every call", 2);
+    refresh(
+        &fleet,
+        &folder,
+        "A refresh of 10,000 environments, with 50 ms on every call",
+        2,
+    );
     fleet.change_answers();
-    refresh(&fleet, &folder, "The same after a change in every account, so that all are planned again", 3);
+    refresh(
+        &fleet,
+        &folder,
+        "The same after a change in every account, so that all are planned again",
+        3,
+    );
 }
 
 /// Times a restart, which refreshes everything as the timer does and also needs every token and session anew.
@@ -125,7 +153,11 @@ fn push_meanwhile(fleet: &Fleet, server: &Server, replicas: usize) -> (Duration,
     let environment = format!("e{replicas}");
     let open = last.open_pulls().len();
     let service = format!("r{}-0", REPOSITORIES - 1);
-    last.commit("main", "Scale", [data::template(&environment, &service, replicas)]);
+    last.commit(
+        "main",
+        "Scale",
+        [data::template(&environment, &service, replicas)],
+    );
     let is_opened = || (last.open_pulls().len() > open).then_some(());
     let served = timed(|| wait_for("the pull request", is_opened));
     (served, server.metric("queue_jobs"))

@@ -103,7 +103,10 @@ fn processor_time(pid: u32) -> Duration {
     const TICK: Duration = Duration::from_millis(10);
     let status = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     let after_name = status.rsplit(')').next().unwrap().split_whitespace();
-    let ticks = after_name.skip(11).take(4).map(|ticks| ticks.parse::<u32>().unwrap());
+    let ticks = after_name
+        .skip(11)
+        .take(4)
+        .map(|ticks| ticks.parse::<u32>().unwrap());
     TICK * ticks.sum::<u32>()
 }
 

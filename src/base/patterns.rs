@@ -40,8 +40,11 @@ pub struct Candidates {
 
 impl Candidates {
     pub fn all() -> Self {
- Self { all: true, ..Self::default() }
- }
+        Self {
+            all: true,
+            ..Self::default()
+        }
+    }
 
     /// Adds the child of `folder` through which `path` leads, if it leads through that folder.
     pub fn add_way_to(&mut self, folder: &str, path: &str) {
@@ -62,7 +65,11 @@ impl Candidates {
         let depth = folder.split('/').filter(|part| !part.is_empty()).count();
         let is_recursive = parts.iter().take(depth + 1).any(|part| part.contains("**"));
         self.folders |= is_recursive;
-        match if is_recursive { parts.last() } else { parts.get(depth) } {
+        match if is_recursive {
+            parts.last()
+        } else {
+            parts.get(depth)
+        } {
             Some(part) if part.contains(WILDCARDS) => self.all = true,
             Some(name) => drop(self.names.insert((*name).to_owned())),
             None => {}
@@ -138,9 +145,10 @@ impl Patterns {
     /// For each pattern, the names that stand in every path that it matches.
     pub fn required_names(&self) -> impl Iterator<Item = Vec<&str>> {
         let literals = self.literals.iter().map(|path| path.split('/').collect());
-        let globs = self.globs.iter().map(|(stem, glob)| {
-            parts_of(glob.glob()).unwrap_or_else(|| stem.split('/').collect())
-        });
+        let globs = self
+            .globs
+            .iter()
+            .map(|(stem, glob)| parts_of(glob.glob()).unwrap_or_else(|| stem.split('/').collect()));
         literals.chain(globs).map(|mut parts: Vec<&str>| {
             parts.retain(|part| !part.is_empty() && !part.contains(WILDCARDS));
             parts
@@ -212,7 +220,9 @@ mod tests {
         let joined = |parts: &[&str]| {
             let mut paths = vec![".".to_owned()];
             for _ in 0..3 {
-                let longer = paths.iter().flat_map(|path| parts.iter().map(move |part| format!("{path}/{part}")));
+                let longer = paths
+                    .iter()
+                    .flat_map(|path| parts.iter().map(move |part| format!("{path}/{part}")));
                 paths.extend(longer.collect::<Vec<_>>());
             }
             BTreeSet::from_iter(paths)
@@ -225,7 +235,10 @@ mod tests {
             for path in paths.filter(|path| patterns.matches(path)) {
                 let names: Vec<&str> = path.split('/').collect();
                 let mut required = patterns.required_names().flatten();
-                assert!(required.all(|name| names.contains(&name)), "{pattern} {path}");
+                assert!(
+                    required.all(|name| names.contains(&name)),
+                    "{pattern} {path}"
+                );
                 for (depth, name) in names.iter().enumerate() {
                     let folder = names[..depth].join("/");
                     let mut found = Candidates::default();

@@ -116,7 +116,10 @@ pub fn scan(text: &str) -> Vec<Found<'_>> {
 pub fn scan_at_most(text: &str, limit: usize) -> Option<Vec<Found<'_>>> {
     let mut windows = HINTS.windows(text);
     let lookalike_windows = windows.pop().unwrap_or_default();
-    let matched = MATCHERS.iter().zip(windows).filter(|(_, windows)| !windows.is_empty());
+    let matched = MATCHERS
+        .iter()
+        .zip(windows)
+        .filter(|(_, windows)| !windows.is_empty());
     let mut matched = matched.flat_map(|(matcher, windows)| matches(matcher, text, windows));
     // Several patterns may match parts of one id.
     let known = without_overlaps(matched.by_ref().take(limit.saturating_mul(3)).collect());
@@ -132,8 +135,8 @@ pub fn scan_at_most(text: &str, limit: usize) -> Option<Vec<Found<'_>>> {
     let mut found = Vec::new();
     for lookalike in matches_in(&LOOKALIKES, text, lookalike_windows) {
         if found.len() > limit {
- return None;
- }
+            return None;
+        }
         // A full stop or a colon at the end belongs to the sentence.
         let id = lookalike.as_str().trim_end_matches(['.', ':', '!']);
         let range = lookalike.start()..lookalike.start() + id.len();

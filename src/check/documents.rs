@@ -166,7 +166,8 @@ impl Documents {
         {
             let mut seen = HashSet::new();
             let found = FileIds::scan(&built.path, &built.text, account);
-            self.unreadable.extend(found.refusal.as_ref().map(ids_not_checked));
+            self.unreadable
+                .extend(found.refusal.as_ref().map(ids_not_checked));
             built.ids = found.ids;
             built.ids.retain(|id| seen.insert(id.id.clone()));
         }

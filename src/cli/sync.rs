@@ -80,7 +80,9 @@ impl Job {
         let needs_write = Cell::new(false);
         let refuse = || {
             needs_write.set(true);
-            Err(anyhow::anyhow!("it is not this environment's turn to write"))
+            Err(anyhow::anyhow!(
+                "it is not this environment's turn to write"
+            ))
         };
         let repo = RepoContext {
             requested: Some(started),
@@ -125,7 +127,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         is_worthwhile.then(|| job.sync_without_writing(environment, started))?
     });
     for (environment, attempt) in environments.into_iter().zip(attempts) {
-        let synced = attempt.unwrap_or_else(|| flow::sync_afresh(&repo, environment, force.clone()));
+        let synced =
+            attempt.unwrap_or_else(|| flow::sync_afresh(&repo, environment, force.clone()));
         progress.inc(1);
         exit = exit.max(exit_for(&synced.outcome));
         match args.format {

@@ -18,7 +18,10 @@ impl OwnerIndex {
         let mut patterns = Vec::new();
         for environment in environments {
             let files = &environment.files;
-            let own = files.path.required_names().chain(files.shared.required_names());
+            let own = files
+                .path
+                .required_names()
+                .chain(files.shared.required_names());
             patterns.extend(own.map(|names| (&environment.name, names)));
         }
         let mut counts: HashMap<&str, usize> = HashMap::new();

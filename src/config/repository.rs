@@ -83,7 +83,10 @@ impl Config {
             }
             environments.insert(environment.name.clone(), environment);
         }
-        Ok(Self { environments, owner_index: OnceLock::new() })
+        Ok(Self {
+            environments,
+            owner_index: OnceLock::new(),
+        })
     }
 
     pub fn environments(&self) -> impl Iterator<Item = &Environment> {
@@ -106,7 +109,9 @@ impl Config {
     }
 
     fn candidates(&self, file: &str) -> impl Iterator<Item = &Environment> {
-        let index = self.owner_index.get_or_init(|| OwnerIndex::of(self.environments()));
+        let index = self
+            .owner_index
+            .get_or_init(|| OwnerIndex::of(self.environments()));
         let names = index.candidates(file).into_iter();
         names.filter_map(|name| self.get(name))
     }

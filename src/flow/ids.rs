@@ -72,7 +72,11 @@ pub fn list_ids(
     Ok(list)
 }
 
-fn configured(project: &Project, chosen: &[String], answers: Option<&Answers>) -> anyhow::Result<IdList> {
+fn configured(
+    project: &Project,
+    chosen: &[String],
+    answers: Option<&Answers>,
+) -> anyhow::Result<IdList> {
     let mut list = IdList::default();
     let mut shared: BTreeMap<(RepoPath, usize, String), Vec<IdRow>> = BTreeMap::new();
     for (environment, result) in project.each(|one| watch_environment(project, one, answers)) {

@@ -71,7 +71,12 @@ impl<'a> LastPlan<'a> {
     }
 
     /// Keeps a run's conclusions. `hints` are those that it leaves for the next run.
-    pub fn keep(&self, evidence: Evidence, conclusions: Conclusions<&Report, &Usage>, hints: &Hints) {
+    pub fn keep(
+        &self,
+        evidence: Evidence,
+        conclusions: Conclusions<&Report, &Usage>,
+        hints: &Hints,
+    ) {
         let write = || {
             let record = Record {
                 circumstances: self.circumstances(hints)?,

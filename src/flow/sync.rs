@@ -190,8 +190,15 @@ impl<'a> Run<'a> {
             Default::default()
         } else {
             let last_plan = Some(&last_plan);
-            self.plan(cache, config, environment, base, last_plan, leave_out_declined)
-                .inspect_err(|_| self.honour_without_plan(cache, &snapshot, branch, base))?
+            self.plan(
+                cache,
+                config,
+                environment,
+                base,
+                last_plan,
+                leave_out_declined,
+            )
+            .inspect_err(|_| self.honour_without_plan(cache, &snapshot, branch, base))?
         };
         self.synced.unsettled = plan.files.iter().any(|file| file.may_pass());
         self.synced.outcome.declined_files = declined.file_count();

@@ -36,9 +36,9 @@ impl Cache<'_> {
                 AttrValue::False => false,
                 // Under `text=auto`, a file that was committed with CRLF keeps it.
                 AttrValue::String("auto") => {
- let file = committed.read(edit.path.as_str())?;
- !has_crlf(&file.map(|(text, _)| text))
- }
+                    let file = committed.read(edit.path.as_str())?;
+                    !has_crlf(&file.map(|(text, _)| text))
+                }
                 _ => matches!(attribute("eol")?, AttrValue::String("lf" | "crlf")),
             };
             if stores_lf {

@@ -6,8 +6,7 @@ use std::fmt;
 use aws_lc_rs::digest::{Context, SHA256};
 use git2::build::TreeUpdateBuilder;
 use git2::{
-    DiffFile, DiffOptions, FileFavor, FileMode, MergeFileInput, MergeFileOptions, Oid,
-    Signature,
+    DiffFile, DiffOptions, FileFavor, FileMode, MergeFileInput, MergeFileOptions, Oid, Signature,
 };
 
 use super::cache::Cache;
@@ -302,11 +301,7 @@ impl Carrier<'_> {
     /// Lays what `head` did to a file since `fork` over `edit`, or else over the base's text.
     ///
     /// Where they collide, the newer text wins. Returns `None` if nothing of the change is left.
-    pub fn carry(
-        &self,
-        path: &RepoPath,
-        edit: Option<&Edit>,
-    ) -> anyhow::Result<Option<Edit>> {
+    pub fn carry(&self, path: &RepoPath, edit: Option<&Edit>) -> anyhow::Result<Option<Edit>> {
         let [ancestor, proposed, current] =
             [&self.fork, &self.head, &self.base].map(|files| files.read(path.as_str()));
         // The plan reports a file that can no longer be read.

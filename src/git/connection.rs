@@ -71,7 +71,12 @@ impl Connection {
     }
 
     /// Sends `body` to `program`, and returns the answer as it arrives.
-    pub fn call(&self, program: &str, protocol: Protocol, body: Vec<u8>) -> anyhow::Result<Download> {
+    pub fn call(
+        &self,
+        program: &str,
+        protocol: Protocol,
+        body: Vec<u8>,
+    ) -> anyhow::Result<Download> {
         let size = body.len();
         let expected_type = format!("application/x-{program}-result");
         let request = self

@@ -86,7 +86,10 @@ fn scan_line(
 ) -> usize {
     let first = line.end - text[line.clone()].trim_start().len();
     let mut at = first;
-    while let Some(skipped) = text.as_bytes()[at..line.end].iter().position(may_start_something) {
+    while let Some(skipped) = text.as_bytes()[at..line.end]
+        .iter()
+        .position(may_start_something)
+    {
         at += skipped;
         let rest = &text[at..line.end];
         let before = &text[line.start..at];
@@ -127,7 +130,10 @@ fn scan_line(
 
 /// Whether any comment or quoted string starts with this byte.
 fn may_start_something(byte: &u8) -> bool {
-    matches!(byte, b'#' | b'/' | b'!' | b';' | b'<' | b'-' | b'{' | b'"' | b'\'')
+    matches!(
+        byte,
+        b'#' | b'/' | b'!' | b';' | b'<' | b'-' | b'{' | b'"' | b'\''
+    )
 }
 
 /// The length of the quoted string that `rest` starts with. One that is not closed takes all of `rest`.

@@ -84,7 +84,9 @@ impl FileIds {
         let Some(found) = catalog::scan_at_most(&unescaped.text, MAX_IDS_IN_FILE) else {
             let message = format!("this file holds more than {MAX_IDS_IN_FILE} ids");
             return Self {
-                refusal: Some(Diagnostic::new(path, message).fix("split it, or list it under `exclude`")),
+                refusal: Some(
+                    Diagnostic::new(path, message).fix("split it, or list it under `exclude`"),
+                ),
                 ..Self::default()
             };
         };

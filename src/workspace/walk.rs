@@ -171,6 +171,9 @@ fn accompanies<Handle>(file: &RepoPath, beside: &[Selected<Handle>]) -> bool {
         "Chart.yaml" => beside
             .iter()
             .any(|selected| selected.path.file_name() == "templates"),
-        name => !beside.is_empty() && folders::may_accompany(file.folders().next().unwrap_or_default(), name),
+        name => {
+            !beside.is_empty()
+                && folders::may_accompany(file.folders().next().unwrap_or_default(), name)
+        }
     }
 }

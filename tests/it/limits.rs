@@ -253,14 +253,19 @@ fn a_short_configuration_cannot_multiply_itself() {
 
 /// A text with this many different ids, one on each line.
 fn security_groups(count: usize) -> String {
-    (1..=count).map(|number| format!("sg-a{number:07x}\n")).collect()
+    (1..=count)
+        .map(|number| format!("sg-a{number:07x}\n"))
+        .collect()
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn a_file_of_a_million_ids_is_not_searched() {
     let world = World::in_sync("");
-    world.push([("environments/staging/groups.txt", security_groups(1_300_000))]);
+    world.push([(
+        "environments/staging/groups.txt",
+        security_groups(1_300_000),
+    )]);
     assert!(peak_memory(&world) < 256, "{} MiB", peak_memory(&world));
     let reason = "groups.txt: this file holds more than 50000 ids";
     assert_has(&world.state().to_string(), &["inSync", reason]);
@@ -271,13 +276,23 @@ fn check_says_that_it_passed_over_a_file_of_too_many_ids() {
     let project = Project::new();
     project.write("environments/staging/groups.txt", security_groups(50_001));
     let reason = "Not checked: the ids in environments/staging/groups.txt: this file holds more";
-    project.run(&["check", "--offline"]).exits(0).says(&[reason]);
+    project
+        .run(&["check", "--offline"])
+        .exits(0)
+        .says(&[reason]);
 }
 
 #[test]
 fn the_file_that_would_overfill_an_index_is_not_searched() {
     let project = Project::new();
-    for (name, count) in [("a", 50_000), ("b", 50_000), ("c", 50_000), ("d", 49_999), ("e", 2), ("f", 1)] {
+    for (name, count) in [
+        ("a", 50_000),
+        ("b", 50_000),
+        ("c", 50_000),
+        ("d", 49_999),
+        ("e", 2),
+        ("f", 1),
+    ] {
         project.write(&format!("other/{name}.txt"), security_groups(count));
     }
     project.run(&["ids", "--offline"]).exits(0).says(&[

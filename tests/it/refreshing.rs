@@ -263,7 +263,8 @@ fn watching_a_group() -> (World, Resource) {
 #[test]
 fn nothing_is_checked_out_or_rendered_while_inputs_and_answers_stay_the_same() {
     let (mut world, _group) = watching_a_group();
-    let kept = |world: &World| ["status", "summary", "coverage"].map(|key| world.state()[key].take());
+    let kept =
+        |world: &World| ["status", "summary", "coverage"].map(|key| world.state()[key].take());
     let planned = kept(&world);
     world.push([("README.md", "Hello".to_owned())]);
     world.restart();
@@ -295,8 +296,13 @@ fn a_changed_answer_to_a_lookup_or_about_a_watched_id_is_planned_again() {
 fn a_denied_read_for_watching_is_no_reason_to_plan_again() {
     let world = World::in_sync("");
     let group = world.staging.security_group("web").id();
-    world.sandbox.fail_next(1, "DescribeSecurityGroups", Fault::AccessDenied);
-    world.push([("environments/staging/pasted.yaml", format!("group: {group}\n"))]);
+    world
+        .sandbox
+        .fail_next(1, "DescribeSecurityGroups", Fault::AccessDenied);
+    world.push([(
+        "environments/staging/pasted.yaml",
+        format!("group: {group}\n"),
+    )]);
     assert!(!is_planned(&world));
     assert_has(&world.state().to_string(), &["AWS denied"]);
 }
@@ -308,7 +314,11 @@ fn a_refresh_lists_few_bytes_beside_many_old_pull_requests_and_still_finds_lost_
     let head = stage.repo.head("main").unwrap();
     // The sandbox numbers its own pull requests from 1, so the old ones here have only `merge` refs.
     let old = (1..=50_000).map(|number| format!("{head} refs/pull/{number}/merge\n"));
-    std::fs::write(stage.repo.folder().join("packed-refs"), String::from_iter(old)).unwrap();
+    std::fs::write(
+        stage.repo.folder().join("packed-refs"),
+        String::from_iter(old),
+    )
+    .unwrap();
     let world = stage.set("ARNSYNC_REFRESH_EVERY", "2s").serve();
     let listed = || world.sandbox.calls().matching("git list");
     assert!(listed().bytes() > 3_000_000);
@@ -316,16 +326,28 @@ fn a_refresh_lists_few_bytes_beside_many_old_pull_requests_and_still_finds_lost_
     world.sandbox.github.webhooks.set_mode(DeliveryMode::Drop);
     world.sandbox.reset_calls();
     world.repo.commit("main", "Push", [("README.md", "Hello")]);
-    world.repo.commit("lost", "Add api", [(API_TEMPLATE, template("web"))]);
+    world
+        .repo
+        .commit("lost", "Add api", [(API_TEMPLATE, template("web"))]);
     let pushed = world.repo.head("main").unwrap();
-    wait_for("a refresh", || (world.state()["commit"] == pushed).then_some(()));
+    wait_for("a refresh", || {
+        (world.state()["commit"] == pushed).then_some(())
+    });
     world.settle();
-    assert!(listed().iter().all(|call| call.bytes < 20_000), "{:?}", listed());
+    assert!(
+        listed().iter().all(|call| call.bytes < 20_000),
+        "{:?}",
+        listed()
+    );
 
     let is_checked = || (!world.repo.check_runs("lost").is_empty()).then_some(());
     world.repo.open_pull("lost", "main", "Add api");
     wait_for("the check of a new pull request", is_checked);
-    world.repo.commit("lost", "Scale", [(API_TEMPLATE, template("web") + "d: 4\n")]);
+    world.repo.commit(
+        "lost",
+        "Scale",
+        [(API_TEMPLATE, template("web") + "d: 4\n")],
+    );
     wait_for("the check of its next commit", is_checked);
 }
 
@@ -334,16 +356,25 @@ fn a_command_asks_for_25_environments_side_by_side() {
     let accounts = (10..35).map(|number| format!("1000000000{number}"));
     let stage = Stage::new("");
     let project = Project::new();
-    let mut settings = format!("region: {REGION}\nrole: {}\nenvironments:\n", role("{account}"));
+    let mut settings = format!(
+        "region: {REGION}\nrole: {}\nenvironments:\n",
+        role("{account}")
+    );
     let mut files = Vec::new();
     for (number, account) in accounts.enumerate() {
         stage.sandbox.aws.role(&role(&account));
-        let web = stage.sandbox.aws.region(&account, REGION).target_group("web");
+        let web = stage
+            .sandbox
+            .aws
+            .region(&account, REGION)
+            .target_group("web");
         settings += &format!("  e{number}: {{ account: \"{account}\" }}\n");
         files.push((values(number), marked(&web.id())));
     }
     files.push((".arnsync.yaml".to_owned(), settings));
-    files.iter().for_each(|(path, text)| project.write(path, text));
+    files
+        .iter()
+        .for_each(|(path, text)| project.write(path, text));
     stage.repo.commit("main", "Add environments", files);
 
     for command in ["plan", "sync"] {
@@ -352,13 +383,16 @@ fn a_command_asks_for_25_environments_side_by_side() {
         let hook = stage.sandbox.hook(move |call, phase| {
             if call.is(LIST) && phase == Phase::Before {
                 asked.fetch_add(1, Ordering::Relaxed);
-                wait_for("25 calls at once", || (asked.load(Ordering::Relaxed) >= 25).then_some(()));
+                wait_for("25 calls at once", || {
+                    (asked.load(Ordering::Relaxed) >= 25).then_some(())
+                });
             }
             None
         });
         stage.sandbox.reset_calls();
         let mut job = stage.job();
-        job.current_dir(project.root()).env("GITHUB_REPOSITORY", REPOSITORY);
+        job.current_dir(project.root())
+            .env("GITHUB_REPOSITORY", REPOSITORY);
         Outcome::of(job.arg(command)).exits(0);
         assert_eq!(stage.sandbox.calls().count(LIST), 25, "{command}");
         stage.sandbox.remove_hook(hook);

@@ -36,7 +36,11 @@ impl Target {
             return None;
         };
         let is_version_2 = request.header("git-protocol") == Some("version=2");
-        let asks_for_refs = request.body.get(4..).unwrap_or_default().starts_with(b"command=ls-refs");
+        let asks_for_refs = request
+            .body
+            .get(4..)
+            .unwrap_or_default()
+            .starts_with(b"command=ls-refs");
         let action = match (request.method.as_str(), tail, request.query.as_str()) {
             ("GET", "info/refs", "service=git-upload-pack") if is_version_2 => CAPABILITIES,
             ("POST", "git-upload-pack", _) if is_version_2 && asks_for_refs => LIST,

@@ -82,7 +82,11 @@ fn make_in_worktree(
     }
     repository.derive_builds(&mut setup);
     let text = setup.text()?;
-    let project = Project::new(worktree.root().to_owned(), Config::parse(&text)?, Vec::new());
+    let project = Project::new(
+        worktree.root().to_owned(),
+        Config::parse(&text)?,
+        Vec::new(),
+    );
 
     let mut files = earlier_links(cache, commits, &project.config)?;
     if !files.is_empty() {
