@@ -10,6 +10,9 @@ use crate::workspace::Occurrence;
 /// How Helm starts the line that names the template of the objects after it.
 pub const HELM_SOURCE: &str = "# Source: ";
 
+/// The namespace that Helm fills in when it is not told one.
+const DEFAULT_NAMESPACE: &str = "default";
+
 #[derive(Clone)]
 pub struct Document {
     pub path: RepoPath,
@@ -72,20 +75,17 @@ impl Document {
         self.built().is_some()
     }
 
-    /// Whether an object's name rests on a release's name that arnsync has made up.
-    #[allow(dead_code)]
-    pub fn is_made_up(&self, name: &str) -> bool {
-        let chart = self.built().and_then(|built| built.chart.as_ref());
-        let release = chart.and_then(|chart| chart.made_up_name.as_deref());
-        release.is_some_and(|release| name.contains(release))
+    /// The Helm release that it is the output of.
+    pub fn chart(&self) -> Option<&Chart> {
+        self.built()?.chart.as_ref()
     }
 
     /// The namespace of one of its objects, given what the object itself says.
     pub fn namespace<'a>(&'a self, written: Option<&'a str>) -> Option<&'a str> {
-        match self.built().and_then(|built| built.chart.as_ref()) {
+        match self.chart() {
             // Helm fills in `default` when it is not told, while the deployer will fill in another.
             Some(chart) => written
-                .filter(|written| *written != "default" || chart.namespace.is_some())
+                .filter(|written| *written != DEFAULT_NAMESPACE || chart.namespace.is_some())
                 .or(chart.namespace.as_deref()),
             None => written,
         }
@@ -100,5 +100,44 @@ impl Built {
             .filter_map(|line| line.strip_prefix(HELM_SOURCE))
             .last()?;
         self.chart.as_ref()?.templates.get(name)
+    }
+}
+
+impl Chart {
+    /// Whether a text holds, as whole words, a name or namespace that `builds` did not give the release.
+    pub fn has_made_up_words(&self, text: &str) -> bool {
+        let namespace = self.namespace.is_none().then_some(DEFAULT_NAMESPACE);
+        let mut made_up = self.made_up_name.as_deref().into_iter().chain(namespace);
+        made_up.any(|words| {
+            text.match_indices(words).any(|(start, _)| {
+                !text[..start].ends_with(char::is_alphanumeric)
+                    && !text[start + words.len()..].starts_with(char::is_alphanumeric)
+            })
+        })
+    }
+}
+
+impl ChartTemplate {
+    /// Whether the release's name or namespace can reach the value of this key.
+    pub fn may_use_release(&self, key: &str) -> bool {
+        const SIGNS: [&str; 5] = [".Release", "include ", "template ", "tpl ", "$"];
+        let values: Vec<&str> = self
+            .text
+            .lines()
+            .filter_map(|line| {
+                line.split_once(key)?
+                    .1
+                    .trim_start_matches('"')
+                    .strip_prefix(':')
+            })
+            .collect();
+        if values.is_empty() {
+            // The key comes from the values, and only `tpl` runs the code in those.
+            return self.text.contains("tpl ");
+        }
+        values.iter().any(|value| {
+            let code = value.replace("$.Values", "");
+            SIGNS.iter().any(|sign| code.contains(sign))
+        })
     }
 }

@@ -7,12 +7,12 @@ use super::document::{Built, Document, Origin};
 use super::finding::Finding;
 use super::kubernetes::kustomize::{Overlays, is_kustomization};
 use super::kubernetes::{KINDS, Object};
-use crate::base::arn::Region;
+use super::looked_up::LookedUp;
+use super::typos;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::base::yaml::{self, Node};
-use crate::catalog;
 use crate::plan::{FilePlan, Plan};
 use crate::workspace::{FileIds, Workspace};
 
@@ -34,8 +34,7 @@ const SETTINGS: [&str; 8] = [
 pub(super) struct Documents {
     by_path: BTreeMap<RepoPath, Document>,
     pub overlays: Overlays,
-    /// The ids that may come from a lookup with `region=`, and so are elsewhere on purpose.
-    pub looked_up: HashSet<String>,
+    pub looked_up: LookedUp,
     /// Why a file was left out.
     unreadable: BTreeSet<String>,
     /// The files whose objects a build has taken the place of.
@@ -58,7 +57,7 @@ impl Documents {
     /// The files as they are saved, for findings that are the fault of that text and not of its template.
     pub fn before_repair(workspace: &Workspace, plan: &Plan) -> Self {
         let mut documents = Self::committed(workspace);
-        documents.looked_up = looked_up(plan);
+        documents.looked_up = LookedUp::in_plan(plan, workspace.environment);
         for document in documents.by_path.values_mut() {
             document.origin = Origin::File;
         }
@@ -104,7 +103,7 @@ impl Documents {
             let document = Document {
                 path: path.clone(),
                 is_data,
-                ids: found.ids,
+                ids: typos::with_typos(found.ids, path, &text),
                 text,
                 origin: template.cloned().map_or(Origin::File, Origin::Template),
                 owned: owned.contains(path),
@@ -114,7 +113,7 @@ impl Documents {
         }
         Self {
             overlays: Overlays::read(&by_path, workspace),
-            looked_up: looked_up(plan),
+            looked_up: LookedUp::in_plan(plan, workspace.environment),
             by_path,
             unreadable,
             ..Self::default()
@@ -168,7 +167,7 @@ impl Documents {
             let found = FileIds::scan(&built.path, &built.text, account);
             self.unreadable
                 .extend(found.refusal.as_ref().map(ids_not_checked));
-            built.ids = found.ids;
+            built.ids = typos::with_typos(found.ids, &built.path, &built.text);
             built.ids.retain(|id| seen.insert(id.id.clone()));
         }
     }
@@ -265,33 +264,4 @@ fn parse(path: &RepoPath, text: &str) -> Result<Vec<Node>, Diagnostic> {
     } else {
         Ok(Vec::new())
     }
-}
-
-/// The ids that lookups with `region=` may have given. It goes by the lookups' regions, not their
-/// answers, so that it holds offline too.
-fn looked_up(plan: &Plan) -> HashSet<String> {
-    let mut ids = HashSet::new();
-    for file in &plan.files {
-        let regions: HashSet<&Region> = file
-            .uses
-            .iter()
-            .flat_map(|used| &used.query.region)
-            .collect();
-        if regions.is_empty() {
-            continue;
-        }
-        let proposed = file.proposed().and_then(|change| change.text.as_ref());
-        for text in proposed.into_iter().chain(&file.committed) {
-            for found in catalog::scan(text) {
-                if found
-                    .origin()
-                    .region
-                    .is_some_and(|region| regions.contains(&region))
-                {
-                    ids.insert(found.text.to_owned());
-                }
-            }
-        }
-    }
-    ids
 }

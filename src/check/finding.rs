@@ -56,15 +56,9 @@ impl Finding {
         }
     }
 
-    pub(super) fn warning(self) -> Self {
-        self.warning_if(true)
-    }
-
-    /// Lowers the finding to a warning if there is doubt that the fault is real.
-    pub(super) fn warning_if(mut self, doubtful: bool) -> Self {
-        if doubtful {
-            self.level = Level::Warning;
-        }
+    /// Lowers the finding to a warning, which fails no check.
+    pub(super) fn warning(mut self) -> Self {
+        self.level = Level::Warning;
         self
     }
 

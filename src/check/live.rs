@@ -161,7 +161,7 @@ impl<'a> Live<'a> {
     pub fn successor(&self, kind: Kind, id: &str) -> String {
         let function = kind.spec().function;
         let Some(name) = Arn::parse(id).and_then(|arn| arn.name()) else {
-            return format!("use the current id; a `{function}` lookup keeps it true");
+            return format!("use the current id; the lookup `{function}` keeps it true");
         };
         match self.by_name(kind, name) {
             Seen::Found(successor) => format!(

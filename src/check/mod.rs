@@ -11,6 +11,7 @@ mod documents;
 mod finding;
 mod kubernetes;
 mod live;
+mod looked_up;
 pub mod manual;
 mod neighbours;
 mod outputs;
@@ -26,6 +27,7 @@ mod subject;
 mod template_lines;
 #[cfg(test)]
 mod tests;
+mod typos;
 
 pub use builds::{BuildAccess, Manifests, Stream};
 pub use finding::{Finding, Findings, Level};

@@ -27,6 +27,9 @@ impl TargetGroup {
         }
         let Some(field) = binding.arn() else {
             let field = binding.group_name().filter(|_| !binding.assumes_role())?;
+            if binding.object.has_made_up_value(field) {
+                return None;
+            }
             let group = Self {
                 account: environment.account.to_string(),
                 region: environment.region.to_string(),

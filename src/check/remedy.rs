@@ -38,11 +38,12 @@ fn for_chart(binding: &Binding, built: &Built, deployed: &Cluster) -> String {
     let digits: Vec<String> = in_release
         .filter_map(|other| Some(format!("\"{}\"", &arn_hash(other.arn()?.text())[1..])))
         .collect();
-    let in_values = format!(
-        "add `keepNameFor: [{}]` to `{}`",
-        digits.join(", "),
-        built.entry
-    );
+    // The first source has the last word: the release's own values, or else the chart's.
+    let values = built
+        .sources
+        .first()
+        .map_or(built.entry.as_str(), RepoPath::as_str);
+    let in_values = format!("add `keepNameFor: [{}]` to `{values}`", digits.join(", "));
     if template.is_some_and(|template| template.text.contains("keepNameFor")) {
         return in_values;
     }

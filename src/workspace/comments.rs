@@ -51,7 +51,7 @@ const GO_BLOCKS: &[(&str, &str)] = &[("{{/*", "*/"), ("{{- /*", "*/")];
 const TERA_BLOCKS: &[(&str, &str)] = &[("{#", "#}")];
 
 /// The bytes of each comment, in order.
-pub(super) fn find(path: &RepoPath, text: &str) -> Vec<Range<usize>> {
+pub fn find(path: &RepoPath, text: &str) -> Vec<Range<usize>> {
     let (name, template_blocks) = match path.file_name().rsplit_once('.') {
         Some((output, "tera")) => (output, TERA_BLOCKS),
         Some((output, "gotmpl" | "tmpl" | "tpl")) => (output, GO_BLOCKS),

@@ -25,14 +25,14 @@ fn trusting(operator: &str, subjects: Value) -> Value {
     })
 }
 
-fn trusting_only(account: &str) -> Value {
+pub fn trusting_only(account: &str) -> Value {
     trusting(
         "StringEquals",
         json!(format!("system:serviceaccount:{account}")),
     )
 }
 
-fn policy(statements: &Value) -> String {
+pub fn policy(statements: &Value) -> String {
     format!(
         "{:#}",
         json!({"Version": "2012-10-17", "Statement": statements})
@@ -205,6 +205,78 @@ fn a_repair_of_a_storage_class_does_not_merge_by_itself() {
     world.push([(CLASS, class.replace("scratch", forced))]);
     world.refresh();
     assert_has(&world.repo.file("main", CLASS).unwrap(), &[&subnet.id()]);
+
+    world
+        .repo
+        .configure(|settings| settings.allow_auto_merge = false);
+    subnet.recreate();
+    world.refresh();
+    assert_has(
+        &world.pull().body,
+        &[
+            "### On sync",
+            "StorageClass `scratch` is deleted and created again",
+        ],
+    );
+}
+
+#[test]
+fn a_repair_of_a_storage_class_in_a_patch_does_not_merge_by_itself() {
+    const PATCH: &str = "environments/staging/class-patch.yaml";
+    let world = World::in_sync("deployer: flux\npullRequest: {autoMerge: {}}\n");
+    world
+        .repo
+        .configure(|settings| settings.allow_auto_merge = true);
+    let subnet = world.staging.subnet("lustre");
+    let patch = format!(
+        "apiVersion: storage.k8s.io/v1\nkind: StorageClass\nmetadata: {{name: scratch}}\n\
+         parameters:\n  subnetId: {} # arnsync: subnet lustre\n",
+        subnet.id()
+    );
+    world.push([(PATCH, patch.clone())]);
+
+    subnet.recreate();
+    world.refresh();
+    assert_eq!(world.repo.file("main", PATCH).unwrap(), patch);
+    assert_has(
+        &world.pull().body,
+        &["### On sync", "warning[storage-immutable-change]"],
+    );
+}
+
+#[test]
+fn a_further_accounts_target_group_is_accepted_only_from_a_lookup() {
+    const VALUES: &str = "environments/staging/values.yaml";
+    let project = Project::new();
+    project.configure(&format!(
+        "accounts: {{live: {{account: '{PRODUCTION}'}}}}\n"
+    ));
+    let web = project.production.target_group("web").id();
+    let api = project.production.target_group("api").id();
+    let shared_role = project.production.create(Kind::IamRole, "shared").id();
+    let marked =
+        format!("web: {web} # arnsync: targetGroup web account=live\nrole: {shared_role}\n");
+    project.write(VALUES, &marked);
+    assert_finds(&project, &[], "looked up");
+    project.run(&["check", "--offline"]).exits(0);
+
+    project.write(VALUES, format!("{marked}api: {api}\n"));
+    assert_finds(
+        &project,
+        &["error id-wrong-environment"],
+        "pasted beside a lookup",
+    );
+    project.write(VALUES, format!("web: {web}\n"));
+    project
+        .run(&["check", "--offline"])
+        .exits(1)
+        .says(&["[id-wrong-environment]"]);
+
+    let link =
+        format!("version: 1\nlinks:\n  - lookup: targetGroup web account=live\n    id: {web}\n");
+    project.write(".arnsync/staging.yaml", link);
+    assert_finds(&project, &[], "linked");
+    project.run(&["check", "--offline"]).exits(0);
 }
 
 #[test]

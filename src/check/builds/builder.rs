@@ -159,9 +159,16 @@ fn add_outcome(documents: &mut Documents, build: &Build, outcome: &Outcome, revi
 fn failure(build: &Build, how: &str) -> Finding {
     let program = build.program();
     let command = program::arguments(build).join(" ");
-    let diagnostic = Diagnostic::new(&build.entry, format!("the {program} build {how}"))
-        .fix(format!("run `{program} {command}`, and correct the cause"));
-    Finding::error(Rule::BuildFailed, diagnostic)
+    let mut fix = format!("run `{program} {command}`, and correct the cause");
+    if build
+        .release
+        .as_ref()
+        .is_some_and(|release| release.values.is_empty())
+    {
+        fix += ". If the chart is deployed with further values, name their files in `builds`";
+    }
+    let diagnostic = Diagnostic::new(&build.entry, format!("the {program} build {how}"));
+    Finding::error(Rule::BuildFailed, diagnostic.fix(fix))
 }
 
 /// Puts a stream in place of all of the environment's own objects.

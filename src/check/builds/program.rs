@@ -6,7 +6,7 @@ use super::revision::Revision;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::process::{Ended, Program};
-use crate::workspace::builds::Build;
+use crate::workspace::builds::{Build, MISSING_DEPENDENCY};
 
 /// How much of the start and of the end of a long message is kept. Kustomize names the cause last.
 const MESSAGE_START: usize = 200;
@@ -16,10 +16,7 @@ const MESSAGE_END: usize = 550;
 const NOT_THE_BUILDS_FAULT: [(&str, &str); 6] = [
     ("socket: operation not permitted", NEEDS_NETWORK),
     ("no 'git' program", NEEDS_NETWORK),
-    (
-        "missing in charts/ directory",
-        "a chart that it depends on is not in its `charts` folder, and builds have no network",
-    ),
+    ("missing in charts/ directory", MISSING_DEPENDENCY),
     ("--enable-helm", "it uses `helmCharts`"),
     ("external plugins disabled", "it uses a plugin"),
     (

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use super::object::Object;
-use super::value::{Field, dig};
+use super::value::{Field, INGRESS_PREFIX, dig};
 use crate::base::yaml::Node;
 use crate::config::Environment;
 use crate::config::raw::ServiceController;
 
-pub const INGRESS_PREFIX: &str = "alb.ingress.kubernetes.io/";
 const CONTROLLER: &str = "ingress.k8s.aws/alb";
 
 /// The annotations that the controller ignores where the class's IngressClassParams have this field.

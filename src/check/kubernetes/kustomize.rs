@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::ingress::INGRESS_PREFIX;
 use super::resources::{Resources, join};
-use super::value::dig;
+use super::value::{INGRESS_PREFIX, dig};
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::{self, Node};
 use crate::check::document::Document;

@@ -10,10 +10,10 @@ mod service;
 mod value;
 
 pub use binding::{Binding, Flavour};
-pub use ingress::{Backend, INGRESS_PREFIX, Ingress, IngressClasses, Served};
+pub use ingress::{Backend, Ingress, IngressClasses, Served};
 pub use object::{Identity, Object, by_identity, has_variable};
 pub use service::{ANNOTATION_PREFIX, CONTROLLER_CLASS, Owner, Service};
-pub use value::{Field, Type};
+pub use value::{Field, INGRESS_PREFIX, Type};
 
 /// A file with none of these words holds no object that a rule reads, and is not parsed.
 pub const KINDS: &[&str] = &[

@@ -91,8 +91,9 @@ impl<'a> Object<'a> {
             "Service" => "ports",
             _ => "serviceRef",
         };
-        let is_fragment =
-            dig(node, &["spec", essential_key]).is_none() && overlays.may_be_patch(&document.path);
+        let is_fragment = !document.is_built()
+            && dig(node, &["spec", essential_key]).is_none()
+            && overlays.may_be_patch(&document.path);
         // The parser does not keep tags such as `!!str`, which change a value's type.
         let source = document.text.get(node.range.clone());
         let has_tag = source.is_some_and(|source| source.contains(": !"));
@@ -132,6 +133,23 @@ impl<'a> Object<'a> {
                 .namespace
                 .zip(other.namespace)
                 .is_some_and(|(a, b)| a != b)
+    }
+
+    /// Whether `text`, the value of `key`, may rest on a release's name or namespace that arnsync has made up.
+    /// The cluster may then get another value, so no rule must rely on this one.
+    pub fn is_made_up(&self, key: &str, text: &str) -> bool {
+        let document = self.document;
+        let Some((built, chart)) = document.built().zip(document.chart()) else {
+            return false;
+        };
+        chart.has_made_up_words(text)
+            && built
+                .template_at(&document.text, self.node.line)
+                .is_none_or(|template| template.may_use_release(key))
+    }
+
+    pub fn has_made_up_value(&self, field: Field) -> bool {
+        self.is_made_up(field.name(), field.text())
     }
 
     /// The field at a path of keys, even if its value is null.

@@ -2,6 +2,8 @@
 
 use super::object::Object;
 use super::value::Field;
+use crate::config::Environment;
+use crate::config::raw::Deployer;
 
 impl<'a> Object<'a> {
     /// Argo CD's options for syncing it.
@@ -19,11 +21,30 @@ impl<'a> Object<'a> {
         self.has_sync_option("Force=true") && self.has_sync_option("Replace=true")
     }
 
-    /// Whether Flux deletes and creates it when an update is refused.
+    /// Whether Flux deletes and creates it when an update is refused. Flux does that for no chart.
     pub fn flux_recreates(&self) -> bool {
-        ["annotations", "labels"].into_iter().any(|map| {
+        let asks_for_it = ["annotations", "labels"].into_iter().any(|map| {
             let force = self.field(&["metadata", map, "kustomize.toolkit.fluxcd.io/force"]);
             force.is_some_and(|force| force.text().eq_ignore_ascii_case("enabled"))
-        })
+        });
+        asks_for_it && self.document.chart().is_none()
+    }
+
+    /// What applies it to the cluster, if that is known. Flux hands a chart to Helm.
+    pub fn deployer(&self, environment: &Environment) -> Option<Deployer> {
+        match environment.deployer {
+            Some(Deployer::Flux) if self.document.chart().is_some() => Some(Deployer::Helm),
+            deployer => deployer,
+        }
+    }
+
+    /// Whether its deployer deletes and creates it, in place of an update that would be refused.
+    pub fn is_recreated(&self, environment: &Environment) -> bool {
+        match self.deployer(environment) {
+            Some(Deployer::Argocd) => self.argo_recreates(),
+            Some(Deployer::Flux) => self.flux_recreates(),
+            Some(Deployer::Helm) => false,
+            None => self.argo_recreates() || self.flux_recreates(),
+        }
     }
 }

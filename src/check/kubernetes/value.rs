@@ -6,6 +6,9 @@ use regex::Regex;
 
 use crate::base::yaml::{Node, ScalarStyle, Value};
 
+/// How the names of the controller's annotations for an Ingress start.
+pub const INGRESS_PREFIX: &str = "alb.ingress.kubernetes.io/";
+
 /// The value below a path of keys.
 pub fn dig<'a>(node: &'a Node, path: &[&str]) -> Option<&'a Node> {
     path.iter().try_fold(node, |node, key| node.get(key))

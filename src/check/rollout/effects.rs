@@ -1,11 +1,11 @@
-//! Follows each target group ARN that a plan replaces into the objects that hold it.
+//! Finds the objects that a plan replaces, and follows each new target group ARN into those that hold it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::base::repo_path::RepoPath;
 use crate::catalog::{self, Kind, arn_hash};
 use crate::check::cluster::Cluster;
-use crate::check::kubernetes::{Binding, Flavour};
+use crate::check::kubernetes::{Binding, Flavour, Object};
 use crate::config::Environment;
 use crate::config::raw::Deployer;
 use crate::plan::{self, Plan};
@@ -23,12 +23,12 @@ const CARRIERS: [&str; 2] = ["ConfigMap", "Secret"];
 /// Files that are never deployed to a cluster.
 const NOT_DEPLOYED: [&str; 6] = ["tf", "tfvars", "hcl", "md", "rst", "adoc"];
 
-/// What a new ARN does. A binding whose name follows its ARN already has no effect worth telling.
+/// What a new id does. A binding whose name follows its ARN already has no effect worth telling.
 pub(in crate::check) enum Effect<'a> {
     /// The binding, as it is deployed, keeps its name. The controller refuses that.
     Refused(&'a Binding<'a>),
-    /// The binding keeps its name, and tells the deployer to delete it and create it again.
-    Recreated(&'a Binding<'a>),
+    /// A binding or StorageClass keeps its name, and tells the deployer to delete it and create it again.
+    Recreated(&'a Object<'a>),
     Renamed {
         before: &'a Binding<'a>,
         after: &'a Binding<'a>,
@@ -68,6 +68,7 @@ pub(in crate::check) fn effects<'a>(
     let hash_changes = |arn: &str| new_hashes.contains(arn_hash(arn).as_str());
 
     let mut effects = on_bindings(environment, deployed, proposed, hash_changes);
+    effects.extend(on_storage_classes(environment, deployed, proposed));
     if arrivals.is_empty() {
         return effects;
     }
@@ -149,12 +150,41 @@ fn on_bindings<'a>(
         // Kustomize can put a hash into a name from another file. A build shows whether it does.
         let is_renamed_elsewhere = !after.object.document.is_built() && hash_changes(arn);
         match (is_recreated, is_renamed_elsewhere) {
-            (true, _) => Some(Effect::Recreated(after)),
+            (true, _) => Some(Effect::Recreated(&after.object)),
             (false, false) => Some(Effect::Refused(before)),
             (false, true) => None,
         }
     };
     proposed.bindings.iter().filter_map(effect).collect()
+}
+
+/// The classes that are recreated with other parameters. `storage-immutable-change` reports those that are not.
+fn on_storage_classes<'a>(
+    environment: &Environment,
+    deployed: &'a Cluster<'a>,
+    proposed: &'a Cluster<'a>,
+) -> Vec<Effect<'a>> {
+    let classes = |cluster: &'a Cluster<'a>| {
+        let objects = cluster.objects.iter();
+        objects.filter(|object| object.kind == "StorageClass")
+    };
+    let key = |class: &'a Object<'a>| (&class.document.path, class.name);
+    let parameters = |class: &'a Object<'a>| -> BTreeSet<(&str, &str)> {
+        let fields = class.fields(&["parameters"]);
+        fields.map(|field| (field.name(), field.text())).collect()
+    };
+    let earlier: HashMap<_, _> = classes(deployed)
+        .map(|class| (key(class), parameters(class)))
+        .collect();
+    classes(proposed)
+        .filter(|class| class.is_recreated(environment))
+        .filter(|class| {
+            earlier
+                .get(&key(class))
+                .is_some_and(|old| *old != parameters(class))
+        })
+        .map(Effect::Recreated)
+        .collect()
 }
 
 /// The kinds of the objects that hold each ARN, by the file that the ARN may have come from.

@@ -21,7 +21,10 @@ pub struct Rollout {
 
 /// Whether a finding is about an update that the cluster refuses.
 pub fn is_refused_update(finding: &Finding) -> bool {
-    matches!(finding.rule, Rule::TgbImmutableChange)
+    matches!(
+        finding.rule,
+        Rule::TgbImmutableChange | Rule::StorageImmutableChange
+    )
 }
 
 impl Rollout {
@@ -40,9 +43,8 @@ impl Rollout {
                 Effect::Refused(_) | Effect::Unknown { .. } if is_vouched_for => {}
                 Effect::Refused(_) => refused += 1,
                 Effect::Unknown { file, .. } => drop(rollout.unknown.insert(file.to_string())),
-                Effect::Recreated(binding) => rollout.replaced.push(format!(
-                    "{} is deleted and created again, as it tells its deployer",
-                    binding.object
+                Effect::Recreated(object) => rollout.replaced.push(format!(
+                    "{object} is deleted and created again, as it tells its deployer"
                 )),
                 Effect::Renamed { before, after } => rollout.replaced.push(format!(
                     "{} is replaced by `{}`; the deployer must prune the old one",

@@ -106,7 +106,7 @@ fn resolve<'a>(
                 pass.add(object.error(rule, field.place(), message, live.successor(kind, entry)));
             }
             found.extend(seen.found());
-        } else if !entry.starts_with(prefix) {
+        } else if !entry.starts_with(prefix) && !object.is_made_up(field.name(), entry) {
             match live.by_tag(kind, "Name", entry) {
                 Seen::Found(matches) if matches.len() == 1 => found.extend(matches),
                 Seen::Missing => {

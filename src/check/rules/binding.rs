@@ -180,7 +180,12 @@ pub(super) fn sync_options(pass: &mut Pass, binding: &Binding) {
                 "Argo CD deletes and recreates it on every sync, which deregisters its targets"
             }
         };
-        pass.add(error(Rule::TgbArgoForceReplace, message).warning_if(!auto_mode));
+        let finding = error(Rule::TgbArgoForceReplace, message);
+        pass.add(if auto_mode {
+            finding
+        } else {
+            finding.warning()
+        });
     } else if binding.object.has_sync_option("Replace=true") && !auto_mode {
         let message = "`Replace=true` is still an update: it cannot change the ARN, and it drops \
                        the fields that the controller filled in";

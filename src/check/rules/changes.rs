@@ -66,9 +66,13 @@ pub(super) fn updated_bindings(pass: &mut Pass) {
         if !is_renamed_elsewhere && was_admitted(pass, earlier) {
             // Another folder may also mean another namespace.
             let has_moved = earlier.object.identity() != binding.object.identity();
-            let finding = immutable(pass, before, earlier, binding);
-            pass.findings
-                .extend(finding.map(|finding| finding.warning_if(has_moved)));
+            if let Some(finding) = immutable(pass, before, earlier, binding) {
+                pass.add(if has_moved {
+                    finding.warning()
+                } else {
+                    finding
+                });
+            }
         }
     }
 }
@@ -134,7 +138,7 @@ fn immutable(
     before: &Binding,
     after: &Binding,
 ) -> Option<Finding> {
-    let deployer = pass.environment.deployer;
+    let deployer = after.object.deployer(pass.environment);
     let under = |wanted| deployer.is_none_or(|deployer| deployer == wanted);
     // Argo CD reads the option from the live object too.
     if under(Deployer::Argocd) && (before.object.argo_recreates() || after.object.argo_recreates())
@@ -211,8 +215,13 @@ fn immutable(
         message,
         fix,
     );
-    let may_force = pass.cluster.documents.overlays.may_force;
-    Some(finding.warning_if(deployer.is_none() || may_force || !whole))
+    let may_force = pass.cluster.documents.overlays.may_force && object.document.chart().is_none();
+    let is_doubtful = deployer.is_none() || may_force || !whole;
+    Some(if is_doubtful {
+        finding.warning()
+    } else {
+        finding
+    })
 }
 
 /// Whether the controller would not have created the binding with this value.

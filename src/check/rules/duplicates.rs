@@ -61,6 +61,10 @@ pub(super) fn in_one_cluster(pass: &mut Pass) {
             .any(|one| unlisted.contains(&one.object.document.path));
         let rule = Rule::TgbDuplicateTargetGroup;
         let finding = binding.object.error(rule, field.place(), message, FIX);
-        pass.add(finding.warning_if(may_not_be_deployed));
+        pass.add(if may_not_be_deployed {
+            finding.warning()
+        } else {
+            finding
+        });
     }
 }

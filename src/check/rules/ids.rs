@@ -10,7 +10,7 @@ use crate::catalog::{Class, Kind};
 use crate::check::document::Document;
 use crate::check::finding::Finding;
 use crate::check::live::Seen;
-use crate::check::neighbours;
+use crate::check::{neighbours, typos};
 use crate::config::Rule;
 use crate::workspace::Occurrence;
 
@@ -90,12 +90,18 @@ impl File<'_, '_> {
     ) -> Finding {
         let diagnostic = Diagnostic::new(&self.document.path, message);
         let diagnostic = diagnostic.line(id.line).column(id.column).fix(fix);
-        Finding::error(rule, diagnostic).warning_if(!self.document.is_data)
+        let finding = Finding::error(rule, diagnostic);
+        if self.document.is_data {
+            finding
+        } else {
+            finding.warning()
+        }
     }
 
     fn malformed(&self, id: &Occurrence) -> Option<Finding> {
         if id.class == Class::Malformed {
-            let message = format!("`{}` is not a well-formed id", id.id);
+            let mut message = format!("`{}` is not a well-formed id", id.id);
+            message.extend(typos::cause(&id.id).map(|cause| format!(": {cause}")));
             let fix = "copy it again, or let a lookup fill it in";
             return Some(self.error(Rule::IdMalformed, id, message, fix));
         }
@@ -119,9 +125,18 @@ impl File<'_, '_> {
         let own = self.pass.environment;
         let mut others = self.pass.config.environments();
         let kind = id.shape().map(|shape| shape.kind);
+        let cannot_work =
+            kind.is_some_and(|kind| USED_IN_PLACE.contains(&kind)) && Arn::parse(&id.id).is_some();
+        let looked_up = &self.pass.cluster.documents.looked_up;
         let (what, value, other) = match (&id.origin.account, &id.origin.region) {
             (Some(account), _) if *account != own.account => {
-                if self.assumes_role || self.pass.live.may_read(account) {
+                // `accounts` allows sharing, but does not make another account's target group usable here.
+                let is_on_purpose = if cannot_work {
+                    looked_up.in_other_accounts.contains(&id.id)
+                } else {
+                    self.pass.live.may_read(account)
+                };
+                if self.assumes_role || is_on_purpose {
                     return None;
                 }
                 let other = others.find(|other| other.account == *account)?;
@@ -131,7 +146,7 @@ impl File<'_, '_> {
                 // CloudFront takes these from us-east-1 alone.
                 let is_for_cloudfront = region.as_str() == "us-east-1"
                     && (kind == Some(Kind::Certificate) || id.id.contains(":global/"));
-                if is_for_cloudfront || self.pass.cluster.documents.looked_up.contains(&id.id) {
+                if is_for_cloudfront || looked_up.in_other_regions.contains(&id.id) {
                     return None;
                 }
                 (
@@ -142,29 +157,35 @@ impl File<'_, '_> {
             }
             _ => return None,
         };
+        // A build's value may stand in a file that several environments share.
+        let relation = if self.document.is_built() {
+            "it is deployed to"
+        } else {
+            "this file belongs to"
+        };
         let message = format!(
-            "`{}` is in {value}, the {what} of `{}`, but this file belongs to `{}`",
+            "`{}` is in {value}, the {what} of `{}`, but {relation} `{}`",
             id.id, other.name, own.name
         );
         let mut fix = match kind {
             Some(kind) => {
                 format!(
-                    "use this environment's {}; a `{}` lookup finds it",
+                    "use this environment's {}; the lookup `{}` finds it",
                     kind.noun(),
                     kind.name()
                 )
             }
             None => "use this environment's resource".to_owned(),
         };
-        let cannot_work =
-            kind.is_some_and(|kind| USED_IN_PLACE.contains(&kind)) && Arn::parse(&id.id).is_some();
         if !cannot_work && what == "account" {
             fix += ". If it is shared on purpose, name that account under `accounts`";
         }
-        Some(
-            self.error(Rule::IdWrongEnvironment, id, message, fix)
-                .warning_if(!cannot_work),
-        )
+        let finding = self.error(Rule::IdWrongEnvironment, id, message, fix);
+        Some(if cannot_work {
+            finding
+        } else {
+            finding.warning()
+        })
     }
 
     /// Reports an id that the environment's account lacks, or has in a state that nothing can use.
@@ -197,10 +218,12 @@ impl File<'_, '_> {
                     live.place()
                 );
                 let fix = live.successor(kind, &id.id);
-                Some(
-                    self.error(Rule::IdDead, id, message, fix)
-                        .warning_if(!is_certain),
-                )
+                let finding = self.error(Rule::IdDead, id, message, fix);
+                Some(if is_certain {
+                    finding
+                } else {
+                    finding.warning()
+                })
             }
             Seen::Found(found) if kind == Kind::Certificate => {
                 let state = found.unusable.as_ref()?;
@@ -233,7 +256,7 @@ impl File<'_, '_> {
             id.id
         );
         let fix = format!(
-            "use this environment's own; a `{}` lookup finds it",
+            "use this environment's own; the lookup `{}` finds it",
             kind.name()
         );
         Some(self.error(Rule::IdShared, id, message, fix).warning())

@@ -135,7 +135,10 @@ pub(super) fn values(pass: &mut Pass, service: &Service) {
             );
         }
     }
-    if let Some(field) = string("name").filter(|field| field.text().len() > 32) {
+    if let Some(field) = string("name")
+        && field.text().len() > 32
+        && !service.object.has_made_up_value(field)
+    {
         report(
             field,
             "is longer than 32 characters".to_owned(),

@@ -77,10 +77,22 @@ pub(super) fn trust<'a>(pass: &mut Pass<'a>, object: &Object<'a>) {
     };
     let finding = object.error(Rule::RoleTrustMismatch, field.place(), message, fix);
     // An association of EKS Pod Identity goes before the annotation, and a patch may name another role.
-    pass.add(finding.warning_if(trust.pod_identity || !object.whole));
+    let is_doubtful = trust.pod_identity || !object.whole;
+    pass.add(if is_doubtful {
+        finding.warning()
+    } else {
+        finding
+    });
 }
 
 fn names<'a>(pass: &Pass<'a>, object: &Object<'a>) -> Names<'a> {
+    // A kustomization beside a release's values does nothing to that release.
+    if object.whole && object.document.chart().is_some() {
+        return Names {
+            namespaces: Vec::from_iter(object.namespace),
+            name: Some(object.name).filter(|name| !object.is_made_up("name", name)),
+        };
+    }
     let overlays = &pass.cluster.documents.overlays;
     let renaming = overlays.resources.renaming(&object.document.path);
     if !object.whole || renaming.may_rename {

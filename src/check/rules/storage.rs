@@ -105,10 +105,10 @@ fn storage_objects<'a>(
 }
 
 fn compare(pass: &mut Pass, before: &Object, after: &Object) {
-    let deployer = pass.environment.deployer;
+    let deployer = after.deployer(pass.environment);
     let is_class = after.kind == "StorageClass";
     // Recreating is no way out for a volume, whose deletion waits for as long as it has a claim.
-    if is_class && is_recreated(after, deployer) {
+    if is_class && after.is_recreated(pass.environment) {
         return;
     }
     let overlays = &pass.cluster.documents.overlays;
@@ -148,18 +148,13 @@ fn compare(pass: &mut Pass, before: &Object, after: &Object) {
     let is_doubtful = is_partial
         || has_variable(text)
         || has_variable(after.name)
-        || is_class && overlays.may_force;
+        || is_class && overlays.may_force && after.document.chart().is_none();
     let finding = after.error(Rule::StorageImmutableChange, place, message, fix);
-    pass.add(finding.warning_if(is_doubtful));
-}
-
-fn is_recreated(object: &Object, deployer: Option<Deployer>) -> bool {
-    match deployer {
-        Some(Deployer::Argocd) => object.argo_recreates(),
-        Some(Deployer::Flux) => object.flux_recreates(),
-        Some(Deployer::Helm) => false,
-        None => object.argo_recreates() || object.flux_recreates(),
-    }
+    pass.add(if is_doubtful {
+        finding.warning()
+    } else {
+        finding
+    });
 }
 
 const VOLUME_REMEDY: &str = "add a volume and a claim under new names, move the workload to them, \

@@ -66,7 +66,7 @@ pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) -> Option<&'
             let name = binding
                 .group_name()
                 .filter(is_string)
-                .filter(|_| !binding.assumes_role())?;
+                .filter(|name| !binding.assumes_role() && !object.has_made_up_value(*name))?;
             (name, pass.live.by_name(Kind::TargetGroup, name.text()))
         }
     };

@@ -18,7 +18,6 @@ const ARGO: &str =
 fn one_binding_and_its_service() {
     edits(
         "",
-        false,
         &format!("{BINDING}{SERVICE}"),
         &[
             (
@@ -126,7 +125,7 @@ fn one_binding_and_its_service() {
             ("shop => shop\n  labels: {app: x}", ""),
         ],
     );
-    edits("deployer: flux", false, BINDING, &[(ARGO, "")]);
+    edits("deployer: flux", BINDING, &[(ARGO, "")]);
 }
 
 #[test]
@@ -136,7 +135,6 @@ fn instance_targets() {
         .replace("targetType: ip", "nodeSelector: {}");
     edits(
         "",
-        false,
         &format!("{binding}{SERVICE}  type: NodePort\n"),
         &[
             (
@@ -158,9 +156,8 @@ fn instance_targets() {
 #[test]
 fn auto_mode() {
     let binding = BINDING.replace("elbv2.k8s.aws/v1beta1", "eks.amazonaws.com/v1");
-    edits(
+    updates(
         "",
-        true,
         &binding,
         &[
             (
@@ -192,7 +189,6 @@ fn two_bindings_of_one_target_group() {
     const FLAG: &str = "targetType: ip => multiClusterTargetGroup: true";
     edits(
         "",
-        false,
         &format!("{BINDING}---\n{second}"),
         &[
             (
@@ -227,9 +223,8 @@ fn changes_to_a_deployed_binding() {
     const ARN: &str = "web/01 => api/01";
     let flux =
         format!("{ARN} && shop => shop\n  labels: {{kustomize.toolkit.fluxcd.io/force: enabled}}");
-    edits(
+    updates(
         "",
-        true,
         BINDING,
         &[
             (ARN, "warning tgb-immutable-change a/x.yaml:7 | `hash`"),
@@ -242,9 +237,8 @@ fn changes_to_a_deployed_binding() {
             ("port: 80 => port: 81", ""),
         ],
     );
-    edits(
+    updates(
         "deployer: argocd",
-        true,
         BINDING,
         &[
             (ARN, "error tgb-immutable-change | Argo CD's sync will fail"),
@@ -264,18 +258,16 @@ fn changes_to_a_deployed_binding() {
             ("Type: ip => Type: ip\n  vpcID: vpc-0000000a", ""),
         ],
     );
-    edits(
+    updates(
         "deployer: flux",
-        true,
         BINDING,
         &[
             (ARN, "error tgb-immutable-change | fluxcd.io/force"),
             (&flux, ""),
         ],
     );
-    edits(
+    updates(
         "deployer: helm",
-        true,
         &BINDING.replace("ARN: TG/web/01", "Name: web"),
         &[
             (

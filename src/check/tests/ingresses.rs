@@ -54,7 +54,7 @@ const HTTPS: &str = r#"more: x => ALB/listen-ports: '[{"HTTPS": 443}]'"#;
 fn annotations(good: &str, rows: &[(&str, &str)]) {
     for (annotation, expected) in rows {
         let edit = format!("more: x => ALB/{}", annotation.replace('\n', "\n    ALB/"));
-        edits("", false, good, &[(&edit, expected)]);
+        edits("", good, &[(&edit, expected)]);
     }
 }
 
@@ -112,7 +112,6 @@ fn only_the_controllers_ingresses_are_judged() {
     let no_class = "  ingressClassName: alb\n => ";
     edits(
         "",
-        false,
         INGRESS,
         &[
             (&wrong("Name: alb => Name: nginx"), ""),
@@ -129,13 +128,12 @@ fn only_the_controllers_ingresses_are_judged() {
         ],
     );
     let auto_mode = "serviceController: auto-mode";
-    edits(auto_mode, false, INGRESS, &[(&wrong("web => web"), "")]);
+    edits(auto_mode, INGRESS, &[(&wrong("web => web"), "")]);
 
     let default = "{name: alb} => {name: alb, annotations: \
                    {ingressclass.kubernetes.io/is-default-class: 'true'}}";
     edits(
         "",
-        false,
         &format!("{INGRESS}{CLASS}"),
         &[
             (&wrong("ingress.k8s.aws/alb => eks.amazonaws.com/alb"), ""),
@@ -167,7 +165,6 @@ fn actions_conditions_and_transforms() {
     let front = r#"{"serviceName": "front", "servicePort": "80", "weight": 1}"#;
     edits(
         "",
-        false,
         &good,
         &[
             (
@@ -236,7 +233,6 @@ fn backends() {
                       {ALB/target-type: ip}";
     edits(
         "",
-        false,
         &format!("{INGRESS}{SERVICE}{CLASS}"),
         &[
             (
@@ -314,7 +310,6 @@ fn certificates_that_the_controller_discovers() {
     let unknown = host("shop.example.net");
     edits(
         "",
-        false,
         &format!("{INGRESS}{CLASS}"),
         &[
             (HTTPS, ""),

@@ -196,12 +196,22 @@ fn expect(found: &str, expected: &str, case: &str) {
 
 /// `good` gives no finding, and each edit of it, `old => new && old => new`, gives the expected one.
 #[track_caller]
-fn edits(settings: &str, with_base: bool, good: &str, rows: &[(&str, &str)]) {
-    let base = [("x.yaml", good)];
+fn edits(settings: &str, good: &str, rows: &[(&str, &str)]) {
+    check_edits(settings, None, good, rows);
+}
+
+/// Like [`edits`], where `good` is what is deployed.
+#[track_caller]
+fn updates(settings: &str, good: &str, rows: &[(&str, &str)]) {
+    check_edits(settings, Some(&[("x.yaml", good)]), good, rows);
+}
+
+#[track_caller]
+fn check_edits(settings: &str, base: Option<Files>, good: &str, rows: &[(&str, &str)]) {
     let run = |text: &str| {
         listed(&check_with(
             settings,
-            with_base.then_some(&base),
+            base,
             &[("x.yaml", text)],
             Aws::Answers,
         ))
@@ -351,7 +361,6 @@ fn ids_in_any_file() {
     let values = "group: TG/web/01\ncert: CERT/aa\nnested: |\n  groups: [sg-0000000a]\n";
     edits(
         "",
-        false,
         values,
         &[
             (

@@ -21,8 +21,8 @@ spec:
 fn a_target_group_that_outlived_its_vpc() {
     let orphan = "web/01 => orphan/01";
     let expected = "warning target-group-orphaned | vpc-0000dead";
-    edits("", false, BINDING, &[(orphan, expected)]);
-    edits("", false, "group: TG/web/01", &[(orphan, expected)]);
+    edits("", BINDING, &[(orphan, expected)]);
+    edits("", "group: TG/web/01", &[(orphan, expected)]);
 }
 
 #[test]
@@ -31,12 +31,7 @@ fn subnets_and_security_groups_of_two_vpcs() {
     let service = SERVICE
         .replace("type: nlb", "security-groups: sg-0000000a")
         .replace("spec:", "spec:\n  loadBalancerClass: service.k8s.aws/nlb");
-    edits(
-        "",
-        false,
-        &service,
-        &[(OTHER, "error vpc-mismatch a/x.yaml:7")],
-    );
+    edits("", &service, &[(OTHER, "error vpc-mismatch a/x.yaml:7")]);
     for rest in [
         "EC2NodeClass\nspec:\n  subnetSelectorTerms: [{id: subnet-0000000a}, {tags: {a: b}}]\n  \
          securityGroupSelectorTerms: [{id: sg-0000000a}]",
@@ -44,12 +39,7 @@ fn subnets_and_security_groups_of_two_vpcs() {
         "StorageClass\nparameters:\n  subnetId: subnet-0000000a\n  securityGroupIds: sg-0000000a",
     ] {
         let good = format!("apiVersion: v1\nkind: {rest}\n");
-        edits(
-            "",
-            false,
-            &good,
-            &[(OTHER, "warning vpc-mismatch a/x.yaml:5")],
-        );
+        edits("", &good, &[(OTHER, "warning vpc-mismatch a/x.yaml:5")]);
     }
 }
 
@@ -59,7 +49,6 @@ fn the_ports_that_a_binding_opens() {
     let by_ip = format!("{BINDING}{rule}\n---\n{SERVICE}");
     edits(
         "",
-        false,
         &by_ip,
         &[
             (
@@ -76,7 +65,6 @@ fn the_ports_that_a_binding_opens() {
     let open = |ports: &str| format!("{{port: 30080}} => {ports}");
     edits(
         "",
-        false,
         &by_node,
         &[
             (
@@ -99,7 +87,6 @@ fn a_legacy_load_balancer_has_one_address_for_each_subnet() {
     for settings in ["", "serviceController: legacy"] {
         edits(
             settings,
-            false,
             SERVICE,
             &[
                 (
@@ -145,5 +132,5 @@ fn replaced_subnets_keep_their_elastic_ips() {
     }
     let both_turned = "subnet-0000000a,subnet-0000000b => subnet-0000000b,subnet-0000000a && \
                        0000000a,eipalloc-0000000b => 0000000b,eipalloc-0000000a";
-    edits("", true, SERVICE, &[(both_turned, "")]);
+    updates("", SERVICE, &[(both_turned, "")]);
 }

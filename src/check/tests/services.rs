@@ -26,7 +26,6 @@ fn annotations_of_the_controller() {
         |more: &str| format!("more: x => {more} && spec: => spec:\n  externalTrafficPolicy: Local");
     edits(
         "",
-        false,
         SERVICE,
         &[
             (
@@ -168,7 +167,6 @@ fn who_owns_a_service() {
         |class: &str| format!("{wrong_scheme} && spec: => spec:\n  loadBalancerClass: {class}");
     edits(
         "",
-        false,
         SERVICE,
         &[
             (
@@ -195,22 +193,15 @@ fn who_owns_a_service() {
     );
     edits(
         "serviceController: legacy",
-        false,
         SERVICE,
         &[(
             LEGACY,
             "warning svc-owner-ambiguous | `db/postgres`: the legacy provider",
         )],
     );
-    edits(
-        "serviceController: auto-mode",
-        false,
-        SERVICE,
-        &[(LEGACY, "")],
-    );
+    edits("serviceController: auto-mode", SERVICE, &[(LEGACY, "")]);
     edits(
         "serviceController: load-balancer-controller",
-        false,
         SERVICE,
         &[
             (LEGACY, ""),
@@ -222,9 +213,8 @@ fn who_owns_a_service() {
 #[test]
 fn changes_to_a_deployed_service() {
     const SCHEME: &str = ": internal => : internet-facing";
-    edits(
+    updates(
         "",
-        true,
         SERVICE,
         &[
             (
@@ -243,9 +233,8 @@ fn changes_to_a_deployed_service() {
             (&format!("{SCHEME} && postgres => public"), ""),
         ],
     );
-    edits(
+    updates(
         "",
-        true,
         &SERVICE.replace("postgres", "redis"),
         &[(SCHEME, "warning svc-disruptive-change")],
     );
@@ -257,7 +246,6 @@ fn the_certificates_of_an_ingress() {
                    alb.ingress.kubernetes.io/certificate-arn: CERT/aa\n";
     edits(
         "",
-        false,
         ingress,
         &[(
             "CERT/aa => CERT/bb",

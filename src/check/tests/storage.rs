@@ -28,9 +28,8 @@ const FLUX: &str = "scratch => scratch, annotations: {kustomize.toolkit.fluxcd.i
 #[test]
 fn a_class_keeps_its_parameters() {
     let forced = format!("{SUBNET} && {FLUX}");
-    edits(
+    updates(
         "deployer: flux",
-        true,
         CLASS,
         &[
             (
@@ -51,21 +50,15 @@ fn a_class_keeps_its_parameters() {
         ],
     );
     let refused = "error storage-immutable-change | Force=true,Replace=true";
-    edits("deployer: argocd", true, CLASS, &[(&forced, refused)]);
-    edits(
-        "",
-        true,
-        CLASS,
-        &[(SUBNET, "error storage-immutable-change")],
-    );
+    updates("deployer: argocd", CLASS, &[(&forced, refused)]);
+    updates("", CLASS, &[(SUBNET, "error storage-immutable-change")]);
 }
 
 #[test]
 fn a_volume_keeps_its_source() {
     let forced = format!("one => two && {}", FLUX.replace("scratch", "uploads"));
-    edits(
+    updates(
         "deployer: flux",
-        true,
         VOLUME,
         &[
             (

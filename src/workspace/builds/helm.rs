@@ -11,6 +11,9 @@ use crate::workspace::folders::{Entry, Folders};
 
 const CHART_FILE: &str = "Chart.yaml";
 const VALUES_EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
+/// Why a chart is not built. It completes "because ".
+pub const MISSING_DEPENDENCY: &str =
+    "a chart that it depends on is not in its `charts` folder, and builds have no network";
 /// Charts that depend on each other in a circle would have no end.
 const MAX_DEPENDENCIES: usize = 100;
 
@@ -24,6 +27,7 @@ pub(super) fn releases<F: Folders>(
     let mut builds = Vec::new();
     for chart in charts(tree, folders)? {
         let dependencies = local_dependencies(tree, &chart)?;
+        let first = builds.len();
         if setting.releases.is_empty() {
             let name = name_from(&chart, folders);
             builds.push(release(&chart, setting, None, name, &dependencies));
@@ -43,6 +47,11 @@ pub(super) fn releases<F: Folders>(
             };
             tree.count_steps(10 + dependencies.len())?;
             builds.push(release(&chart, setting, Some(file), name, &dependencies));
+        }
+        if lacks_remote_dependency(tree, &chart)? {
+            for build in &mut builds[first..] {
+                build.obstacle = Some(MISSING_DEPENDENCY.to_owned());
+            }
         }
     }
     Ok(builds)
@@ -117,6 +126,21 @@ fn local_dependencies<F: Folders>(
         }
     }
     Ok(found)
+}
+
+/// Whether a chart has no `charts` folder, although it depends on a remote chart. Helm would say so too, but
+/// only after each release has been copied and started.
+fn lacks_remote_dependency<F: Folders>(tree: &mut Tree<F>, chart: &str) -> anyhow::Result<bool> {
+    let description = tree.yaml(&child(chart, CHART_FILE))?;
+    let listed = description
+        .first()
+        .and_then(|root| root.get("dependencies"));
+    let has_remote = listed
+        .map_or(&[][..], Node::items)
+        .iter()
+        .filter_map(|dependency| dependency.get("repository")?.text())
+        .any(|url| !url.starts_with("file://"));
+    Ok(has_remote && tree.entry(&child(chart, "charts"))?.is_none())
 }
 
 /// Makes up a release's name from the part of a path that the first wildcard matched, or else its last part.

@@ -35,6 +35,9 @@ pub(super) fn builds<F: Folders>(
 ) -> anyhow::Result<Vec<Build>> {
     let mut builds = Vec::new();
     for folder in tree.folders_with(folders, &KUSTOMIZATION_NAMES)? {
+        if is_component(tree, &folder)? {
+            continue;
+        }
         let mut search = Search {
             tree,
             reads: Vec::new(),
@@ -58,6 +61,24 @@ pub(super) fn builds<F: Folders>(
     Ok(builds)
 }
 
+/// The path of a folder's kustomization, or the usual one if it has none.
+fn kustomization_in<F: Folders>(tree: &mut Tree<F>, folder: &str) -> anyhow::Result<String> {
+    for name in KUSTOMIZATION_NAMES {
+        if tree.entry(&child(folder, name))?.is_some() {
+            return Ok(child(folder, name));
+        }
+    }
+    Ok(child(folder, KUSTOMIZATION_NAMES[0]))
+}
+
+/// A component only changes the kustomizations that name it, and cannot be built alone.
+fn is_component<F: Folders>(tree: &mut Tree<F>, folder: &str) -> anyhow::Result<bool> {
+    let file = kustomization_in(tree, folder)?;
+    let documents = tree.yaml(&file)?;
+    let kind = documents.first().and_then(|root| root.get("kind")?.text());
+    Ok(kind == Some("Component"))
+}
+
 /// Follows one kustomization's references.
 struct Search<'s, 'a, F: Folders> {
     tree: &'s mut Tree<'a, F>,
@@ -70,13 +91,7 @@ struct Search<'s, 'a, F: Folders> {
 
 impl<F: Folders> Search<'_, '_, F> {
     fn kustomization(&mut self, folder: &str) -> anyhow::Result<()> {
-        let mut file = child(folder, KUSTOMIZATION_NAMES[0]);
-        for name in KUSTOMIZATION_NAMES {
-            if self.tree.entry(&child(folder, name))?.is_some() {
-                file = child(folder, name);
-                break;
-            }
-        }
+        let file = kustomization_in(self.tree, folder)?;
         let documents = self.tree.yaml(&file)?;
         self.add(file);
         let Some(root) = documents.first() else {

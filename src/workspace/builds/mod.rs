@@ -5,6 +5,7 @@ mod kustomize;
 mod model;
 mod tree;
 
+pub use helm::MISSING_DEPENDENCY;
 pub use kustomize::KUSTOMIZATION_NAMES;
 pub use model::{Build, Release};
 pub use tree::{child, resolve, split};

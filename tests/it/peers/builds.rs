@@ -27,7 +27,7 @@ pub fn run(project: &Project, arguments: &[&str]) -> Outcome {
 
 /// `rule file:line` for each finding of a check that leaves nothing out.
 #[track_caller]
-fn findings(project: &Project, arguments: &[&str], code: i32) -> Vec<String> {
+pub fn findings(project: &Project, arguments: &[&str], code: i32) -> Vec<String> {
     let arguments = [&["check", "--format", "json"], arguments].concat();
     let checked = run(project, &arguments).exits(code).json();
     assert_eq!(checked["notChecked"], serde_json::json!([]));

@@ -4,6 +4,7 @@ mod action;
 mod action_install;
 mod browser;
 mod builds;
+mod built_objects;
 mod chromium;
 mod confinement;
 mod examples;

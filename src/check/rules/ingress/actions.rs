@@ -29,7 +29,7 @@ pub(super) enum Target {
     GroupArn,
 }
 
-pub(in crate::check::rules) fn check<'a>(pass: &mut Pass<'a>, ingress: &Ingress<'a>) {
+pub fn check<'a>(pass: &mut Pass<'a>, ingress: &Ingress<'a>) {
     let annotations: HashMap<&str, Field> = ingress.annotations_from("").into_iter().collect();
     let readable = |name: &str| {
         let field = annotations.get(name).copied();
@@ -48,7 +48,7 @@ pub(in crate::check::rules) fn check<'a>(pass: &mut Pass<'a>, ingress: &Ingress<
             missing += 1;
         }
         if let Some(field) = readable(&action).filter(|_| backend.is_action()) {
-            let result = targets(field).and_then(|targets| named_groups(pass, &targets));
+            let result = targets(field).and_then(|targets| named_groups(pass, ingress, &targets));
             report(pass, ingress, field, result);
         }
         if let Some(field) = readable(&format!("conditions.{name}")) {
@@ -177,10 +177,11 @@ fn target(entry: Members) -> Result<Target, Fault> {
 }
 
 /// Fails for a target group's name that AWS does not have.
-fn named_groups(pass: &Pass, targets: &[Target]) -> Result<(), Fault> {
+fn named_groups(pass: &Pass, ingress: &Ingress, targets: &[Target]) -> Result<(), Fault> {
     let live = pass.live;
     for target in targets {
         if let Target::GroupName(name) = target
+            && !ingress.object.is_made_up("targetGroupName", name)
             && matches!(live.by_name(Kind::TargetGroup, name), Seen::Missing)
         {
             return Err(Fault::new(

@@ -18,7 +18,7 @@ struct Route<'a> {
 }
 
 /// Reports wildcards in a path whose type takes none.
-pub(in crate::check::rules) fn paths(pass: &mut Pass, ingress: &Ingress) {
+pub fn paths(pass: &mut Pass, ingress: &Ingress) {
     for entry in ingress.paths() {
         let path_type = entry.get("pathType").and_then(Node::text);
         if let Some(path) = Field::of(entry, "path")
@@ -37,7 +37,7 @@ pub(in crate::check::rules) fn paths(pass: &mut Pass, ingress: &Ingress) {
 }
 
 /// Holds each backend against its Service, where that is among the environment's files.
-pub(in crate::check::rules) fn services<'a>(pass: &mut Pass<'a>, ingress: &Ingress<'a>) {
+pub fn services<'a>(pass: &mut Pass<'a>, ingress: &Ingress<'a>) {
     let cluster = pass.cluster;
     let routes = routes(ingress);
     let mut checked_ports = HashSet::new();
@@ -129,5 +129,8 @@ fn node_port(pass: &mut Pass, ingress: &Ingress, route: &Route, service: &Servic
     let finding = ingress
         .object
         .error(Rule::IngressBackendInvalid, place, message, fix);
-    pass.add(finding.warning_if(stated.is_none()));
+    pass.add(match stated {
+        Some(_) => finding,
+        None => finding.warning(),
+    });
 }

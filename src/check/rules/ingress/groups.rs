@@ -53,19 +53,25 @@ struct Setting<'a> {
 }
 
 /// Reports the settings in which the members of a group differ, and redirects that lead nowhere.
-pub(in crate::check::rules) fn check(pass: &mut Pass) {
+pub fn check(pass: &mut Pass) {
     let cluster = pass.cluster;
-    let mut groups: BTreeMap<&str, Vec<&Ingress>> = BTreeMap::new();
+    let mut groups: BTreeMap<_, Vec<&Ingress>> = BTreeMap::new();
     for ingress in &cluster.ingresses {
         if ingress.served == Served::No || !ingress.object.whole {
             continue;
         }
-        match ingress.group() {
-            Some(name) => groups.entry(name).or_default().push(ingress),
-            None => redirects(pass, &[ingress]),
-        }
+        let Some(name) = ingress.group() else {
+            redirects(pass, &[ingress]);
+            continue;
+        };
+        // Two releases that name their group after their namespace may share it only because both were built in `default`.
+        let object = &ingress.object;
+        let release = object
+            .is_made_up("group.name", name)
+            .then_some(&object.document.path);
+        groups.entry((name, release)).or_default().push(ingress);
     }
-    for (name, members) in groups {
+    for ((name, _), members) in groups {
         conflicts(pass, name, &members);
         redirects(pass, &members);
     }
@@ -89,6 +95,11 @@ fn conflicts(pass: &mut Pass, group: &str, members: &[&Ingress]) {
                 settings.extend(default_backend(member, port));
             }
         }
+        settings.retain(|setting| {
+            !member
+                .object
+                .is_made_up(setting.field.name(), &setting.value)
+        });
         let mut reported = HashSet::new();
         for setting in settings {
             let (first, value) = firsts
@@ -99,7 +110,12 @@ fn conflicts(pass: &mut Pass, group: &str, members: &[&Ingress]) {
                 && reported.insert(setting.field.name())
             {
                 let finding = conflict(group, member, &setting, first, value);
-                pass.add(finding.warning_if(is_doubtful(member) || is_doubtful(first)));
+                let is_certain = !is_doubtful(member) && !is_doubtful(first);
+                pass.add(if is_certain {
+                    finding
+                } else {
+                    finding.warning()
+                });
             }
         }
     }
@@ -229,6 +245,10 @@ fn redirects(pass: &mut Pass, members: &[&Ingress]) {
             || member.has_unseen_parameters() && member.annotation("listen-ports").is_none();
         let rule = Rule::IngressAnnotationInvalid;
         let finding = member.object.error(rule, field.place(), message, fix);
-        pass.add(finding.warning_if(is_doubtful));
+        pass.add(if is_doubtful {
+            finding.warning()
+        } else {
+            finding
+        });
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::json::{self, Members};
 use crate::base::text;
-use crate::check::kubernetes::{Field, INGRESS_PREFIX, Ingress};
+use crate::check::kubernetes::{Field, INGRESS_PREFIX, Ingress, Served};
 use crate::check::live::Seen;
 use crate::check::rules::annotations::Fault;
 use crate::check::rules::pass::Pass;
@@ -59,7 +59,7 @@ pub(super) fn parse(field: Field) -> Result<Listeners, Fault> {
 }
 
 /// Reports the hosts for which the controller will discover no certificate.
-pub(in crate::check::rules) fn certificates(pass: &mut Pass, ingress: &Ingress) {
+pub fn certificates(pass: &mut Pass, ingress: &Ingress) {
     let has_https = of(ingress).values().any(|one| *one == Protocol::Https);
     if !has_https || ingress.has_own_certificate() {
         return;
@@ -69,12 +69,20 @@ pub(in crate::check::rules) fn certificates(pass: &mut Pass, ingress: &Ingress) 
         let fix = format!("{fix}, or set `{INGRESS_PREFIX}certificate-arn`");
         let rule = Rule::IngressCertificateMissing;
         let finding = ingress.object.error(rule, place, message, fix);
-        pass.add(finding.warning_if(ingress.has_unseen_parameters()));
+        let is_doubtful = ingress.has_unseen_parameters();
+        pass.add(if is_doubtful {
+            finding.warning()
+        } else {
+            finding
+        });
     };
     let mut hosts = HashSet::new();
     for node in ingress.hosts() {
         let host = node.text().unwrap_or_default();
-        if hosts.insert(host) && matches!(live.by_name(Kind::Certificate, host), Seen::Missing) {
+        if hosts.insert(host)
+            && !ingress.object.is_made_up("host", host)
+            && matches!(live.by_name(Kind::Certificate, host), Seen::Missing)
+        {
             let message = format!(
                 "it listens for HTTPS, but no issued certificate in {} covers `{host}`",
                 live.place()
@@ -82,8 +90,9 @@ pub(in crate::check::rules) fn certificates(pass: &mut Pass, ingress: &Ingress) 
             report(node, message, "request a certificate for the host");
         }
     }
-    // In a group, another member may bring the listener's certificate.
+    // In a group, another member may bring the listener's certificate. So may a default class.
     if hosts.is_empty()
+        && ingress.served == Served::Yes
         && ingress.group().is_none()
         && let Some(ports) = ingress.annotation("listen-ports")
     {

@@ -61,18 +61,19 @@ const FORMS: &[(&str, Form)] = &[
 ];
 
 /// Reports annotations that YAML reads as numbers or booleans, whichever controller they are for.
-pub(in crate::check::rules) fn types(pass: &mut Pass, ingress: &Ingress) {
+pub fn types(pass: &mut Pass, ingress: &Ingress) {
     if ingress.object.whole {
         annotations::types(pass, &ingress.object, Rule::IngressAnnotationInvalid);
     }
 }
 
-pub(in crate::check::rules) fn check(pass: &mut Pass, ingress: &Ingress) {
+pub fn check(pass: &mut Pass, ingress: &Ingress) {
     let object = &ingress.object;
     for (name, form) in FORMS {
         if let Some(field) = ingress.annotation(name)
             && object.is_string_annotation(field)
             && let Err(Fault { problem, fix }) = form.test(field)
+            && !object.has_made_up_value(field)
         {
             let message = format!("`{name}` {problem}");
             let rule = Rule::IngressAnnotationInvalid;

@@ -111,7 +111,7 @@ impl Namespace<'_> {
     }
 
     fn server(&self) -> &str {
-        self.cluster.url.trim_end_matches("/apis")
+        &self.cluster.url
     }
 
     fn create(cluster: &Cluster, name: String) -> Namespace<'_> {
@@ -125,7 +125,7 @@ impl Namespace<'_> {
     }
 
     fn url(&self, rest: &str) -> String {
-        let api = format!("{}/elbv2.k8s.aws/v1beta1", self.cluster.url);
+        let api = format!("{}/apis/elbv2.k8s.aws/v1beta1", self.cluster.url);
         format!("{api}/namespaces/{}/targetgroupbindings{rest}", self.name)
     }
 
