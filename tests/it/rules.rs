@@ -249,7 +249,7 @@ fn a_further_accounts_target_group_is_accepted_only_from_a_lookup() {
     const VALUES: &str = "environments/staging/values.yaml";
     let project = Project::new();
     project.configure(&format!(
-        "accounts: {{live: {{account: '{PRODUCTION}'}}}}\n"
+        "  production: {{account: '{PRODUCTION}'}}\naccounts: {{live: {{account: '{PRODUCTION}'}}}}\n"
     ));
     let web = project.production.target_group("web").id();
     let api = project.production.target_group("api").id();
