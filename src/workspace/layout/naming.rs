@@ -24,6 +24,7 @@ pub(super) fn names(files: &[File]) -> Names {
     let groups = ownership::assign(files, &stated);
     let all: Vec<&File> = files.iter().collect();
     let found = best_split(&all, account_of, Basis::Account);
+    let found = found.filter(|split| !adds_only_variants(files, split, &groups));
     if let Some(split) = found.filter(|split| split.score > score_to_beat(&stated, &groups)) {
         let mut names = split.names;
         drop_containers(files, &mut names);
@@ -125,6 +126,18 @@ fn score_to_beat(stated: &Names, groups: &BTreeMap<&str, Vec<Member>>) -> usize 
     });
     let is_listed = stated.values().any(|basis| *basis == Basis::Listed);
     score(accounts) * if is_listed { 2 } else { 1 }
+}
+
+/// Whether a split by file names finds no account that the stated names lack. Its further names are then
+/// variants, such as `values-ha.yaml` beside `values-prod.yaml`.
+fn adds_only_variants(files: &[File], split: &Split, stated: &BTreeMap<&str, Vec<Member>>) -> bool {
+    let members = stated.values().flatten();
+    let known: HashSet<&AccountId> = members.filter_map(|one| account_of(one.file)).collect();
+    let groups = ownership::assign(files, &split.names);
+    groups.values().flatten().all(|member| {
+        let is_in_folder = member.slot().is_some_and(|slot| slot.is_folder);
+        account_of(member.file).is_none_or(|own| !is_in_folder && known.contains(own))
+    })
 }
 
 /// Where a split takes its names from.
