@@ -14,4 +14,4 @@ mod tests;
 
 pub use run::survey;
 pub use strays::strays;
-pub use survey::{Action, Kinds, Means, Options, Pasted, Protection, Status, Survey};
+pub use survey::{Action, Kinds, Method, Options, Pasted, Protection, Status, Survey};

@@ -7,7 +7,7 @@ use super::identify::{self, Identified};
 use super::linking;
 use super::mark::{Id, Marking};
 use super::style::CommentStyle;
-use super::survey::{Action, Means, Options, Pasted, Protection, Status, Survey};
+use super::survey::{Action, Method, Options, Pasted, Protection, Status, Survey};
 use crate::base::repo_path::RepoPath;
 use crate::config::{self, Environment};
 use crate::lookup::{Inventory, Query, Source};
@@ -31,9 +31,9 @@ pub fn survey(
     }
     let unused = linking::unused(&links, &index);
     let mut saved = BTreeMap::from_iter(links.text.clone().map(|text| (links.path.clone(), text)));
-    let yaml_style = match options.means {
-        Means::MarkersAndLinks => CommentStyle::of_yaml(workspace.checkout.root()),
-        Means::LinksOnly => CommentStyle::FREE,
+    let yaml_style = match options.method {
+        Method::MarkersAndLinks => CommentStyle::of_yaml(workspace.checkout.root()),
+        Method::LinksOnly => CommentStyle::FREE,
     };
     let mut candidates = BTreeMap::new();
     for (path, file) in &mut index.files {
@@ -139,7 +139,7 @@ impl Adoption<'_> {
             ids.iter_mut().for_each(|id| id.leave_unmarked(why));
             return None;
         }
-        if self.options.means == Means::LinksOnly {
+        if self.options.method == Method::LinksOnly {
             return None;
         }
         let marking = Marking {

@@ -11,7 +11,7 @@ use crate::base::repo_path::RepoPath;
 #[derive(Clone, Copy, Default)]
 pub struct Options {
     pub kinds: Kinds,
-    pub means: Means,
+    pub method: Method,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub enum Kinds {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Means {
+pub enum Method {
     /// A marker where a comment is safe, and a link elsewhere.
     #[default]
     MarkersAndLinks,

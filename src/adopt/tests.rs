@@ -8,7 +8,7 @@ use super::style::CommentStyle;
 use super::{Action, Options, Pasted, Status};
 use crate::base::repo_path::RepoPath;
 use crate::config::Config;
-use crate::lookup::{Inventory, Need, Source};
+use crate::lookup::{Inventory, Need, Reread, Source};
 use crate::marker::tests::properties::{files, jumbles, seeded};
 use crate::marker::tests::{SAVINGS, ids, inventory, read};
 use crate::workspace::{FileIds, IdIndex};
@@ -22,8 +22,8 @@ impl Source for Denies {
         Ok(())
     }
 
-    fn read_again(&mut self, _: &BTreeSet<Need>, _: &mut Inventory) -> anyhow::Result<bool> {
-        Ok(false)
+    fn read_again(&mut self, _: &BTreeSet<Need>, _: &mut Inventory) -> anyhow::Result<Reread> {
+        Ok(Reread::Same)
     }
 }
 

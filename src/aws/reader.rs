@@ -16,7 +16,7 @@ use super::identity::Aws;
 use super::parts::{FailedCall, PartReader};
 use super::shared::Freshness;
 use crate::base::arn::{AccountId, Region};
-use crate::lookup::{Inventory, Need, Part, Read, Source};
+use crate::lookup::{Inventory, Need, Part, Read, Reread, Source};
 
 /// Time for a resource that was just created to show up, from the end of one read to the start of the next.
 const SETTLE: Duration = Duration::from_millis(200);
@@ -242,7 +242,7 @@ impl Source for Reader<'_> {
         &mut self,
         needs: &BTreeSet<Need>,
         inventory: &mut Inventory,
-    ) -> anyhow::Result<bool> {
+    ) -> anyhow::Result<Reread> {
         let mut wanted = Wanted::new();
         let mut before = Vec::new();
         for need in needs {
@@ -268,9 +268,14 @@ impl Source for Reader<'_> {
         self.runtime
             .clone()
             .block_on(self.fill(wanted, inventory))?;
-        Ok(before
+        let is_same = before
             .iter()
-            .any(|(list, listing)| inventory.listing_for(list) != Some(listing)))
+            .all(|(list, listing)| inventory.listing_for(list) == Some(listing));
+        Ok(if is_same {
+            Reread::Same
+        } else {
+            Reread::Differs
+        })
     }
 
     fn set_deadline(&mut self, deadline: Option<Instant>) {

@@ -7,16 +7,35 @@ use std::path::Path;
 
 use anyhow::Context;
 
-/// Writes a file. One that is already there keeps its permissions, but for what `executable` says.
-pub fn write(path: &Path, text: &str, executable: Option<bool>) -> anyhow::Result<()> {
-    let old = path.metadata().ok().map(|found| found.permissions().mode());
-    let mode = old.unwrap_or(0o666);
-    let mode = match executable {
-        Some(true) => mode | (mode & 0o444) >> 2,
-        Some(false) => mode & !0o111,
-        None => mode,
+/// The permissions that a written file gets.
+#[derive(Clone, Copy)]
+enum Mode {
+    Exactly(u32),
+    /// These, less what the umask takes away.
+    AtMost(u32),
+}
+
+/// Writes a file. One that is already there keeps its permissions.
+pub fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    write_with(path, text, |mode| mode)
+}
+
+/// Writes a file that whoever may read it may also run.
+pub fn write_executable(path: &Path, text: &str) -> anyhow::Result<()> {
+    write_with(path, text, |mode| mode | (mode & 0o444) >> 2)
+}
+
+/// Writes a file that nobody may run.
+pub fn write_not_executable(path: &Path, text: &str) -> anyhow::Result<()> {
+    write_with(path, text, |mode| mode & !0o111)
+}
+
+fn write_with(path: &Path, text: &str, change: fn(u32) -> u32) -> anyhow::Result<()> {
+    let mode = match path.metadata() {
+        Ok(old) => Mode::Exactly(change(old.permissions().mode())),
+        Err(_) => Mode::AtMost(change(0o666)),
     };
-    replace(path, text, mode, old.is_some())
+    replace(path, text, mode)
 }
 
 /// Whether a file still holds the text that was read from it earlier, or is still absent.
@@ -29,21 +48,21 @@ pub fn is_unchanged(path: &Path, earlier: Option<&str>) -> bool {
 
 /// Writes a file that only its owner can read.
 pub fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
-    replace(path, text, 0o600, true)
+    replace(path, text, Mode::Exactly(0o600))
 }
 
-/// The umask narrows `mode`, unless it is `exact`.
-fn replace(path: &Path, text: &str, mode: u32, exact: bool) -> anyhow::Result<()> {
+fn replace(path: &Path, text: &str, mode: Mode) -> anyhow::Result<()> {
+    let (Mode::Exactly(bits) | Mode::AtMost(bits)) = mode;
     let write = || -> std::io::Result<()> {
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new()
             .prefix(".arnsync-")
-            .permissions(Permissions::from_mode(mode))
+            .permissions(Permissions::from_mode(bits))
             .tempfile_in(folder)?;
-        if exact {
+        if matches!(mode, Mode::Exactly(_)) {
             file.as_file()
-                .set_permissions(Permissions::from_mode(mode))?;
+                .set_permissions(Permissions::from_mode(bits))?;
         }
         file.write_all(text.as_bytes())?;
         file.persist(path)?;

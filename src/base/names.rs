@@ -99,6 +99,13 @@ impl RepoName {
     }
 }
 
+/// A branch, and the commit that it points to.
+#[derive(Clone, Copy)]
+pub struct BranchHead<'a> {
+    pub name: &'a BranchName,
+    pub commit: &'a CommitId,
+}
+
 macro_rules! github_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*

@@ -7,8 +7,8 @@ use super::kubernetes::{Binding, Field, Flavour};
 use super::live::is_id;
 use crate::base::arn::Arn;
 use crate::base::names::EnvironmentName;
+use crate::catalog::Kind;
 use crate::config::Environment;
-use crate::lookup::Kind;
 use crate::workspace::{Occurrence, Workspace};
 
 /// One target group at any time, whether a binding gives its ARN or its name.

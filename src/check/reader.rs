@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::lookup::{Inventory, Kind, Need, Source};
+use crate::catalog::Kind;
+use crate::lookup::{Inventory, Need, Reread, Source};
 
 /// Passes reads on while AWS answers, and denies them from the first failure on.
 pub struct Reader<'a> {
@@ -43,19 +44,19 @@ impl<'a> Reader<'a> {
         self.failure
     }
 
-    /// Returns whether any answer differs.
+    /// Makes a read. Once one has failed, this and all later ones are entered as denied.
     fn pass(
         &mut self,
         needs: BTreeSet<Need>,
         inventory: &mut Inventory,
-        read: impl FnOnce(&mut dyn Source, &BTreeSet<Need>, &mut Inventory) -> anyhow::Result<bool>,
-    ) -> bool {
+        read: impl FnOnce(&mut dyn Source, &BTreeSet<Need>, &mut Inventory) -> anyhow::Result<Reread>,
+    ) -> Reread {
         if needs.is_empty() {
-            return false;
+            return Reread::Same;
         }
         let reason = match &mut self.source {
             Ok(source) => match read(*source, &needs, inventory) {
-                Ok(differs) => return differs,
+                Ok(reread) => return reread,
                 Err(error) => {
                     self.failure = Some(error);
                     "what needs AWS, which did not answer".to_owned()
@@ -65,7 +66,7 @@ impl<'a> Reader<'a> {
         };
         needs.iter().for_each(|need| inventory.deny(need, &reason));
         self.source = Err(reason);
-        true
+        Reread::Differs
     }
 }
 
@@ -82,7 +83,7 @@ impl Source for Reader<'_> {
             );
         }
         self.pass(allowed, inventory, |source, needs, inventory| {
-            source.read(needs, inventory).map(|()| true)
+            source.read(needs, inventory).map(|()| Reread::Differs)
         });
         Ok(())
     }
@@ -92,14 +93,14 @@ impl Source for Reader<'_> {
         &mut self,
         needs: &BTreeSet<Need>,
         inventory: &mut Inventory,
-    ) -> anyhow::Result<bool> {
+    ) -> anyhow::Result<Reread> {
         let fresh: BTreeSet<Need> = needs.difference(&self.confirmed).cloned().collect();
-        let differs = self.pass(fresh.clone(), inventory, |source, needs, inventory| {
+        let reread = self.pass(fresh.clone(), inventory, |source, needs, inventory| {
             source.read_again(needs, inventory)
         });
-        if !differs {
+        if reread == Reread::Same {
             self.confirmed.extend(fresh);
         }
-        Ok(differs)
+        Ok(reread)
     }
 }

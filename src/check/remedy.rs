@@ -5,8 +5,8 @@ use super::cluster::Cluster;
 use super::document::{Built, ChartTemplate};
 use super::kubernetes::Binding;
 use crate::base::repo_path::RepoPath;
+use crate::catalog::arn_hash;
 use crate::config::{Environment, OnReplace};
-use crate::lookup::arn_hash;
 use crate::plan::{self, Role};
 
 const PLAIN_ARN: &str = ".Values.targetGroupARN";

@@ -10,7 +10,7 @@ use super::exit::Exit;
 use super::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
 use super::plan::{self, Mode};
 use super::project::ProjectArgs;
-use crate::adopt::{self, Action, Kinds, Means, Options, Pasted, Protection, Status, Survey};
+use crate::adopt::{self, Action, Kinds, Method, Options, Pasted, Protection, Status, Survey};
 use crate::base::arn::Arn;
 use crate::base::names::EnvironmentName;
 use crate::base::text;
@@ -57,10 +57,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         } else {
             Kinds::Changing
         },
-        means: if args.links {
-            Means::LinksOnly
+        method: if args.links {
+            Method::LinksOnly
         } else {
-            Means::MarkersAndLinks
+            Method::MarkersAndLinks
         },
     };
     let mode = if args.write { Mode::Write } else { Mode::Show };

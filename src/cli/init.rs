@@ -80,7 +80,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
 
     let text = setup.text()?;
     if !args.print {
-        files::write(&file, &text, None)?;
+        files::write(&file, &text)?;
     }
     output::print(&text)?;
     if !args.print {

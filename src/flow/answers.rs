@@ -11,7 +11,7 @@ use crate::aws::{Access, Aws, FurtherAccounts, Identity, Reader};
 use crate::base::arn::{AccountId, Region};
 use crate::base::diagnostic::Diagnostic;
 use crate::config::Environment;
-use crate::lookup::{Inventory, Need, Read, Source};
+use crate::lookup::{Inventory, Need, Read, Reread, Source};
 
 /// Whose identity a command reads AWS with.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,7 +113,7 @@ impl Answers {
                     })?;
                 let mut inventory = inventory.clone();
                 inventory.accounts = Inventory::of(environment).accounts;
-                Ok((inventory, Box::new(NothingMore)))
+                Ok((inventory, Box::new(NoFurtherReads)))
             }
         }
     }
@@ -160,9 +160,9 @@ impl Sources for Answers {
 }
 
 /// The source behind an inventory file. What the file does not hold is unknown, not absent.
-struct NothingMore;
+struct NoFurtherReads;
 
-impl Source for NothingMore {
+impl Source for NoFurtherReads {
     fn read(&mut self, needs: &BTreeSet<Need>, inventory: &mut Inventory) -> anyhow::Result<()> {
         for need in needs {
             if *inventory.state(need) == Read::Unread {
@@ -176,7 +176,7 @@ impl Source for NothingMore {
         Ok(())
     }
 
-    fn read_again(&mut self, _: &BTreeSet<Need>, _: &mut Inventory) -> anyhow::Result<bool> {
-        Ok(false)
+    fn read_again(&mut self, _: &BTreeSet<Need>, _: &mut Inventory) -> anyhow::Result<Reread> {
+        Ok(Reread::Same)
     }
 }

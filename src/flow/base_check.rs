@@ -1,6 +1,6 @@
 //! The check on the base commit, which shows an environment's status while all is not well.
 
-use super::checks::{self, NAME, Needed, Statement, annotation};
+use super::check_run::{self, CheckDraft, NAME, WhenToWrite, annotation};
 use super::context::RepoContext;
 use super::memory::Memory;
 use crate::base::diagnostic::Diagnostic;
@@ -25,8 +25,8 @@ pub(super) fn write(
     let Some(commit) = outcome.commit.as_ref().filter(|_| repo.writes_checks) else {
         return Ok(None);
     };
-    let statement = statement(outcome, report.unwrap_or(&Report::default()));
-    let passes = statement.conclusion == Conclusion::Success;
+    let draft = draft(outcome, report.unwrap_or(&Report::default()));
+    let passes = draft.conclusion == Conclusion::Success;
     match memory.base_check_passes {
         // A success only ends earlier trouble. A change in its coverage is no reason to write another.
         Some(true) if passes && memory.base_check.is_some() => return Ok(None),
@@ -35,41 +35,41 @@ pub(super) fn write(
     }
     memory.base_check_passes = Some(passes);
     let needed = if passes {
-        Needed::ToReplace
+        WhenToWrite::OnlyToReplace
     } else {
-        Needed::Always
+        WhenToWrite::Always
     };
     let name = format!("{NAME}/{environment}");
-    let check = statement.finish(&name, checks::page(repo, environment))?;
-    checks::ensure(repo, &mut memory.base_check, commit, &check, needed)
+    let check = draft.finish(&name, check_run::page(repo, environment))?;
+    check_run::ensure(repo, &mut memory.base_check, commit, &check, needed)
 }
 
 /// Words the environment's status.
-fn statement(outcome: &Outcome, report: &Report) -> Statement {
+fn draft(outcome: &Outcome, report: &Report) -> CheckDraft {
     let ids = |state| report.ids_in_state(state).into_iter().map(describe);
     let problems = |state| problems(report, state).map(|problem| problem.diagnostic.to_string());
-    let mut statement = match trouble(outcome, report) {
-        Some((conclusion, title, sentence)) => Statement::new(
+    let mut draft = match trouble(outcome, report) {
+        Some((conclusion, title, sentence)) => CheckDraft::new(
             conclusion,
             title,
             format!("{sentence}{}", next_step(outcome)),
         ),
-        None if report.coverage.as_ref().is_some_and(Coverage::is_complete) => Statement::new(
+        None if report.coverage.as_ref().is_some_and(Coverage::is_complete) => CheckDraft::new(
             Conclusion::Success,
             "All is well",
             "Nothing is dead, waiting, failed or held back.",
         ),
-        None => Statement::new(
+        None => CheckDraft::new(
             Conclusion::Success,
             "All that was checked is well",
             "Nothing is waiting, failed or held back, and no id that was checked is dead.",
         ),
     };
     if let Some(coverage) = &report.coverage {
-        statement.sentence += &format!("\n\nIds: {coverage}.");
+        draft.sentence += &format!("\n\nIds: {coverage}.");
     }
-    statement.annotations = annotations(report);
-    statement
+    draft.annotations = annotations(report);
+    draft
         .section("Error", outcome.error.clone())
         .section("Dead ids", ids(IdState::Dead))
         .section("Failed", problems(State::Failed))

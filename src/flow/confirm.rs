@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::snapshot::Tip;
+use crate::base::names::BranchHead;
 use crate::git::Cache;
 use crate::plan::Plan;
 
@@ -17,7 +17,7 @@ const MAX_FILES: usize = 50;
 /// Whether the plan replaces a dead id by one that the same file held in a recent commit of the base.
 pub(super) fn returns_to_an_earlier_id(
     cache: &Cache,
-    base: Tip,
+    base: BranchHead,
     plan: &Plan,
 ) -> anyhow::Result<bool> {
     let repairs = plan.proposed().filter_map(|(file, change)| {
@@ -38,7 +38,7 @@ pub(super) fn returns_to_an_earlier_id(
     if repairs.is_empty() {
         return Ok(false);
     }
-    for commit in cache.recent_commits(base.0, base.1)? {
+    for commit in cache.recent_commits(base.name, base.commit)? {
         for (path, successors) in &repairs {
             // A version that is not text held no id.
             let earlier = cache

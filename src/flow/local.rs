@@ -68,7 +68,7 @@ pub fn adopt(project: &Project, survey: &Survey) -> anyhow::Result<()> {
     check_unchanged(project, as_surveyed)?;
     project.forget_listings();
     for (path, text) in &survey.files {
-        files::write(&path.under(&project.root), text, None)?;
+        files::write(&path.under(&project.root), text)?;
     }
     Ok(())
 }
@@ -84,7 +84,8 @@ pub fn write(project: &Project, plan: &Plan) -> anyhow::Result<()> {
     for (file, change) in plan.proposed() {
         let path = file.path.under(&project.root);
         match &change.text {
-            Some(text) => files::write(&path, text, Some(change.executable))?,
+            Some(text) if change.executable => files::write_executable(&path, text)?,
+            Some(text) => files::write_not_executable(&path, text)?,
             None => files::remove(&path)?,
         }
     }

@@ -2,9 +2,9 @@
 
 use super::context::RepoContext;
 use super::memory::Force;
-use super::snapshot::{Snapshot, Tip};
+use super::snapshot::Snapshot;
 use crate::base::failure::Raced;
-use crate::base::names::{BranchName, CommitId};
+use crate::base::names::{BranchHead, BranchName, CommitId};
 use crate::git::{Cache, Ours, Owner};
 use crate::proposal::{Branch, Digest, Pull, PullState};
 
@@ -26,14 +26,14 @@ impl Observed {
         cache: &Cache,
         snapshot: &Snapshot,
         branch: &BranchName,
-        base: Tip,
+        base: BranchHead,
     ) -> anyhow::Result<Self> {
         let head = snapshot.head(branch);
         let open = repo
             .github
             .open_pulls(branch)?
             .into_iter()
-            .min_by_key(|pull| (pull.record.is_none(), pull.base != *base.0));
+            .min_by_key(|pull| (pull.record.is_none(), pull.base != *base.name));
         if open.as_ref().is_some_and(|open| Some(&open.head) != head) {
             return Err(Raced(branch.reference()).into());
         }
@@ -55,12 +55,21 @@ impl Observed {
         if let Some(head) = head.filter(|_| !merged) {
             // It was built on its pull request's base, which `baseBranch` may no longer name.
             let base = at_head
-                .and_then(|pull| snapshot.refs.branches.get_key_value(&pull.base))
+                .and_then(|pull| snapshot.branch(&pull.base))
                 .unwrap_or(base);
-            cache.fetch(&[(branch.reference(), head), (base.0.reference(), base.1)])?;
+            cache.fetch(&[
+                (branch.reference(), head),
+                (base.name.reference(), base.commit),
+            ])?;
             // Only a pull request of ours shows that an empty branch is not someone's long-lived one.
             let has_our_pull = observed.pull().is_some_and(|pull| pull.record.is_some());
-            observed.ours = match cache.owner((branch, head), base)? {
+            observed.ours = match cache.owner(
+                BranchHead {
+                    name: branch,
+                    commit: head,
+                },
+                base,
+            )? {
                 Owner::Arnsync(ours) => Some(ours),
                 Owner::Nobody { merge_base } if has_our_pull => Some(Ours {
                     change: Digest::of(""),

@@ -109,7 +109,7 @@ impl PullRequestWriter<'_> {
         Ok(Record {
             environment: desired.environment.name.clone(),
             change: change.clone(),
-            base: desired.base.0.clone(),
+            base: desired.base.name.clone(),
             text: Digest::of(""),
             closed_by: None,
             pending: open.is_none() || earlier.is_some_and(|record| record.pending),

@@ -4,8 +4,7 @@ use anyhow::Context;
 
 use super::context::RepoContext;
 use super::desired::DesiredBranch;
-use super::snapshot::Tip;
-use crate::base::names::{BranchName, CommitId};
+use crate::base::names::{BranchHead, BranchName, CommitId};
 use crate::config::SignCommits;
 use crate::git::{Author, Cache, Edit, Tree};
 use crate::github::{FileEdit, Signing};
@@ -14,7 +13,7 @@ use crate::proposal::{Content, Digest, Trailers};
 /// A commit that is to replace whatever a branch holds.
 pub(super) struct NewCommit<'a> {
     pub branch: &'a BranchName,
-    pub base: Tip<'a>,
+    pub base: BranchHead<'a>,
     pub edits: &'a [Edit],
     /// The base's tree with the edits made, and the digest of their change set.
     pub tree: Tree,
@@ -56,7 +55,10 @@ pub(super) fn publish_commit(
     old_head: Option<&CommitId>,
 ) -> anyhow::Result<(CommitId, Signing)> {
     let tree = new.tree;
-    let (base_name, base) = new.base;
+    let BranchHead {
+        name: base_name,
+        commit: base,
+    } = new.base;
     let github = &repo.github;
     let trailers = Trailers {
         change: new.change.clone(),

@@ -2,13 +2,13 @@
 //! configuration, so a pull request cannot choose its own role, account, inputs or rules.
 
 use super::check::{self, AwsAccess, Change};
-use super::checks::{self, Statement};
+use super::check_run::{self, CheckDraft};
 use super::context::RepoContext;
-use super::snapshot::{Snapshot, Tip};
+use super::snapshot::Snapshot;
 use crate::base::check_target::CheckTarget;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::Retry;
-use crate::base::names::{CommitId, EnvironmentName};
+use crate::base::names::{BranchHead, CommitId, EnvironmentName};
 use crate::check::{BuildAccess, Findings, Level};
 use crate::config::{CONFIG_FILE, Config, Environment, Rule};
 use crate::git::Cache;
@@ -77,14 +77,17 @@ pub fn review(
             }
             (None, _) => return Ok(Reviewed::Gone),
         };
-        let (Some(head), Some(base)) = (head, snapshot.refs.branches.get_key_value(base)) else {
+        let (Some(head), Some(base)) = (head, snapshot.branch(base)) else {
             return Ok(Reviewed::Gone);
         };
-        let written = || repo.github.written_check(head, checks::NAME);
+        let written = || repo.github.written_check(head, check_run::NAME);
         if rewrite == Rewrite::Never && written()?.is_some() {
             return Ok(Reviewed::Done);
         }
-        cache.fetch(&[(reference.clone(), head), (base.0.reference(), base.1)])?;
+        cache.fetch(&[
+            (reference.clone(), head),
+            (base.name.reference(), base.commit),
+        ])?;
         if let Some(pull) = &pull
             && let Some(own) = owner(cache, &snapshot, pull, base)?
         {
@@ -107,11 +110,11 @@ pub fn review(
             proposals: Vec::new(),
             failure: None,
         };
-        let statement = reviewer.statement(&snapshot, (&reference, head), base);
+        let draft = reviewer.draft(&snapshot, (&reference, head), base);
         for side in [HEAD_SIDE, BASE_SIDE] {
             cache.remove_worktree(&format!("{scratch}-{side}"))?;
         }
-        let check = statement?.finish(checks::NAME, None)?;
+        let check = draft?.finish(check_run::NAME, None)?;
         if rewrite != Rewrite::IfChanged || written()? != Some(check.digest().to_string()) {
             repo.github.write_check(head, &check)?;
         }
@@ -144,7 +147,7 @@ fn owner(
     cache: &Cache,
     snapshot: &Snapshot,
     pull: &Review,
-    base: Tip,
+    base: BranchHead,
 ) -> anyhow::Result<Option<EnvironmentName>> {
     let mut environments = snapshot
         .config()
@@ -154,12 +157,18 @@ fn owner(
         .flat_map(Config::environments);
     let Some(environment) = environments.find(|environment| {
         pull.branch.as_ref() == Some(&environment.pull_request.branch)
-            && snapshot.base_name(environment) == base.0
+            && snapshot.base_name(environment) == base.name
     }) else {
         return Ok(None);
     };
     Ok(cache
-        .ours((&environment.pull_request.branch, &pull.head), base)?
+        .ours(
+            BranchHead {
+                name: &environment.pull_request.branch,
+                commit: &pull.head,
+            },
+            base,
+        )?
         .map(|_| environment.name.clone()))
 }
 
@@ -178,14 +187,14 @@ struct Reviewer<'a> {
 
 impl<'a> Reviewer<'a> {
     /// Checks the change from `base` to `head`, and words the result.
-    fn statement(
+    fn draft(
         &mut self,
         snapshot: &Snapshot,
         head: (&str, &CommitId),
-        base: Tip,
-    ) -> anyhow::Result<Statement> {
+        base: BranchHead,
+    ) -> anyhow::Result<CheckDraft> {
         let Some(fork) = self.cache.merge_base(head, base)? else {
-            return Ok(Statement::new(
+            return Ok(CheckDraft::new(
                 Conclusion::Neutral,
                 "Not checked",
                 "This shares no recent commit with its base. Update the branch.",
@@ -198,11 +207,11 @@ impl<'a> Reviewer<'a> {
             Ok(Some(config)) => {
                 let on_this_base: Vec<&Environment> = config
                     .environments()
-                    .filter(|environment| snapshot.base_name(environment) == base.0)
+                    .filter(|environment| snapshot.base_name(environment) == base.name)
                     .collect();
                 let touched = self.touched(&on_this_base, &fork, head.1);
                 if !touched.is_empty() {
-                    let merge = self.merge(config, &fork, base.1, head.1)?;
+                    let merge = self.merge(config, &fork, base.commit, head.1)?;
                     self.check_environments(&merge, &touched, on_this_base)?;
                 }
                 !touched.is_empty()
@@ -216,7 +225,7 @@ impl<'a> Reviewer<'a> {
             }
         };
         if !is_touched && !reconfigures {
-            return Ok(Statement::new(
+            return Ok(CheckDraft::new(
                 Conclusion::Success,
                 "Nothing to check",
                 "This touches no environment.",
@@ -239,9 +248,9 @@ impl<'a> Reviewer<'a> {
             ),
             false => "The files were checked as they will be after the merge.".to_owned(),
         };
-        let statement = Statement::new(conclusion, findings.summary(), sentence)
+        let draft = CheckDraft::new(conclusion, findings.summary(), sentence)
             .findings(&findings, self.repo.public_url);
-        Ok(statement
+        Ok(draft
             .section(
                 "After the merge, arnsync will propose",
                 std::mem::take(&mut self.proposals),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::checks::{self, Statement};
+use super::check_run::{self, CheckDraft};
 use super::context::RepoContext;
 use super::memory::Memory;
 use super::snapshot::{Snapshot, fingerprint};
@@ -45,7 +45,12 @@ pub fn scan(repo: &RepoContext, memory: &mut Memory) -> anyhow::Result<Option<Sc
             return Ok(None);
         };
         if repo.writes_checks {
-            report_config_error(repo, memory, snapshot.default().1, config.as_ref().err())?;
+            report_config_error(
+                repo,
+                memory,
+                snapshot.default().commit,
+                config.as_ref().err(),
+            )?;
         }
         let config = config?;
         let fingerprints = config.environments().map(|environment| {
@@ -78,24 +83,24 @@ fn report_config_error(
     error: Option<&Diagnostic>,
 ) -> anyhow::Result<()> {
     let Some(error) = error else { return Ok(()) };
-    let mut statement = Statement::new(
+    let mut draft = CheckDraft::new(
         Conclusion::Failure,
         format!("{CONFIG_FILE} cannot be read"),
         "arnsync changes and closes nothing until this is mended.",
     )
     .section("Error", [error.to_string()]);
-    statement.annotations.push(checks::annotation(
+    draft.annotations.push(check_run::annotation(
         error,
         "failure",
         "config-invalid",
         &error.to_string(),
     ));
-    checks::ensure(
+    check_run::ensure(
         repo,
         &mut memory.base_check,
         commit,
-        &statement.finish("arnsync configuration", None)?,
-        checks::Needed::Always,
+        &draft.finish("arnsync configuration", None)?,
+        check_run::WhenToWrite::Always,
     )
     .map(drop)
 }

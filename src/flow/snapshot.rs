@@ -6,13 +6,10 @@ use std::time::Instant;
 use super::context::RepoContext;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::{NeedsPerson, Retry};
-use crate::base::names::{BranchName, CommitId};
+use crate::base::names::{BranchHead, BranchName, CommitId};
 use crate::config::{CONFIG_FILE, Config, Environment};
 use crate::git::{Cache, Refs};
 use crate::proposal::Digest;
-
-/// A branch and its head.
-pub(super) type Tip<'a> = (&'a BranchName, &'a CommitId);
 
 /// The repository as one run sees it.
 pub(super) struct Snapshot {
@@ -55,8 +52,14 @@ impl Snapshot {
         }))
     }
 
-    pub fn default(&self) -> Tip<'_> {
-        (&self.default.0, &self.default.1)
+    pub fn default(&self) -> BranchHead<'_> {
+        let (name, commit) = &self.default;
+        BranchHead { name, commit }
+    }
+
+    pub fn branch(&self, name: &BranchName) -> Option<BranchHead<'_>> {
+        let (name, commit) = self.refs.branches.get_key_value(name)?;
+        Some(BranchHead { name, commit })
     }
 
     pub fn config(&self) -> Result<Option<&Config>, Diagnostic> {
@@ -79,7 +82,7 @@ impl Snapshot {
         &'a self,
         cache: &Cache,
         environment: &'a Environment,
-    ) -> anyhow::Result<Tip<'a>> {
+    ) -> anyhow::Result<BranchHead<'a>> {
         let branch = &environment.pull_request.branch;
         let name = self.base_name(environment);
         if branch.collides_with(&self.default.0) {
@@ -99,7 +102,7 @@ impl Snapshot {
         };
         let head = self.head(name).ok_or_else(missing)?;
         cache.fetch(&[(name.reference(), head)])?;
-        Ok((name, head))
+        Ok(BranchHead { name, commit: head })
     }
 
     /// Returns a text that changes exactly when the configuration, the environment's inputs or its base's

@@ -12,12 +12,12 @@ use super::last_plan::{Conclusions, Evidence, LastPlan};
 use super::memory::{Force, Memory};
 use super::observe::Observed;
 use super::repairs::{self, Content};
-use super::snapshot::{Snapshot, Tip, fingerprint};
+use super::snapshot::{Snapshot, fingerprint};
 use super::writer::{FollowUp, PullRequestWriter};
 use crate::base::arn::Region;
 use crate::base::clock;
 use crate::base::failure::{Raced, Retry};
-use crate::base::names::{BranchName, EnvironmentName};
+use crate::base::names::{BranchHead, BranchName, EnvironmentName};
 use crate::base::text;
 use crate::base::threads::side_by_side;
 use crate::check::{self, CheckedProposal, Neighbours, Subject};
@@ -110,7 +110,7 @@ pub fn sync(
 }
 
 /// Plans an environment as a run would, and writes nothing.
-pub fn rehearse(
+pub fn dry_run(
     repo: &RepoContext,
     config: &Config,
     environment: &Environment,
@@ -180,7 +180,7 @@ impl<'a> Run<'a> {
                 observed = Observed::read(repo, cache, &snapshot, branch, base)?;
             }
             if !observed.is_covered_by(&force) {
-                declined = Declined::leave_out(cache, base.1, &observed, plan)?;
+                declined = Declined::leave_out(cache, base.commit, &observed, plan)?;
             }
             Ok(())
         };
@@ -275,7 +275,7 @@ impl<'a> Run<'a> {
     ) -> anyhow::Result<Action> {
         let stale = desired.needs_rebuild(self.repo, cache, observed)?;
         Ok(proposal::decide(&Situation {
-            base: Some(desired.base.0),
+            base: Some(desired.base.name),
             wanted: desired.changes().map(|changes| &changes.digest),
             carries_files: !desired.carried.is_empty(),
             branch: observed.branch().map(|branch| Branch { stale, ..branch }),
@@ -291,7 +291,7 @@ impl<'a> Run<'a> {
         cache: &Cache,
         snapshot: &Snapshot,
         branch: &BranchName,
-        base: Tip,
+        base: BranchHead,
     ) {
         if snapshot.head(branch).is_none() {
             self.remember_pull(None);
@@ -384,7 +384,7 @@ impl<'a> Run<'a> {
         cache: &Cache,
         config: &Config,
         environment: &Environment,
-        base: Tip,
+        base: BranchHead,
         last_plan: Option<&LastPlan>,
         narrow: impl FnOnce(&mut Plan) -> anyhow::Result<()>,
     ) -> anyhow::Result<(Plan, CheckedProposal)> {
@@ -396,7 +396,7 @@ impl<'a> Run<'a> {
         let likely = std::mem::take(&mut self.memory.lists);
         let worktree = OnceCell::new();
         let check_out = || {
-            let checkout = cache.checkout(environment.name.as_str(), base.1, environment)?;
+            let checkout = cache.checkout(environment.name.as_str(), base.commit, environment)?;
             let workspace = Workspace::open(worktree.get_or_init(|| checkout), config, environment);
             self.end_stage("Checkout");
             workspace

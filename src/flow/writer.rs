@@ -1,7 +1,7 @@
 //! Carries out a decision about a branch and its pull request.
 //!
 //! The writes are ordered so that a run can be cut off after any of them, and the next run continues from
-//! what it finds. `propose.rs`, `auto_merge.rs` and `checks.rs` add more methods to the writer.
+//! what it finds. `propose.rs`, `auto_merge.rs` and `head_check.rs` add more methods to the writer.
 
 use anyhow::Context;
 use serde_json::json;

@@ -7,7 +7,7 @@ use git2::Oid;
 use super::cache::Cache;
 use super::changes::{Author, MergeSides};
 use super::ids::{commit_id, oid};
-use crate::base::names::{BranchName, CommitId};
+use crate::base::names::{BranchHead, CommitId};
 use crate::proposal::{Content, Digest, Trailers};
 
 /// What is tried, in turn, when a question needs commits that are not held.
@@ -49,32 +49,26 @@ enum Ancestry {
 
 impl Cache<'_> {
     /// Works out whose work a branch holds, fetching history as needed. Both heads must be held.
-    pub fn owner(
-        &self,
-        branch: (&BranchName, &CommitId),
-        base: (&BranchName, &CommitId),
-    ) -> anyhow::Result<Owner> {
+    pub fn owner(&self, branch: BranchHead, base: BranchHead) -> anyhow::Result<Owner> {
         let mut depths = DEPTHS.into_iter();
         loop {
-            if let Some(owner) = self.owner_from_held_commits(oid(branch.1)?, oid(base.1)?)? {
+            if let Some(owner) =
+                self.owner_from_held_commits(oid(branch.commit)?, oid(base.commit)?)?
+            {
                 return Ok(owner);
             }
             let Some(depth) = depths.next() else {
                 return Ok(Owner::Person);
             };
             self.deepen(
-                &[branch, base].map(|(name, head)| (name.reference(), head)),
+                &[branch, base].map(|head| (head.name.reference(), head.commit)),
                 depth,
             )?;
         }
     }
 
     /// Returns the branch's change if it is proven ours.
-    pub fn ours(
-        &self,
-        branch: (&BranchName, &CommitId),
-        base: (&BranchName, &CommitId),
-    ) -> anyhow::Result<Option<Ours>> {
+    pub fn ours(&self, branch: BranchHead, base: BranchHead) -> anyhow::Result<Option<Ours>> {
         Ok(match self.owner(branch, base)? {
             Owner::Arnsync(ours) => Some(ours),
             Owner::Nobody { .. } | Owner::Person => None,

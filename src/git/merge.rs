@@ -7,7 +7,7 @@ use git2::Oid;
 use super::cache::Cache;
 use super::history::{DEPTHS, MAX_WALK};
 use super::ids::{commit_id, oid};
-use crate::base::names::{BranchName, CommitId};
+use crate::base::names::{BranchHead, CommitId};
 
 impl Cache<'_> {
     /// Finds where a pull request left its base, fetching history as needed.
@@ -17,11 +17,11 @@ impl Cache<'_> {
     pub fn merge_base(
         &self,
         head: (&str, &CommitId),
-        base: (&BranchName, &CommitId),
+        base: BranchHead,
     ) -> anyhow::Result<Option<CommitId>> {
         let mut depths = DEPTHS.into_iter();
         loop {
-            let (trunk, _) = self.ancestors(oid(base.1)?, &HashSet::new())?;
+            let (trunk, _) = self.ancestors(oid(base.commit)?, &HashSet::new())?;
             let (own, whole) = self.ancestors(oid(head.1)?, &trunk)?;
             let met: Vec<Oid> = own.intersection(&trunk).copied().collect();
             let held = met.iter().try_fold(true, |all, commit| {
@@ -29,7 +29,10 @@ impl Cache<'_> {
             })?;
             match depths.next() {
                 Some(depth) if !whole || !held || met.is_empty() => self.deepen(
-                    &[(head.0.to_owned(), head.1), (base.0.reference(), base.1)],
+                    &[
+                        (head.0.to_owned(), head.1),
+                        (base.name.reference(), base.commit),
+                    ],
                     depth,
                 )?,
                 _ => {

@@ -146,7 +146,7 @@ jobs:
             }
             let root = tempfile::tempdir().unwrap();
             for file in [".github/workflows/a.yml", "helmfile.yaml"] {
-                crate::base::files::write(&root.path().join(file), &text, None).unwrap();
+                crate::base::files::write(&root.path().join(file), &text).unwrap();
             }
             let paths = crate::workspace::files_in_clone(root.path()).unwrap();
             match super::Repository::read(root.path(), paths).detect(&[]).text() {

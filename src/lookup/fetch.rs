@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::inventory::{Inventory, Need, Source};
+use super::inventory::{Inventory, Need, Reread, Source};
 
 /// An answer may lead to another question, as when one lookup's argument is another's value.
 const MAX_ROUNDS: usize = 8;
@@ -52,8 +52,7 @@ pub fn fetch_and_evaluate<T>(
         }
         repeats += 1;
         let before_the_last = (repeats >= MAX_REPEATS).then(|| inventory.clone());
-        let differs = source.read_again(&doubted, inventory)?;
-        if !differs {
+        if source.read_again(&doubted, inventory)? == Reread::Same {
             return Ok(result);
         }
         if let Some(earlier) = before_the_last {

@@ -50,18 +50,24 @@ impl Need {
     }
 }
 
+/// How a second read compares with the first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reread {
+    Same,
+    Differs,
+}
+
 /// Where answers come from. It may block.
 pub trait Source {
     /// Afterwards every need is either done or denied. An error means that AWS did not answer.
     fn read(&mut self, needs: &BTreeSet<Need>, inventory: &mut Inventory) -> anyhow::Result<()>;
 
     /// Reads again what came without a match, since AWS is eventually consistent.
-    /// Returns whether any answer differs.
     fn read_again(
         &mut self,
         needs: &BTreeSet<Need>,
         inventory: &mut Inventory,
-    ) -> anyhow::Result<bool>;
+    ) -> anyhow::Result<Reread>;
 
     /// From now on, reads that have not ended by this time fail as if AWS had not answered.
     fn set_deadline(&mut self, _deadline: Option<Instant>) {}

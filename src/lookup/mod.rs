@@ -10,13 +10,11 @@ mod resolve;
 
 pub use expiry::expires_soon;
 pub use fetch::{Gaps, fetch_and_evaluate};
-pub use inventory::{Inventory, Need, Source};
+pub use inventory::{Inventory, Need, Reread, Source};
 pub use listing::{Listing, Part, Read, Resources};
 pub use liveness::Liveness;
 pub use query::Query;
 pub use resolve::{Answer, Miss, Use};
-
-pub use crate::catalog::{Kind, Resource, Token, arn_hash, tokens};
 
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,7 @@
 //! What a marker's lookup gives. Only for a certificate does that depend on what is committed.
 
-use crate::catalog::Pick;
-use crate::lookup::{Answer, Inventory, Kind, Liveness, Miss, Query};
+use crate::catalog::{Kind, Pick};
+use crate::lookup::{Answer, Inventory, Liveness, Miss, Query};
 
 /// Answers one lookup of a marker. `committed` are the ids that the marker may keep, best first.
 ///

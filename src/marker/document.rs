@@ -7,7 +7,7 @@ use super::quoting::Quoting;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
-use crate::lookup::{self, Token};
+use crate::catalog::{self, Token};
 
 /// The syntax that a file is scanned with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -199,7 +199,7 @@ impl Document {
 
     pub(super) fn tokens_in(&self, range: Range<usize>) -> impl Iterator<Item = Token<'_>> {
         let shift = range.start;
-        lookup::tokens(&self.text[range])
+        catalog::tokens(&self.text[range])
             .map(move |token| Token {
                 range: token.range.start + shift..token.range.end + shift,
                 ..token

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::document::{Document, Edit, Scalar};
 use super::error::MarkerError;
 use super::quoting::{Context, Quoting};
-use crate::lookup::Token;
+use crate::catalog::Token;
 
 /// A piece of text that one value can take the place of.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use std::fs;
 use super::model::{Change, Plan, State};
 use super::planner::plan_with;
 use crate::config::{Cause, Config};
-use crate::lookup::{Inventory, Need, Read, Source};
+use crate::lookup::{Inventory, Need, Read, Reread, Source};
 use crate::marker::tests::{ids, inventory};
 use crate::render::tests::in_this_process;
 use crate::workspace::Workspace;
@@ -47,11 +47,20 @@ impl Source for Aws {
         Ok(())
     }
 
-    fn read_again(&mut self, needs: &BTreeSet<Need>, into: &mut Inventory) -> anyhow::Result<bool> {
+    fn read_again(
+        &mut self,
+        needs: &BTreeSet<Need>,
+        into: &mut Inventory,
+    ) -> anyhow::Result<Reread> {
         self.repeats += 1;
         let before = serde_json::to_value(&into)?;
         self.read(needs, into)?;
-        Ok(before != serde_json::to_value(&into)?)
+        let is_same = before == serde_json::to_value(&into)?;
+        Ok(if is_same {
+            Reread::Same
+        } else {
+            Reread::Differs
+        })
     }
 }
 

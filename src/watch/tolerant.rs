@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::hints::Denial;
 use crate::base::text;
-use crate::lookup::{Inventory, Need, Read, Source};
+use crate::lookup::{Inventory, Need, Read, Reread, Source};
 
 /// How long a denied read is not made again. Each denial is an entry in the account's audit log.
 const DENIAL_LASTS: SignedDuration = SignedDuration::from_hours(6);
@@ -99,14 +99,14 @@ impl Source for Tolerant<'_> {
         &mut self,
         needs: &BTreeSet<Need>,
         inventory: &mut Inventory,
-    ) -> anyhow::Result<bool> {
+    ) -> anyhow::Result<Reread> {
         if !self.has_given_up() {
             match self.source.read_again(needs, inventory) {
-                Ok(differs) => return Ok(differs),
+                Ok(reread) => return Ok(reread),
                 Err(error) => self.note_failure(&error),
             }
         }
         self.fail(needs, inventory);
-        Ok(true)
+        Ok(Reread::Differs)
     }
 }

@@ -164,7 +164,7 @@ mod tests {
     fn a_clone_is_listed_in_order_up_to_a_limit() {
         let root = tempfile::tempdir().unwrap();
         for name in ["b", "a/.env", "ignored/c", ".terraform/d", ".gitignore"] {
-            files::write(&root.path().join(name), "ignored\n", None).unwrap();
+            files::write(&root.path().join(name), "ignored\n").unwrap();
         }
         let found = files_below(root.path(), 4).unwrap();
         let found: Vec<&str> = found.iter().map(RepoPath::as_str).collect();

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::pass::Pass;
 use super::vpcs;
 use crate::base::arn::Arn;
+use crate::catalog::{Kind, Resource};
 use crate::check::kubernetes::{Field, Ingress, Object, Service};
 use crate::check::live::{Seen, is_id};
 use crate::config::Rule;
-use crate::lookup::{Kind, Resource};
 
 /// Checks the subnets and security groups of a Service's network load balancer.
 pub(super) fn service_network<'a>(pass: &mut Pass<'a>, service: &Service<'a>) {

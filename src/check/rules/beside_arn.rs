@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use super::pass::Pass;
 use super::target_group::fact;
 use crate::base::yaml::{self, Node};
+use crate::catalog::Kind;
 use crate::check::document::Document;
 use crate::check::finding::Finding;
 use crate::check::live::is_id;
 use crate::config::Rule;
-use crate::lookup::Kind;
 
 /// Has each id reported once: by the check of a built object, or else in its file, or else in the build.
 /// What is left for the build was put together by a template, or is a shared default.

@@ -3,10 +3,11 @@
 use super::pass::Pass;
 use super::{networking, target_group};
 use crate::base::text;
+use crate::catalog::{Kind, Resource};
 use crate::check::kubernetes::{Binding, Field, Flavour, Object, Service, Type};
 use crate::config::Rule;
 use crate::config::raw::{Deployer, ServiceController};
-use crate::lookup::{Kind, Part, Resource};
+use crate::lookup::Part;
 
 const HASH_THE_NAME: &str =
     "put the target group's `hash` in `metadata.name`, so that a new ARN makes a new binding";

@@ -8,6 +8,7 @@ use super::schema;
 use super::target_group::{elsewhere, fact};
 use crate::base::arn::Arn;
 use crate::base::diagnostic::Diagnostic;
+use crate::catalog::{self, Kind};
 use crate::check::cluster::Cluster;
 use crate::check::documents::Documents;
 use crate::check::finding::{Finding, Level};
@@ -16,7 +17,7 @@ use crate::check::live::{Seen, is_id};
 use crate::check::remedy;
 use crate::config::Rule;
 use crate::config::raw::Deployer;
-use crate::lookup::{self, Kind, Part};
+use crate::lookup::Part;
 use crate::plan;
 
 /// Reports the updates of a binding that Kubernetes or the controller will refuse.
@@ -61,7 +62,7 @@ pub(super) fn updated_bindings(pass: &mut Pass) {
         let is_renamed_elsewhere = arn.is_some_and(|arn| {
             !binding.object.document.is_built()
                 && earlier.arn().map(Field::text) != Some(arn)
-                && hashes.contains(lookup::arn_hash(arn).as_str())
+                && hashes.contains(catalog::arn_hash(arn).as_str())
         });
         if !is_renamed_elsewhere && was_admitted(pass, earlier) {
             // Another folder may also mean another namespace.
@@ -80,7 +81,7 @@ pub(super) fn updated_bindings(pass: &mut Pass) {
 fn hashes_in(documents: &Documents) -> HashSet<&str> {
     let tokens = documents
         .owned()
-        .flat_map(|document| lookup::tokens(&document.text));
+        .flat_map(|document| catalog::tokens(&document.text));
     tokens
         .filter(|token| token.shape.is_hash())
         .map(|token| token.text)

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::pass::Pass;
+use crate::catalog::{Kind, Resource};
 use crate::check::document::Origin;
 use crate::check::kubernetes::{Field, Service};
 use crate::check::live::{Seen, is_id};
 use crate::config::Rule;
-use crate::lookup::{Kind, Resource};
 
 /// Reports addresses that do not fit the scheme, or the number of subnets.
 pub(super) fn check(pass: &mut Pass, service: &Service) {

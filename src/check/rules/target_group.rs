@@ -3,10 +3,10 @@
 use super::pass::Pass;
 use super::vpcs;
 use crate::base::arn::Arn;
+use crate::catalog::{Kind, Resource};
 use crate::check::kubernetes::{Binding, Field, Type};
 use crate::check::live::{Seen, is_id};
 use crate::config::{Environment, Rule};
-use crate::lookup::{Kind, Resource};
 
 /// How the ARN lies outside the environment, if it does.
 pub(super) fn elsewhere(binding: &Binding, arn: &str, environment: &Environment) -> Option<String> {

@@ -2,10 +2,11 @@
 
 use super::pass::Pass;
 use crate::base::yaml::Node;
+use crate::catalog::{Kind, Resource};
 use crate::check::kubernetes::Object;
 use crate::check::live::{Live, Seen, is_id};
 use crate::config::Rule;
-use crate::lookup::{Kind, Part, Resource};
+use crate::lookup::Part;
 
 pub(super) const SAME_VPC: &str =
     "take them from the cluster's VPC; `vpc=` holds a lookup to one VPC";

@@ -15,8 +15,9 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Findings, Neighbours, Reader, Subject};
+use crate::catalog::{Kind, Resource};
 use crate::config::Config;
-use crate::lookup::{Inventory, Kind, Need, Read, Resource, Source};
+use crate::lookup::{Inventory, Need, Read, Reread, Source};
 use crate::workspace::Workspace;
 
 /// Stand for the starts of ARNs and annotations in the texts of these tests.
@@ -114,8 +115,10 @@ impl Source for Aws {
         &mut self,
         needs: &BTreeSet<Need>,
         inventory: &mut Inventory,
-    ) -> anyhow::Result<bool> {
-        Self::Answers.read(needs, inventory).map(|()| true)
+    ) -> anyhow::Result<Reread> {
+        Self::Answers
+            .read(needs, inventory)
+            .map(|()| Reread::Differs)
     }
 }
 

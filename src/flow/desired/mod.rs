@@ -8,7 +8,7 @@ use self::edits::edits;
 use super::context::RepoContext;
 
 use super::observe::Observed;
-use super::snapshot::Tip;
+use crate::base::names::BranchHead;
 use crate::base::text;
 use crate::check::{CheckedProposal, Findings, Rollout};
 use crate::config::{CONFIG_FILE, Environment};
@@ -24,7 +24,7 @@ const MAX_MESSAGE_BYTES: usize = 20_000;
 /// What an environment's branch should hold: the plan, laid over the base.
 pub(super) struct DesiredBranch<'a> {
     pub environment: &'a Environment,
-    pub base: Tip<'a>,
+    pub base: BranchHead<'a>,
     pub plan: &'a Plan,
     pub findings: &'a Findings,
     pub rollout: &'a Rollout,
@@ -49,7 +49,7 @@ impl<'a> DesiredBranch<'a> {
     pub fn make(
         cache: &Cache,
         environment: &'a Environment,
-        base: Tip<'a>,
+        base: BranchHead<'a>,
         plan: &'a Plan,
         checked: &'a CheckedProposal,
         declined: &'a Declined,
@@ -62,16 +62,16 @@ impl<'a> DesiredBranch<'a> {
             findings: &checked.findings,
             rollout: &checked.rollout,
             declined,
-            edits: edits(cache, base.1, plan)?,
+            edits: edits(cache, base.commit, plan)?,
             wanted: None,
             carried: Vec::new(),
         };
 
         desired.carry(cache, observed)?;
         if !desired.edits.is_empty() {
-            let tree = cache.apply(base.1, &desired.edits)?;
+            let tree = cache.apply(base.commit, &desired.edits)?;
             desired.wanted = cache
-                .change_set(base.1, tree)?
+                .change_set(base.commit, tree)?
                 .map(|changes| (tree, changes));
         }
         Ok(desired)
@@ -91,7 +91,7 @@ impl<'a> DesiredBranch<'a> {
         let carrier = cache.carrier(MergeSides {
             fork: &ours.merge_base,
             head: &open.head,
-            base: self.base.1,
+            base: self.base.commit,
         })?;
         for file in paths
             .filter_map(|path| self.plan.file(path))
@@ -143,12 +143,12 @@ impl<'a> DesiredBranch<'a> {
         let sides = MergeSides {
             fork: &ours.merge_base,
             head,
-            base: self.base.1,
+            base: self.base.commit,
         };
         if cache.transplant(sides)? != Some(*tree) {
             return Ok(true);
         }
-        if ours.merge_base == *self.base.1 {
+        if ours.merge_base == *self.base.commit {
             return Ok(false);
         }
         // Without a pull request there are no approvals to keep.
@@ -157,7 +157,7 @@ impl<'a> DesiredBranch<'a> {
         };
         let is_behind = match repo.github.is_behind(open.number)? {
             Some(is_behind) => is_behind,
-            None => repo.github.rules(self.base.0)?.current_branches,
+            None => repo.github.rules(self.base.name)?.current_branches,
         };
         // A merge queue tests it against the newest base anyway.
         Ok(is_behind && !repo.github.is_queued(open)?)

@@ -10,7 +10,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::catalog::{Function, Kind};
 use crate::check::{self, BuildAccess, Neighbours, Subject};
 use crate::config::{Environment, Pasted};
-use crate::lookup::{Inventory, Need, Part, Query, Read, Source};
+use crate::lookup::{Inventory, Need, Part, Query, Read, Reread, Source};
 use crate::plan::{self, State};
 use crate::workspace::{IdIndex, Project, Workspace};
 
@@ -60,8 +60,8 @@ impl Source for Recorder {
         Ok(())
     }
 
-    fn read_again(&mut self, _: &BTreeSet<Need>, _: &mut Inventory) -> anyhow::Result<bool> {
-        Ok(false)
+    fn read_again(&mut self, _: &BTreeSet<Need>, _: &mut Inventory) -> anyhow::Result<Reread> {
+        Ok(Reread::Same)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Tries one environment of the proposed configuration: its role, its ids, and what a first run would do.
 
-use crate::adopt::{self, Action, Means};
+use crate::adopt::{self, Action, Method};
 use crate::aws::{ReadPolicy, RefusedRole};
 use crate::base::clock;
 use crate::base::failure::Retry;
@@ -96,7 +96,7 @@ fn ask(
     let workspace = project.workspace(environment)?;
     let mut source = repo.aws.open(environment)?;
     let options = adopt::Options {
-        means: Means::LinksOnly,
+        method: Method::LinksOnly,
         ..adopt::Options::default()
     };
     let survey = adopt::survey(&workspace, options, inventory, &mut *source)?;

@@ -17,9 +17,9 @@ use super::memory::Memory;
 use super::observe::Observed;
 use super::propose::PullText;
 use super::publish::{self, NewCommit};
-use super::snapshot::{Snapshot, Tip, fingerprint};
+use super::snapshot::{Snapshot, fingerprint};
 use super::writer::PullRequestWriter;
-use crate::base::names::CommitId;
+use crate::base::names::{BranchHead, CommitId};
 use crate::config::SignCommits;
 use crate::git::{Cache, Edit, Tree};
 use crate::github::NewPull;
@@ -89,23 +89,23 @@ pub fn onboard(
             outcome: &mut Outcome::default(),
         };
         let state = writer.onboard(base, terms)?;
-        let seen = fingerprint(base.1.as_str(), observed.head.as_ref());
+        let seen = fingerprint(base.commit.as_str(), observed.head.as_ref());
         Ok(Some(Onboarded { state, seen }))
     })
 }
 
 /// What the branch should hold.
 struct Wanted<'a> {
-    base: Tip<'a>,
+    base: BranchHead<'a>,
     edits: &'a [Edit],
     tree: Tree,
     changes: ChangeSet,
 }
 
 impl<'a> Wanted<'a> {
-    fn of(cache: &Cache, base: Tip<'a>, draft: &'a Draft) -> anyhow::Result<Self> {
-        let tree = cache.apply(base.1, &draft.edits)?;
-        let changes = cache.change_set(base.1, tree)?;
+    fn of(cache: &Cache, base: BranchHead<'a>, draft: &'a Draft) -> anyhow::Result<Self> {
+        let tree = cache.apply(base.commit, &draft.edits)?;
+        let changes = cache.change_set(base.commit, tree)?;
         Ok(Self {
             base,
             edits: &draft.edits,
@@ -118,7 +118,7 @@ impl<'a> Wanted<'a> {
 impl PullRequestWriter<'_> {
     fn onboard(
         &mut self,
-        base: Tip,
+        base: BranchHead,
         terms: &OnboardingTerms,
     ) -> anyhow::Result<Option<Onboarding>> {
         let last = self.observed.pull();
@@ -144,11 +144,11 @@ impl PullRequestWriter<'_> {
         }))
     }
 
-    fn decide_onboarding(&self, base: Tip, wanted: &Digest, lag: Lag) -> Action {
+    fn decide_onboarding(&self, base: BranchHead, wanted: &Digest, lag: Lag) -> Action {
         let stale = lag == Lag::Blocks;
         let branch = self.observed.branch();
         proposal::decide(&Situation {
-            base: Some(base.0),
+            base: Some(base.name),
             wanted: Some(wanted),
             carries_files: false,
             omits_declined: false,
@@ -178,7 +178,7 @@ impl PullRequestWriter<'_> {
     /// Makes the branch and the pull request agree with a fresh draft, or says why there is no draft.
     fn propose_onboarding(
         &mut self,
-        base: Tip,
+        base: BranchHead,
         terms: &OnboardingTerms,
     ) -> anyhow::Result<Result<(), String>> {
         let open = self.observed.open.as_ref();
@@ -186,7 +186,7 @@ impl PullRequestWriter<'_> {
         let is_ours = self.observed.ours.is_some();
         let head = self.observed.head.clone();
         let commits = Commits {
-            base: base.1,
+            base: base.commit,
             earlier: head.as_ref().filter(|_| is_ours && !is_rebuild),
         };
         let draft = match draft::make(self.repo, self.cache, commits, terms)? {
@@ -196,7 +196,7 @@ impl PullRequestWriter<'_> {
         let wanted = Wanted::of(self.cache, base, &draft)?;
         let change = &wanted.changes.digest;
         let body = body::describe(&draft, terms.roles)?;
-        let commit = match self.decide_onboarding(base, change, self.lag(base.1)?) {
+        let commit = match self.decide_onboarding(base, change, self.lag(base.commit)?) {
             Action::Propose(Commit::Existing) => Commit::Existing,
             // A new default branch would close any other pull request. This one could never come back.
             _ => Commit::New,
@@ -205,9 +205,9 @@ impl PullRequestWriter<'_> {
             self.push_onboarding(&wanted)?;
         }
         let text = Digest::of(&format!("{TITLE}\n{body}"));
-        let record = Record::of_onboarding(change.clone(), base.0.clone(), text);
+        let record = Record::of_onboarding(change.clone(), base.name.clone(), text);
         let pull = match self.observed.open.take() {
-            Some(open) if open.record.as_ref() == Some(&record) && open.base == *base.0 => open,
+            Some(open) if open.record.as_ref() == Some(&record) && open.base == *base.name => open,
             Some(open) => {
                 let text = PullText {
                     title: TITLE,
@@ -218,7 +218,7 @@ impl PullRequestWriter<'_> {
             }
             None => self.repo.github.create_pull(&NewPull {
                 head: self.branch,
-                base: base.0,
+                base: base.name,
                 title: TITLE,
                 body: &record.stamp(&body),
                 draft: false,

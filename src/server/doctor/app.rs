@@ -239,7 +239,7 @@ fn check_repository(
                 &format!("{name} {environment_name}"),
                 environment,
                 granted.access(environment),
-                || flow::rehearse(&context, &scan.config, environment),
+                || flow::dry_run(&context, &scan.config, environment),
             );
         }
         configured.push(environment_name);

@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use super::json::{self, Members};
 use crate::base::text;
+use crate::catalog::Kind;
 use crate::check::kubernetes::{Backend, Field, INGRESS_PREFIX, Ingress};
 use crate::check::live::Seen;
 use crate::check::rules::annotations::Fault;
 use crate::check::rules::pass::Pass;
 use crate::config::Rule;
-use crate::lookup::Kind;
 
 /// Each search for a near name reads all of an Ingress's actions, so only this many findings get one.
 const MAX_SUGGESTIONS: usize = 10;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::json::{self, Members};
 use crate::base::text;
+use crate::catalog::Kind;
 use crate::check::kubernetes::{Field, INGRESS_PREFIX, Ingress, Served};
 use crate::check::live::Seen;
 use crate::check::rules::annotations::Fault;
 use crate::check::rules::pass::Pass;
 use crate::config::Rule;
-use crate::lookup::Kind;
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "UPPERCASE")]

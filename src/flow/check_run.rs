@@ -1,11 +1,9 @@
-//! Words and writes check runs, and the one that a sync leaves on its pull request.
+//! Words and writes check runs.
 
 use serde_json::{Value, json};
 
 use super::context::RepoContext;
-use super::desired::DesiredBranch;
 use super::memory::WrittenCheck;
-use super::writer::PullRequestWriter;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::Retry;
 use crate::base::names::{CommitId, EnvironmentName};
@@ -21,7 +19,7 @@ const MAX_ANNOTATIONS: usize = 1000;
 const MAX_SUMMARY_BYTES: usize = 60_000;
 
 /// A check run in the making.
-pub(super) struct Statement {
+pub(super) struct CheckDraft {
     pub conclusion: Conclusion,
     pub title: String,
     /// Markdown of our own.
@@ -30,7 +28,7 @@ pub(super) struct Statement {
     pub annotations: Vec<Annotation>,
 }
 
-impl Statement {
+impl CheckDraft {
     pub fn new(
         conclusion: Conclusion,
         title: impl Into<String>,
@@ -136,7 +134,7 @@ pub(super) fn annotation(
 
 /// When a check run is worth a write.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Needed {
+pub(super) enum WhenToWrite {
     Always,
     /// Only in place of an earlier check that said something else, such as a success after trouble.
     ToReplace,
@@ -148,13 +146,13 @@ pub(super) fn ensure(
     memory: &mut Option<WrittenCheck>,
     commit: &CommitId,
     check: &CheckRun,
-    needed: Needed,
+    when: WhenToWrite,
 ) -> anyhow::Result<Option<String>> {
     let wanted = WrittenCheck {
         commit: commit.clone(),
         digest: check.digest(),
     };
-    let only_replaces = needed == Needed::ToReplace;
+    let only_replaces = when == WhenToWrite::OnlyToReplace;
     let write = |known: Option<WrittenCheck>| {
         let is_current = match known {
             Some(known) => {
@@ -187,55 +185,4 @@ pub(super) fn ensure(
 pub(super) fn page(repo: &RepoContext, environment: &EnvironmentName) -> Option<String> {
     repo.public_url
         .map(|server| format!("{server}/environments/{}/{environment}", repo.id))
-}
-
-impl PullRequestWriter<'_> {
-    /// Writes the check `arnsync` on our own pull request.
-    pub(super) fn write_head_check(
-        &mut self,
-        desired: &DesiredBranch,
-        head: &CommitId,
-    ) -> anyhow::Result<()> {
-        if !self.repo.writes_checks {
-            return Ok(());
-        }
-        let conclusion = if desired.fails_check() {
-            Conclusion::Failure
-        } else {
-            Conclusion::Success
-        };
-        let statement = match desired.carried.len() {
-            0 => Statement::new(
-                conclusion,
-                desired.findings.summary(),
-                "Every id that this changes is what AWS answered.",
-            ),
-            files => Statement::new(
-                conclusion,
-                format!("{} may be out of date", text::count(files, "file")),
-                "Do not merge yet. These files keep the text that was proposed before their \
-                 trouble began.",
-            ),
-        };
-        let problems = desired
-            .carried
-            .iter()
-            .filter_map(|path| desired.plan.file(path))
-            .flat_map(|file| &file.problems);
-        let statement = statement.section(
-            "Waiting or failed",
-            problems.map(|problem| problem.diagnostic.to_string()),
-        );
-        let check = statement
-            .findings(desired.findings, self.repo.public_url)
-            .finish(NAME, page(self.repo, &desired.environment.name))?;
-        self.outcome.notes.extend(ensure(
-            self.repo,
-            &mut self.memory.head_check,
-            head,
-            &check,
-            Needed::Always,
-        )?);
-        Ok(())
-    }
 }
