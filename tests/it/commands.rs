@@ -70,7 +70,7 @@ fn an_inventory_stands_in_for_aws() {
         format!("arn: {}\n", project.staging.target_group("web").id())
     );
 
-    project.write(TEMPLATE, "vpc: {{ vpc \"main\" }}\n");
+    project.write(TEMPLATE, "key: {{ kmsKey \"main\" }}\n");
     project
         .run(&["plan", "--inventory", "answers.json"])
         .exits(1)

@@ -9,7 +9,7 @@ use crate::harness::*;
 use crate::sign_in::{SECRET_WORD, two_teams};
 
 fn sign_in(browser: &Chromium, server: &Server, login: &str) {
-    browser.open(&server.url);
+    browser.open(&format!("{}/sign-in", server.url));
     browser.inspect("sign-in-github", "Sign in with GitHub");
     browser.click("#github");
     browser.keys("[name=login]", &format!("{login}{ENTER}"));
@@ -60,21 +60,19 @@ fn two_people_sign_in_and_each_sees_only_their_own() {
         }
         browser.open(&format!("{}/repositories", world.server.url));
         browser.inspect(&format!("{login}-repositories"), "Served");
-
-        // A second tab, on a page that does not update itself, leaves with the first.
-        browser.value("void (window.other = window.open('/search'))");
-        wait_for("the second tab", || {
-            let is_loaded =
-                "other.location.pathname == '/search' && other.document.readyState == 'complete'";
-            (browser.value(is_loaded) == true).then_some(())
-        });
-        browser.click(".leave button");
-        browser.sees("Sign in with GitHub");
-        wait_for("both tabs to leave", || {
-            let targets = browser.devtools("Target.getTargets", json!({})).to_string();
-            (!targets.contains("/search")).then_some(())
-        });
     }
+
+    // Another tab leaves with the one that signs out, also from a page that does not update itself.
+    let tabs = [(); 2].map(|()| browser.post("/window/new", json!({"type": "tab"})));
+    for tab in &tabs {
+        browser.post("/window", json!({"handle": tab["handle"]}));
+        browser.open(&format!("{}/search", world.server.url));
+        browser.sees(SECRET_WORD);
+    }
+    browser.click(".leave button");
+    browser.sees("Sign in with GitHub");
+    browser.post("/window", json!({"handle": tabs[0]["handle"]}));
+    browser.sees("Sign in with GitHub");
 }
 
 #[test]
@@ -128,11 +126,15 @@ fn a_page_stays_current_or_says_why_it_does_not() {
     world.push([config("regoin: x\n")]);
     browser.click("h2 a");
     browser.inspect("long-stale", "The repository cannot be read.");
+    let runs = world
+        .server
+        .api(&format!("/runs?repository={}", world.repo.name()));
+    let run = format!("/runs/{}", runs["items"][0]["id"]);
     for (path, text) in [
         ("/runs", "Opened"),
         ("/search?q=web", "Lookups in"),
         ("/repositories", "regoin"),
-        ("/runs/1", "Stages"),
+        (run.as_str(), "Stages"),
         ("/?page=x", "page=x"),
     ] {
         browser.open(&format!("{}{path}", world.server.url));
