@@ -23,6 +23,7 @@ mod spec;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod typos;
 
 pub use call::{Call, Context, Protocol, Rate, Scope, Service};
 pub use endpoint::Destination;
@@ -39,3 +40,4 @@ pub use spec::{
     Tags,
 };
 pub use trust::{Trust, TrustedSubject};
+pub use typos::typo_in;

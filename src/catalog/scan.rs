@@ -9,6 +9,7 @@ use regex::Regex;
 use super::hints::{Hints, Windows, matches_in};
 use super::pattern::compile;
 use super::shape::{MATCHERS, Matcher, Origin, Shape};
+use super::typos;
 use crate::base::arn::{Arn, Region};
 
 /// The characters that start a wildcard or a variable.
@@ -66,6 +67,8 @@ static LOOKALIKES: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x) (?-u:\b) (?:
         {arn}:[a-z0-9-]+:[a-z0-9-]*:[0-9]*(?:\.[0-9]+e\+[0-9]+)?:[A-Za-z0-9_+=.@:/!-]*
         | (?:{prefixes})-[0-9a-f]{8,19} (?-u:\b)
+        | https://sqs\.[a-z0-9-]+\.{domain}/[0-9]+(?:\.[0-9]+e\+[0-9]+)?
+        | [0-9]\.[0-9]+e\+[0-9]+\.dkr\.ecr\.[a-z0-9-]+\.{domain}
         | (?:{label}\.)+
           (?: [a-z0-9-]+\.(?:rds|docdb|neptune|cache|es|aoss|eks|redshift)
             | (?:dkr\.ecr|execute-api|kafka|mq)\.[a-z0-9-]+ )
@@ -147,7 +150,7 @@ pub fn scan_at_most(text: &str, limit: usize) -> Option<Vec<Found<'_>>> {
             || is_inside_a_name(&text[..range.start]);
         if !is_partial
             && !overlaps_known(&range)
-            && let Some(class) = classify(id, after)
+            && let Some(class) = classify(&text[..range.start], id, after)
         {
             found.push(Found {
                 class,
@@ -164,14 +167,26 @@ pub fn scan_at_most(text: &str, limit: usize) -> Option<Vec<Found<'_>>> {
         text: token.text,
         range: token.range,
     }));
+    for id in &mut found {
+        if typos::wrong_region(id.text).is_some() {
+            id.class = Class::Malformed;
+        }
+    }
     found.sort_by_key(|found| found.range.start);
     (found.len() <= limit).then_some(found)
 }
 
 /// Sorts a lookalike that has none of the catalog's shapes. `None` means that it is no id after all.
-fn classify(id: &str, after: &str) -> Option<Class> {
+fn classify(before: &str, id: &str, after: &str) -> Option<Class> {
     if let Some(arn) = Arn::parse(id) {
         return classify_arn(arn);
+    }
+    // A variable before the number may supply the missing digits.
+    if typos::has_wrong_account(id) && !before.ends_with(['}', ')', '*']) {
+        return Some(Class::Malformed);
+    }
+    if id.starts_with("https:") {
+        return None;
     }
     if id.contains('.') {
         // The rest of the path would have made it a repository, had it not been a pattern.

@@ -8,7 +8,6 @@ use super::finding::Finding;
 use super::kubernetes::kustomize::{Overlays, is_kustomization};
 use super::kubernetes::{KINDS, Object};
 use super::looked_up::LookedUp;
-use super::typos;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
@@ -103,7 +102,7 @@ impl Documents {
             let document = Document {
                 path: path.clone(),
                 is_data,
-                ids: typos::with_typos(found.ids, path, &text),
+                ids: found.ids,
                 text,
                 origin: template.cloned().map_or(Origin::File, Origin::Template),
                 owned: owned.contains(path),
@@ -167,7 +166,7 @@ impl Documents {
             let found = FileIds::scan(&built.path, &built.text, account);
             self.unreadable
                 .extend(found.refusal.as_ref().map(ids_not_checked));
-            built.ids = typos::with_typos(found.ids, &built.path, &built.text);
+            built.ids = found.ids;
             built.ids.retain(|id| seen.insert(id.id.clone()));
         }
     }

@@ -27,7 +27,6 @@ mod subject;
 mod template_lines;
 #[cfg(test)]
 mod tests;
-mod typos;
 
 pub use builds::{BuildAccess, Manifests, Stream};
 pub use finding::{Finding, Findings, Level};

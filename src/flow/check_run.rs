@@ -137,7 +137,7 @@ pub(super) fn annotation(
 pub(super) enum WhenToWrite {
     Always,
     /// Only in place of an earlier check that said something else, such as a success after trouble.
-    ToReplace,
+    OnlyToReplace,
 }
 
 /// Writes the check unless the commit has an equal one. Returns a note if the App may not write checks.

@@ -108,13 +108,15 @@ impl Snapshot {
     /// Returns a text that changes exactly when the configuration, the environment's inputs or its base's
     /// name do.
     pub fn inputs(&self, cache: &Cache, environment: &Environment) -> anyhow::Result<String> {
-        let inputs = self.base(cache, environment).and_then(|(name, head)| {
-            Ok(format!(
-                "{} {name} {}",
-                self.digest,
-                cache.inputs(head, environment)?
-            ))
-        });
+        let inputs = self
+            .base(cache, environment)
+            .and_then(|BranchHead { name, commit }| {
+                Ok(format!(
+                    "{} {name} {}",
+                    self.digest,
+                    cache.inputs(commit, environment)?
+                ))
+            });
         match inputs {
             // The run reports it.
             Err(error) if Retry::of(&error) == Retry::OnRequest => Ok(format!(

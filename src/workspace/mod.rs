@@ -2,7 +2,7 @@
 //! The index of the ids in those files is here too.
 
 pub mod builds;
-pub mod comments;
+mod comments;
 pub mod directive;
 mod disk;
 mod environment;

@@ -6,11 +6,11 @@ use super::pass::Pass;
 use super::vpcs;
 use crate::base::arn::Arn;
 use crate::base::diagnostic::Diagnostic;
-use crate::catalog::{Class, Kind};
+use crate::catalog::{self, Class, Kind};
 use crate::check::document::Document;
 use crate::check::finding::Finding;
 use crate::check::live::Seen;
-use crate::check::{neighbours, typos};
+use crate::check::neighbours;
 use crate::config::Rule;
 use crate::workspace::Occurrence;
 
@@ -101,7 +101,7 @@ impl File<'_, '_> {
     fn malformed(&self, id: &Occurrence) -> Option<Finding> {
         if id.class == Class::Malformed {
             let mut message = format!("`{}` is not a well-formed id", id.id);
-            message.extend(typos::cause(&id.id).map(|cause| format!(": {cause}")));
+            message.extend(catalog::typo_in(&id.id).map(|cause| format!(": {cause}")));
             let fix = "copy it again, or let a lookup fill it in";
             return Some(self.error(Rule::IdMalformed, id, message, fix));
         }
