@@ -9,6 +9,7 @@ use super::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
 use crate::base::names::RepoName;
 use crate::base::text;
 use crate::base::web_url::WebUrl;
+use crate::proposal::PullState;
 use crate::proposal::outcome::Status;
 use crate::server::{ApiClient, ServerStatus, wording};
 use crate::store::{EnvironmentRow, FoundId};
@@ -113,7 +114,12 @@ fn describe_environment(
         line("files", &outcome.summary)?;
     }
     if let Some(pull) = &outcome.pull_request {
-        line("pull", &pull.url)?;
+        let state = match outcome.pull_state() {
+            PullState::Open => "",
+            PullState::Closed => " (closed)",
+            PullState::Merged => " (merged)",
+        };
+        line("pull", &format!("{}{state}", pull.url))?;
     }
     line("ids", &wording::coverage(outcome))?;
     let gaps = outcome
@@ -146,6 +152,13 @@ fn describe_environment(
         )?;
         if let Some(note) = id.note.as_ref().filter(|_| id.state != IdState::NotFound) {
             line("", note)?;
+        }
+        match id.repaired_by {
+            Some(pull) => line("", &format!("#{pull} repairs it"))?,
+            None if id.state == IdState::Dead => {
+                line("", "no open pull request of arnsync repairs it")?
+            }
+            None => {}
         }
     }
     let more = troubled.len().saturating_sub(MAX_LINES) + gaps.len().saturating_sub(MAX_LINES);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::names::{CommitId, PullNumber};
 use crate::lookup::Need;
-use crate::proposal::outcome::PullLink;
+use crate::proposal::outcome::{Outcome, PullLink};
 use crate::proposal::{Digest, Onboarding};
 use crate::watch::Hints;
 
@@ -76,6 +76,31 @@ impl WrittenCheck {
 }
 
 impl Memory {
+    /// What is still true after a run that was lost. Nobody knows what it wrote, but it has not changed
+    /// what is known about the ids.
+    pub fn about_ids(self) -> Self {
+        Self {
+            dead_ids: self.dead_ids,
+            open_pull: self.open_pull,
+            repaired_ids: self.repaired_ids,
+            watched: self.watched,
+            ..Self::default()
+        }
+    }
+
+    /// The outcome of a run that has told nothing but why it failed.
+    pub fn failed_outcome(&self, reason: String) -> Outcome {
+        let mut outcome = Outcome {
+            error: Some(reason),
+            dead_ids: self.dead_ids,
+            pull_request: self.open_pull.clone(),
+            repaired_ids: self.repaired_ids,
+            ..Outcome::default()
+        };
+        outcome.conclude(None);
+        outcome
+    }
+
     /// Forgets which checks were written. A run that was cut off may have written more than it recorded.
     pub fn forget_checks(&mut self) {
         self.base_check = None;

@@ -131,7 +131,10 @@ impl Client {
         let mut found = Vec::new();
         for installation in installations.filter(|it| it.suspended_at.is_none()) {
             let path = format!("/user/installations/{}/repositories", installation.id);
-            let pages: Vec<Repositories> = self.user_pages(&path, token)?;
+            let pages: Vec<Repositories> = match self.user_pages(&path, token) {
+                Err(error) if shuts_out(&error) => continue,
+                pages => pages?,
+            };
             let repositories = pages.into_iter().flat_map(|page| page.repositories);
             found.extend(repositories.map(|repository| UserRepository {
                 id: repository.id,
@@ -150,4 +153,10 @@ impl Client {
             self.send(&Method::GET, path, Some(token), None)?.success()
         })
     }
+}
+
+/// Whether one organisation refuses the person, as its IP allow list may. The others are not affected.
+fn shuts_out(error: &anyhow::Error) -> bool {
+    let refusal = Refusal::of(error, 403).or(Refusal::of(error, 404));
+    refusal.is_some_and(|refusal| !refusal.message.to_lowercase().contains("rate limit"))
 }

@@ -76,6 +76,8 @@ impl Plan {
     /// Takes in what only watching knows and a pull request should say: every dead id, and the
     /// settings of the resources whose ids change.
     pub fn add_watched(&mut self, report: &Report, inventory: &Inventory, hints: &Hints) {
+        let places = report.ids.iter().filter(|row| row.state == IdState::Dead);
+        self.dead_places = places.cloned().collect();
         self.dead = report
             .ids_in_state(IdState::Dead)
             .into_iter()

@@ -19,6 +19,7 @@ mod planner;
 mod problems;
 mod rehearsal;
 mod rename;
+mod repaired;
 mod report;
 mod skipped;
 mod targets;

@@ -20,8 +20,10 @@ pub struct Plan {
     pub files: Vec<FilePlan>,
     /// What was not examined, and why. A warning changes no state and no exit code.
     pub warnings: Vec<Diagnostic>,
-    /// Each place of a dead id, whether the plan repairs it or not. Empty until the ids were watched.
+    /// Each dead id once for each file, as people are told of them. Empty until the ids were watched.
     pub dead: Vec<IdRow>,
+    /// Every place of those ids, by file.
+    pub dead_places: Vec<IdRow>,
     /// The settings of the resources whose ids enter and leave, as far as they are known.
     pub settings: BTreeMap<String, Settings>,
 }
@@ -209,17 +211,6 @@ impl Plan {
     /// The causes of the proposed changes.
     pub fn causes(&self) -> BTreeSet<Cause> {
         self.proposed().map(|(_, change)| change.cause).collect()
-    }
-
-    /// Whether the proposed change takes this dead id out of its file.
-    pub fn repairs(&self, dead: &IdRow) -> bool {
-        let Some(change) = self.file(dead.file.as_str()).and_then(FilePlan::proposed) else {
-            return false;
-        };
-        change
-            .text
-            .as_ref()
-            .is_none_or(|text| !text.contains(&dead.id))
     }
 
     pub fn file(&self, path: &str) -> Option<&FilePlan> {

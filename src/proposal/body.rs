@@ -87,13 +87,18 @@ fn resource_row(resource: &ChangedResource) -> serde_json::Value {
     })
 }
 
-/// A row for each dead id that stays. What a carried file will hold is not known.
-fn still_dead_rows(plan: &Plan, carried: &[String]) -> Vec<serde_json::Value> {
+/// For each dead id that stays in its file, the first place where it does.
+fn still_dead(plan: &Plan) -> Vec<&IdRow> {
+    let mut unlisted: BTreeSet<_> = plan.dead.iter().map(|row| (&row.file, &row.id)).collect();
+    let mut places = plan.unrepaired();
+    places.retain(|row| unlisted.remove(&(&row.file, &row.id)));
+    places
+}
+
+/// A row for each of those. What a carried file will hold is not known.
+fn still_dead_rows(places: &[&IdRow], carried: &[String]) -> Vec<serde_json::Value> {
     let is_carried = |row: &IdRow| carried.iter().any(|path| path == row.file.as_str());
-    let rows = plan
-        .dead
-        .iter()
-        .filter(|row| !plan.repairs(row) && !is_carried(row));
+    let rows = places.iter().filter(|row| !is_carried(row));
     rows.map(|row| json!({"place": format!("{}:{}", row.file, row.line), "id": row.id}))
         .collect()
 }
@@ -198,8 +203,9 @@ pub fn describe(
     let resources = changed_resources(plan);
     let first_sentence = headline::first_sentence(&resources);
     let resources: Vec<_> = resources.iter().map(resource_row).collect();
-    let still_dead = still_dead_rows(plan, description.carried);
-    let repaired = plan.dead.iter().filter(|row| plan.repairs(row)).count();
+    let still_dead = still_dead(plan);
+    let repaired = plan.dead.len() - still_dead.len();
+    let still_dead = still_dead_rows(&still_dead, description.carried);
     let only_carried = description
         .carried
         .iter()

@@ -115,6 +115,15 @@ impl<'a> Watch<'a> {
             }
             rows.push(row);
         }
+        // A file that cannot be read may still hold the ids that were seen before.
+        if !self.index.unreadable.is_empty() {
+            for (id, seen) in &earlier {
+                hints
+                    .seen_live
+                    .entry(id.clone())
+                    .or_insert_with(|| seen.clone());
+            }
+        }
         let unreadable = self.index.unreadable.iter();
         let unsearched = unreadable.map(|error| format!("{}: {}", error.file, error.message));
         Ids {

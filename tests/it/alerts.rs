@@ -187,6 +187,10 @@ fn names_with_markup_or_mentions_stay_text_in_slack() {
 #[test]
 fn a_receiver_that_could_get_nothing_is_refused_without_showing_its_address() {
     for (entry, message) in [
+        (
+            "format: slack, url: 'https://example.com/s3cret', repositories: [gitops]",
+            "`owner/name`",
+        ),
         ("format: slack", "give either `url` or `urlVariable`"),
         ("format: slack, urlVariable: UNSET_URL", "set UNSET_URL"),
         (
@@ -205,6 +209,74 @@ fn a_receiver_that_could_get_nothing_is_refused_without_showing_its_address() {
     ] {
         let stage = Stage::new("").set("ARNSYNC_NOTIFY", format!("[{{name: a, {entry}}}]"));
         let refused = stage.run(&["serve"]).exits(1).says(&[message]);
+        assert!(!refused.text().contains("s3cret"), "{}", refused.text());
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_read_or_a_suspension_is_no_recovery() {
+    let (world, inbox) = in_sync("webhook", "");
+    let group = world.staging.security_group("edge");
+    let file = "environments/staging/.env";
+    let text = format!("GROUP={}\n", group.id());
+    world.push([(file, text.clone())]);
+    group.delete();
+    world.refresh();
+
+    let latin_1 = [text.as_bytes(), b"# caf\xe9\n"].concat();
+    world
+        .repo
+        .commit("main", "Save as Latin-1", [(file, latin_1)]);
+    world.settle();
+    world.push([(file, text)]);
+    assert_eq!(events(&world, &inbox), ["dead"]);
+
+    world.sandbox.github.suspend("acme");
+    world.settle();
+    world.sandbox.github.unsuspend("acme");
+    world.settle();
+    world.refresh();
+    assert_eq!(world.state()["status"], "dead");
+    assert!(!events(&world, &inbox).contains(&"recovered".to_owned()));
+}
+
+#[test]
+fn a_rate_limit_does_not_hold_back_the_news_of_a_dead_id() {
+    let (world, inbox) = in_sync("webhook", "");
+    world
+        .sandbox
+        .fail("POST /pulls", Fault::RateLimit { reset_in: 3000 });
+    world.web.recreate();
+    world
+        .repo
+        .commit("main", "Touch", [("environments/staging/notes.txt", "")]);
+    assert_eq!(inbox.alert(0).json()["event"], "dead");
+}
+
+#[test]
+fn runs_that_never_end_are_a_failure() {
+    let (stage, inbox) = notifying(Stage::new(""), "webhook", "");
+    stage.sandbox.fail("DescribeTargetGroups", Fault::Hang);
+    let stage = stage.set("ARNSYNC_RUN_TIMEOUT", "2s");
+    let server = stage.start();
+    assert_has(&inbox.alert(0).body, &["failed", "runTimeout"]);
+    assert_eq!(server.api("/environments")["items"][0]["status"], "failed");
+}
+
+#[test]
+fn an_address_in_the_wrong_place_is_not_shown() {
+    for entry in [
+        "URL",
+        "- URL",
+        "[{url:URL}]",
+        "- name: a\n  address: URL",
+        "[{name: a, url: 'URL}]",
+    ] {
+        let stage = Stage::new("").set(
+            "ARNSYNC_NOTIFY",
+            entry.replace("URL", "https://example.com/s3cret"),
+        );
+        let refused = stage.run(&["serve"]).exits(1).says(&["ARNSYNC_NOTIFY"]);
         assert!(!refused.text().contains("s3cret"), "{}", refused.text());
     }
 }

@@ -1,6 +1,6 @@
 //! What the dashboard tells someone who has been woken up: what is dead, where, and what repairs it.
 
-use arnsync_sandbox::{Fault, Service};
+use arnsync_sandbox::{Fault, Service, wait_for};
 use serde_json::json;
 
 use crate::dashboard::{Visitor, attribute, readable, submit};
@@ -218,4 +218,44 @@ fn an_error_page_says_what_is_wrong_and_keeps_the_navigation() {
             &[message, "Environments", "Sign out"],
         );
     }
+}
+
+#[test]
+fn each_place_in_a_file_is_judged_by_itself() {
+    let world = World::in_sync("");
+    let group = world.staging.security_group("edge");
+    let text = format!("a: {0} # arnsync: securityGroup edge\nb: {0}\n", group.id());
+    world.push([("environments/staging/v.yaml", text)]);
+    group.recreate();
+    world.refresh();
+
+    let marked = "v.yaml:1 Kept by a marker: securityGroup edge Pull request #2 repairs it.";
+    assert_has(
+        &staging(&world),
+        &[marked, &format!("v.yaml:2 Watched {NOT_REPAIRED}")],
+    );
+    assert_has(&world.pull().body, &["- `environments/staging/v.yaml:2`"]);
+}
+
+#[test]
+fn a_pull_request_that_brings_in_another_dead_id_repairs_nothing() {
+    let world = World::in_sync("");
+    let second = world.web.recreate();
+    world.web.recreate();
+    world.push([(WEB_TEMPLATE, format!("arn: {second}\n"))]);
+    assert_has(&staging(&world), &["#2 repairs no dead id"]);
+}
+
+#[test]
+fn a_long_rate_limit_is_shown_while_the_refresh_waits() {
+    let world = World::in_sync("");
+    world
+        .sandbox
+        .fail(Service::Git, Fault::RateLimit { reset_in: 3000 });
+    world.repo.commit("main", "Touch", [("notes.txt", "")]);
+    wait_for("the page to say so", || {
+        staging(&world)
+            .contains("staging Out of date")
+            .then_some(())
+    });
 }

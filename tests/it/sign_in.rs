@@ -1,7 +1,7 @@
 //! Signing in with GitHub or a token, and what each visitor may then see and do.
 
 use arnsync_sandbox::{
-    API_TOKEN, Fault, Permission, Repo, Resource, Response, Server, Service, wait_for,
+    API_TOKEN, Call, Fault, Permission, Repo, Resource, Response, Server, Service, wait_for,
 };
 use serde_json::{Value, json};
 
@@ -381,4 +381,25 @@ fn half_of_the_settings_for_signing_in_is_an_error() {
         .run(&["serve"])
         .exits(1)
         .says(&["no client secret", "ARNSYNC_GITHUB_CLIENT_SECRET"]);
+}
+
+#[test]
+fn an_organisation_that_refuses_a_person_hides_only_its_own_repositories() {
+    let (stage, ..) = two_teams();
+    let foreign = stage.sandbox.github.repo("payroll-corp/ungranted");
+    foreign.permit("writer", Permission::Read);
+    let path = format!(
+        "/user/installations/{}/",
+        stage.sandbox.github.install("payroll-corp")
+    );
+    let world = stage.serve();
+    world.sandbox.fail(
+        move |call: &Call| call.path.contains(&path),
+        Fault::AccessDenied,
+    );
+    let page = person(&world.server, "writer").reads("/repositories");
+    assert!(
+        page.contains(REPOSITORY) && !page.contains(SECRET_WORD),
+        "{page}"
+    );
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::message::{Event, Facts};
 use crate::base::names::{EnvironmentName, RepoId};
+use crate::base::repo_path::RepoPath;
 use crate::plan::Report;
 use crate::proposal::outcome::Outcome;
 use crate::server::engine::Engine;
@@ -19,6 +20,9 @@ struct Told {
     trouble: Trouble,
     /// The dead ids. One more is news, and one fewer is not.
     ids: BTreeSet<String>,
+    /// The files that hold them.
+    #[serde(default)]
+    files: BTreeSet<RepoPath>,
 }
 
 /// An environment after a run, as far as alerts care.
@@ -26,7 +30,8 @@ pub struct Condition {
     receivers: Vec<Notify>,
     repository: RepoId,
     environment: EnvironmentName,
-    is_failing: bool,
+    /// `None` if it is too early to tell.
+    is_failing: Option<bool>,
     /// `None` if the run ended before it had read the ids.
     ids: Option<IdStates>,
     facts: Facts,
@@ -34,7 +39,57 @@ pub struct Condition {
 
 struct IdStates {
     dead: BTreeSet<String>,
-    unchecked: BTreeSet<String>,
+    files_with_dead: BTreeSet<RepoPath>,
+    /// Those that stand in a file and that AWS has not confirmed, unless someone has silenced them.
+    doubtful: BTreeSet<String>,
+    /// Each with the reason after its path.
+    unsearched_files: Vec<String>,
+}
+
+impl IdStates {
+    fn of(report: &Report) -> Self {
+        let dead = || report.ids.iter().filter(|row| row.state == IdState::Dead);
+        let doubtful = report
+            .ids
+            .iter()
+            .filter(|row| row.state != IdState::Live && !row.is_ignored);
+        let coverage = report.coverage.iter();
+        Self {
+            dead: dead().map(|row| row.id.clone()).collect(),
+            files_with_dead: dead().map(|row| row.file.clone()).collect(),
+            doubtful: doubtful.map(|row| row.id.clone()).collect(),
+            unsearched_files: coverage
+                .flat_map(|coverage| coverage.unsearched_files.clone())
+                .collect(),
+        }
+    }
+
+    /// What is dead now. An id that was dead stays so until a run has seen otherwise, so that a read which
+    /// fails is never taken for a recovery.
+    fn dead_after(&self, earlier: Option<&Told>) -> Told {
+        let mut now = Told {
+            trouble: Trouble::Dead,
+            ids: self.dead.clone(),
+            files: self.files_with_dead.clone(),
+        };
+        let Some(earlier) = earlier else { return now };
+        let is_unsearched = |file: &RepoPath| {
+            let start = format!("{file}: ");
+            self.unsearched_files
+                .iter()
+                .any(|gap| gap.starts_with(&start))
+        };
+        let is_blind = earlier.files.iter().any(is_unsearched);
+        let unconfirmed = earlier
+            .ids
+            .iter()
+            .filter(|id| is_blind || self.doubtful.contains(*id));
+        now.ids.extend(unconfirmed.cloned());
+        if now.ids != self.dead {
+            now.files.extend(earlier.files.iter().cloned());
+        }
+        now
+    }
 }
 
 impl Condition {
@@ -52,21 +107,22 @@ impl Condition {
         if receivers.is_empty() {
             return None;
         }
-        let in_state = |report: &Report, state: IdState| {
-            let rows = report.ids.iter().filter(|row| row.state == state);
-            rows.map(|row| row.id.clone()).collect()
-        };
         Some(Self {
             receivers,
             repository: repository.id,
             environment: environment.clone(),
-            is_failing: outcome.is_failure(),
-            ids: report.map(|report| IdStates {
-                dead: in_state(report, IdState::Dead),
-                unchecked: in_state(report, IdState::Unchecked),
-            }),
+            is_failing: Some(outcome.is_failure()),
+            ids: report.map(IdStates::of),
             facts: Facts::of(engine, repository, environment, outcome, report),
         })
+    }
+
+    /// Leaves the run's error out of account, since the next attempt may not have it.
+    pub fn ignoring_failure(self) -> Self {
+        Self {
+            is_failing: None,
+            ..self
+        }
     }
 
     /// Queues an alert for each receiver that does not know of this condition yet.
@@ -96,26 +152,25 @@ impl Condition {
         Ok(())
     }
 
-    /// The troubles that hold now, worst first. An id that was dead counts as dead until a run has seen
-    /// otherwise, so a read that fails is never taken for a recovery.
+    /// The troubles that hold now, worst first. What the run could not tell stays as the receiver was told.
     fn troubles(&self, told: &[Told]) -> Vec<Told> {
-        let earlier = told.iter().flat_map(|told| &told.ids);
-        let dead: BTreeSet<String> = match &self.ids {
-            Some(ids) => {
-                let unconfirmed = earlier.filter(|id| ids.unchecked.contains(*id));
-                ids.dead.iter().chain(unconfirmed).cloned().collect()
-            }
-            None => earlier.cloned().collect(),
+        let earlier = |trouble| told.iter().find(|told| told.trouble == trouble);
+        let dead = match &self.ids {
+            Some(ids) => Some(ids.dead_after(earlier(Trouble::Dead))),
+            None => earlier(Trouble::Dead).cloned(),
         };
-        let dead = (!dead.is_empty()).then_some(Told {
-            trouble: Trouble::Dead,
-            ids: dead,
-        });
-        let failed = self.is_failing.then(|| Told {
+        let is_failing = self
+            .is_failing
+            .unwrap_or(earlier(Trouble::Failed).is_some());
+        let failed = is_failing.then(|| Told {
             trouble: Trouble::Failed,
             ids: BTreeSet::new(),
+            files: BTreeSet::new(),
         });
-        dead.into_iter().chain(failed).collect()
+        dead.filter(|dead| !dead.ids.is_empty())
+            .into_iter()
+            .chain(failed)
+            .collect()
     }
 }
 

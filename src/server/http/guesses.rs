@@ -64,7 +64,9 @@ impl Guesses {
             counts.total = 0;
         }
         let own = counts.wrong.get(client).map_or(0, HashSet::len);
-        if own >= MAX_PER_CLIENT || counts.total >= MAX_IN_ALL && !counts.known.contains(client) {
+        // Whoever has the read-only token can make any address known, so those have a limit too.
+        let shares = if counts.known.contains(client) { 2 } else { 1 };
+        if own >= MAX_PER_CLIENT || counts.total >= shares * MAX_IN_ALL {
             return Err(HttpError::new(
                 StatusCode::TOO_MANY_REQUESTS,
                 "too many wrong tokens were tried; wait for a minute",

@@ -10,6 +10,7 @@ use aws_lc_rs::digest::{Digest, SHA256, digest};
 use aws_lc_rs::hmac;
 use axum::http::{HeaderMap, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
+use tokio::time::Instant;
 
 use super::auth::{self, TokenKind, random_token, same};
 use super::error::HttpError;
@@ -167,13 +168,21 @@ pub async fn identify(
     };
     let interval = server.engine.settings.github.recheck_access();
     let pause = interval.min(PAUSE_BETWEEN_CHECKS);
+    let deadline = Instant::now() + CHECK_PATIENCE;
     if session.age_of_access >= interval && store.claim_access_check(&id, pause).await? {
         let check = tokio::spawn(check_again(server.clone(), id.clone(), token));
-        let _ = tokio::time::timeout(CHECK_PATIENCE, check).await;
+        let _ = tokio::time::timeout_at(deadline, check).await;
+    }
+    while session.age_of_access >= interval {
         match store.session(&id).await? {
             Some(checked) => session = checked,
             None => return Ok(None),
         }
+        // With access that is too old to use, a request also waits for a check that another has begun.
+        if session.age_of_access <= interval + GRACE || Instant::now() >= deadline {
+            break;
+        }
+        tokio::time::sleep(CHECK_PATIENCE / 25).await;
     }
     if session.age_of_access > interval + GRACE {
         return Err(HttpError::new(

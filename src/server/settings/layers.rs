@@ -2,8 +2,10 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use regex::Regex;
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -174,7 +176,7 @@ impl ServerSettings {
             let scalar =
                 |text: &str| Node::detached(Value::Scalar(text.to_owned(), ScalarStyle::Quoted));
             let value = if matches!(keys, ["grants" | "notify"]) {
-                yaml::parse_one(variable, &text)?
+                yaml::parse_one(variable, &text).map_err(|error| quote(error, &text))?
             } else {
                 scalar(&text)
             };
@@ -216,20 +218,27 @@ impl ServerSettings {
     }
 }
 
+/// The address of a receiver of alerts is its password, and the secret part follows the host.
+static URL_WITH_PATH: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"([a-zA-Z0-9]\.[a-zA-Z0-9:-]+|://[^/?\s`]+)[/?][^\s`]+")
+        .expect("the pattern is valid")
+});
+
 /// Adds the faulty line to an error, unless that line may hold a secret.
 fn quote(error: Diagnostic, text: &str) -> Diagnostic {
-    let error = error.source(text::without_bom(text));
+    let mut error = error.source(text::without_bom(text));
+    error.message = URL_WITH_PATH
+        .replace_all(&error.message, "$1/…")
+        .into_owned();
     let line = error
         .source_line
         .as_deref()
         .unwrap_or_default()
         .to_ascii_lowercase();
-    let may_be_secret = ["@", "secret", "token", "key", "password", "hook", "notify"]
+    let may_be_secret = ["@", "secret", "token", "key", "password"]
         .iter()
         .any(|word| line.contains(word));
-    // A receiver's `url` is its password, whatever its host is called.
-    let mut words = line.split(|c: char| !c.is_ascii_alphabetic());
-    if may_be_secret || words.any(|word| word == "url") {
+    if may_be_secret || URL_WITH_PATH.is_match(&line) {
         error.quoting(None)
     } else {
         error

@@ -105,6 +105,11 @@ impl Notify {
             (None, Some(variable)) => self.variable(variable, "address")?,
             _ => return Err(self.error("needs one address", "give either `url` or `urlVariable`")),
         };
+        let mut globs = self.repositories.iter().map(Wildcard::as_str);
+        if let Some(glob) = globs.find(|glob| !glob.contains(['/', '*'])) {
+            let message = format!("lists `{glob}`, which no repository can match");
+            return Err(self.error(&message, "write it as `owner/name`"));
+        }
         let parsed = Url::parse(url.expose_secret());
         if !parsed.is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err(self.error("has an address that is no URL", "start it with https://"));

@@ -29,10 +29,13 @@ enum Changes {
 /// Runs the job on a thread of its own, keeps its lease meanwhile, and stores its result.
 pub async fn process(engine: Arc<Engine>, claim: Claim) {
     let started = Instant::now();
-    let result = tokio::select! {
+    let mut result = tokio::select! {
         result = run_in_time(&engine, &claim) => result,
         never = keep_lease(&engine, &claim) => match never {},
     };
+    if result.changes.is_none() {
+        result.changes = failed_sync(&engine, &claim, &result).await;
+    }
     let took = started.elapsed();
     log(&claim, &result, took);
     let outcome = match result.error.as_ref().map(Retry::of) {
@@ -83,8 +86,32 @@ async fn run_in_time(engine: &Arc<Engine>, claim: &Claim) -> RunResult<Changes> 
             anyhow!("the run did not end within `runTimeout`")
         }
     };
-    // Nobody knows how far it got, so nothing is remembered.
-    RunResult::failed(error)
+    RunResult {
+        memory: memory_of(claim).about_ids(),
+        ..RunResult::failed(error)
+    }
+}
+
+/// Gives a sync that timed out or panicked an outcome, or the environment would still look as it did.
+async fn failed_sync(
+    engine: &Engine,
+    claim: &Claim,
+    result: &RunResult<Changes>,
+) -> Option<Changes> {
+    let (Task::Sync(environment), Some(error)) = (&claim.job.task, &result.error) else {
+        return None;
+    };
+    let repository = engine.store.repository(claim.job.repository).await.ok()?;
+    let outcome = result.memory.failed_outcome(format!("{error:#}"));
+    let finality = Finality::of(claim, Some(error));
+    let failed = sync::SyncResult::without_report(
+        engine,
+        repository.as_ref(),
+        environment,
+        outcome,
+        finality,
+    );
+    Some(Changes::Sync(Box::new(failed)))
 }
 
 /// Renews the lease for ever. A renewal that fails is tried again; meanwhile the run cannot write.

@@ -1,11 +1,12 @@
 //! Turns a scan into the runs that it calls for.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::result::{RunResult, Workable, memory_of};
 use super::schedule::{self, Finality};
 use crate::base::check_target::CheckTarget;
+use crate::base::failure::Retry;
 use crate::base::names::{EnvironmentName, PullNumber};
 use crate::config::CONFIG_FILE;
 use crate::flow::{self, Memory, RepoContext, Scan, Unconfigured};
@@ -13,6 +14,8 @@ use crate::server::engine::Engine;
 use crate::store::{
     Batch, Claim, ConfiguredEnvironment, Job, JobKind, LastRun, NewDispatch, NextRun, Reason,
 };
+
+const LONG_PAUSE: Duration = Duration::from_secs(20);
 
 pub struct ScanResult {
     /// The scan, or why there is none. `None` means that the repository has no configuration.
@@ -25,6 +28,8 @@ pub struct ScanResult {
     unconfigured: Option<Unconfigured>,
     /// Whether its grant says `onboard: true`.
     is_to_onboard: bool,
+    /// GitHub has asked for a pause that is long enough to tell people about.
+    is_rate_limited: bool,
 }
 
 pub fn run(
@@ -69,6 +74,7 @@ pub fn run(
         unchecked,
         unconfigured,
         is_to_onboard,
+        is_rate_limited: matches!(error.as_ref().map(Retry::of), Some(Retry::After(wait)) if wait > LONG_PAUSE),
     };
     Ok(RunResult {
         error,
@@ -97,6 +103,10 @@ impl ScanResult {
     ) -> anyhow::Result<()> {
         let repository = claim.job.repository;
         if self.scan.is_err() && finality == Finality::Provisional {
+            if self.is_rate_limited {
+                let problem = self.scan.as_ref().err().map(String::as_str);
+                batch.set_problem(repository, problem).await?;
+            }
             return Ok(());
         }
         batch

@@ -76,7 +76,6 @@ pub async fn page(
         .map(|place| id_views::id(place, &revision))
         .collect();
     let run = views::run(&row);
-    let variables =
-        json!({"result": run["result"], "run": run, "files": views::files(&report), "ids": ids});
+    let variables = json!({"result": run["result"], "run": run, "is_history": true, "files": views::files(&report), "ids": ids});
     session.render("run.html", variables)
 }
