@@ -1,6 +1,7 @@
 //! The resources of one kind in one account and region, indexed for matching.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -51,7 +52,7 @@ struct Indexed {
     #[serde(skip)]
     digest: OnceLock<String>,
     #[serde(skip)]
-    index: OnceLock<HashMap<Key, Vec<usize>>>,
+    index: OnceLock<Index>,
     /// Every name and alias with its resource's row, sorted, for `prefix=`.
     #[serde(skip)]
     sorted_names: OnceLock<Vec<(String, usize)>>,
@@ -65,6 +66,15 @@ pub(super) enum Key {
     Tag(String, String),
     /// One of [`Resource::identities`], in lower case.
     Identity(String),
+}
+
+/// Finds resources by key. It holds no text, since a server keeps the listings of many accounts at once.
+#[derive(Debug)]
+struct Index {
+    /// Random, so that nobody can choose two keys with one hash.
+    hashers: [RandomState; 2],
+    /// The hash of each key with its resource's row, sorted. With 128 bits, equal hashes mean equal keys.
+    rows: Vec<([u64; 2], usize)>,
 }
 
 impl Listing {
@@ -143,9 +153,11 @@ impl Listing {
             .resources
             .0
             .index
-            .get_or_init(|| index(kind, self.resources()));
-        let rows = index.get(key).map_or(&[][..], Vec::as_slice);
-        rows.iter().map(|row| &self.resources()[*row])
+            .get_or_init(|| Index::of(kind, self.resources()));
+        index
+            .find(key)
+            .iter()
+            .map(|(_, row)| &self.resources()[*row])
     }
 
     /// The resources that have a name or an alias with this start.
@@ -199,6 +211,7 @@ impl From<Vec<Resource>> for Resources {
     fn from(found: Vec<Resource>) -> Self {
         let mut resources = Self::default();
         resources.add(found);
+        resources.rows_mut().shrink_to_fit();
         resources
     }
 }
@@ -225,26 +238,41 @@ impl Clone for Indexed {
     }
 }
 
-fn index(kind: Kind, resources: &[Resource]) -> HashMap<Key, Vec<usize>> {
-    let mut index: HashMap<Key, Vec<usize>> = HashMap::with_capacity(resources.len() * 2);
-    for (row, resource) in resources.iter().enumerate() {
-        let identities = resource
-            .identities(kind)
-            .map(|value| Key::Identity(value.to_ascii_lowercase()));
-        let names = resource.names.iter().cloned().map(Key::Name);
-        let aliases = resource.aliases.iter().cloned().map(Key::Alias);
-        let tags = resource
-            .tags
-            .iter()
-            .map(|(key, value)| Key::Tag(key.clone(), value.clone()));
-        for key in identities.chain(names).chain(aliases).chain(tags) {
-            let rows = index.entry(key).or_default();
-            if rows.last() != Some(&row) {
-                rows.push(row);
+impl Index {
+    fn of(kind: Kind, resources: &[Resource]) -> Self {
+        let mut index = Self {
+            hashers: [RandomState::new(), RandomState::new()],
+            rows: Vec::with_capacity(resources.len() * 2),
+        };
+        for (row, resource) in resources.iter().enumerate() {
+            let identities = resource
+                .identities(kind)
+                .map(|value| Key::Identity(value.to_ascii_lowercase()));
+            let names = resource.names.iter().cloned().map(Key::Name);
+            let aliases = resource.aliases.iter().cloned().map(Key::Alias);
+            let tags = resource
+                .tags
+                .iter()
+                .map(|(key, value)| Key::Tag(key.clone(), value.clone()));
+            for key in identities.chain(names).chain(aliases).chain(tags) {
+                index.rows.push((index.hash(&key), row));
             }
         }
+        index.rows.sort_unstable();
+        index.rows.dedup();
+        index
     }
-    index
+
+    fn hash(&self, key: &Key) -> [u64; 2] {
+        self.hashers.each_ref().map(|hasher| hasher.hash_one(key))
+    }
+
+    fn find(&self, key: &Key) -> &[([u64; 2], usize)] {
+        let wanted = self.hash(key);
+        let start = self.rows.partition_point(|(hash, _)| *hash < wanted);
+        let end = self.rows.partition_point(|(hash, _)| *hash <= wanted);
+        &self.rows[start..end]
+    }
 }
 
 fn sorted_names(resources: &[Resource]) -> Vec<(String, usize)> {
