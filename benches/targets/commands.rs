@@ -105,7 +105,7 @@ pub fn scaling() {
         sizes.map(|count| Checkout::new(|sandbox| dead_ids_on_one_line(sandbox, count)));
     growth(
         "`check` on one line of JSON, 800 to 8,000 dead ids",
-        &|size| checkouts[size].time(&["check"], 1, ("error[id-dead]", sizes[size])),
+        &|size| checkouts[size].time(&["check"], 1, ("[id-dead]\n", sizes[size])),
     );
 
     let sizes = [100, 1_000];

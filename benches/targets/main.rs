@@ -62,7 +62,8 @@ fn load() -> String {
 /// A row whose target is that one time is at most `most` times another.
 fn ratio_row(work: &str, time: Duration, other: Duration, most: f64) {
     let ratio = time.div_duration_f64(other);
-    let measured = format!("{time:.0?}: {ratio:.1} times {other:.0?}");
+    let [time, other] = [time, other].map(|time| time.as_millis());
+    let measured = format!("{time}ms: {ratio:.1} times {other}ms");
     row(work, measured, &format!("{most} times"), ratio <= most);
 }
 
