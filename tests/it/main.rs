@@ -22,6 +22,7 @@ mod limits;
 mod links;
 mod lookups;
 mod manners;
+mod manual;
 mod markers;
 mod merge_queue;
 mod merging;
