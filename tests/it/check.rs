@@ -292,7 +292,7 @@ fn formats_for_machines_keep_users_text_as_text() {
     );
     assert_has(
         rule["help"]["markdown"].as_str().unwrap(),
-        &["Fix: fill the field"],
+        &["Fix: fill in the field"],
     );
     assert_eq!(
         result["locations"][0]["physicalLocation"],

@@ -295,11 +295,23 @@ fn the_tutorial_goes_from_an_empty_folder_to_a_pull_request() {
     assert_has(&repo.diff(1), &[&reader.arn, "+  name: web-h"]);
 }
 
+/// The first column of the troubleshooting guide's tables.
+fn troubleshooting_messages() -> Vec<String> {
+    let mut messages = Vec::new();
+    for row in markdown("docs/guides/troubleshooting.md").windows(3) {
+        if let [Event::Start(Tag::TableRow), _, Event::Code(message)] = row {
+            messages.push(message.to_string());
+        }
+    }
+    messages
+}
+
 #[test]
 fn the_guides_use_only_commands_and_flags_that_exist() {
     let call = Regex::new(r"(?:^|\| )arnsync ([^#|>\n]+)").unwrap();
     let mut pages = pages_in("docs/guides");
     pages.extend(["README.md", "docs/tutorial.md"].map(PathBuf::from));
+    let messages = troubleshooting_messages();
     let mut calls = BTreeSet::new();
     for page in pages {
         let mut texts: Vec<String> = steps(&page).into_iter().map(|step| step.command).collect();
@@ -308,6 +320,7 @@ fn the_guides_use_only_commands_and_flags_that_exist() {
                 texts.push(text.to_string());
             }
         }
+        texts.retain(|text| !messages.contains(text));
         let found = texts.iter().filter_map(|text| call.captures(text));
         calls.extend(found.map(|call| call[1].trim().to_owned()));
     }
@@ -331,12 +344,7 @@ fn each_message_in_the_troubleshooting_guide_is_in_the_source() {
         .map(|text| continuation.replace_all(&text, "").into_owned())
         .collect();
 
-    let mut messages = Vec::new();
-    for row in markdown("docs/guides/troubleshooting.md").windows(3) {
-        if let [Event::Start(Tag::TableRow), _, Event::Code(message)] = row {
-            messages.push(message.to_string());
-        }
-    }
+    let mut messages = troubleshooting_messages();
     assert!(messages.len() > 20, "{messages:#?}");
     // `…` stands for the part of a message that varies.
     messages.retain(|message| !message.split('…').all(|part| source.contains(part.trim())));
