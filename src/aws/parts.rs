@@ -243,8 +243,13 @@ impl PartReader<'_> {
             searches.extend(keys.extract_if(.., |key| Search::parse(key).is_some()));
             batches.extend(searches.chunks(1).map(|search| (reader, search)));
         }
-        if let Some(Item { reader, batch, .. }) = &spec.item {
-            batches.extend(keys.chunks(*batch).map(|keys| (reader, keys)));
+        match &spec.item {
+            // Without the keys, environments that ask about different ids share the one answer.
+            Some(item) if item.batch == Item::ALL && !keys.is_empty() => {
+                batches.push((&item.reader, &[]));
+            }
+            Some(item) => batches.extend(keys.chunks(item.batch).map(|keys| (&item.reader, keys))),
+            None => {}
         }
         let mut found = Vec::new();
         let mut last_state = Read::Done;
@@ -255,7 +260,7 @@ impl PartReader<'_> {
                 listing.set_state(Part::Item(key.clone()), last_state.clone());
             }
         }
-        // Keys that were not reached share the failure that ended the reading.
+        // Keys that no call named share the outcome of the last call.
         for part in keys.iter().chain(&searches).cloned().map(Part::Item) {
             if *listing.state(&part) == Read::Unread {
                 listing.set_state(part, last_state.clone());

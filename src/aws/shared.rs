@@ -67,6 +67,12 @@ struct Span {
     ended: Instant,
 }
 
+impl Span {
+    fn is_recent(&self) -> bool {
+        self.began.elapsed() < SHARED_FOR
+    }
+}
+
 /// What an asker has to do next.
 enum Step {
     Take(Resources),
@@ -114,7 +120,7 @@ impl SharedAnswers {
     fn next_step(&self, question: &Question, freshness: &Freshness, patience: Patience) -> Step {
         let mut entries = self.0.lock();
         if let Some(entry) = entries.get(question) {
-            let mut reads = entry.reads.iter();
+            let mut reads = entry.reads.iter().filter(|read| read.is_recent());
             if let Some(read) = reads.find(|read| read.began >= freshness.not_before) {
                 freshness.note_answer(read.ended);
                 return Step::Take(entry.answer.clone());
@@ -164,7 +170,7 @@ impl Entry {
             self.answer = answer.clone();
             self.reads.clear();
         }
-        self.reads.retain(|read| read.began.elapsed() < SHARED_FOR);
+        self.reads.retain(Span::is_recent);
         self.reads.push(read);
     }
 }

@@ -337,6 +337,11 @@ pub struct Item {
     pub key: fn(&str, Option<&str>) -> Option<String>,
 }
 
+impl Item {
+    /// The `batch` of a call that takes no key, since it lists every resource that a key could name.
+    pub const ALL: usize = usize::MAX;
+}
+
 /// When a kind's [`Item`] call is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use arnsync_sandbox::{
-    API_TOKEN, DeliveryMode, EVENTS_TOKEN, Fault, Phase, Repo, Resource, Service, wait_for,
+    API_TOKEN, DeliveryMode, EVENTS_TOKEN, Fault, Kind, Phase, Repo, Resource, Service, wait_for,
 };
 use serde_json::json;
 
@@ -129,6 +129,25 @@ fn a_refresh_asks_aws_once_for_each_account_region_kind_and_page() {
     );
     assert_eq!(dispatch_all(&world, &repos[0]), ["inSync"; ENVIRONMENTS]);
     assert_eq!(Vec::from_iter(calls(&world).by_action()), reads);
+}
+
+#[test]
+fn environments_with_different_classic_load_balancers_share_one_listing() {
+    let (stage, repos) = fleet();
+    let hosts = (0..ENVIRONMENTS).map(|number| {
+        let balancer = stage
+            .staging
+            .create(Kind::ClassicLoadBalancer, &format!("old-{number}"));
+        (values(number), format!("host: {}\n", balancer.id()))
+    });
+    repos[0].commit("main", "Paste hosts", hosts);
+    let world = stage.serve();
+
+    assert_eq!(dispatch_all(&world, &repos[0]), ["inSync"; ENVIRONMENTS]);
+
+    // One call is for the current kinds of load balancer, and one for the classic kind.
+    assert_eq!(world.sandbox.calls().count("DescribeLoadBalancers"), 2);
+    assert_eq!(world.server.metric("ids{state=\"live\""), 16.0);
 }
 
 #[test]

@@ -134,8 +134,7 @@ pub static LOAD_BALANCER: Spec = Spec {
             .paged("Marker", "NextMarker"),
             classic_load_balancer,
         ),
-        // One listing answers for any number of hosts.
-        batch: usize::MAX,
+        batch: Item::ALL,
         key: |id, _| id.contains(".elb.amazonaws.").then(|| id.to_owned()),
     }),
     events: &[
@@ -156,10 +155,8 @@ pub static LOAD_BALANCER: Spec = Spec {
 };
 
 /// It gets no name, so that its host counts as live while no lookup matches it.
-fn classic_load_balancer(found: Node, context: &Context) -> Option<Resource> {
-    let host = found.text("DNSName")?;
-    host.eq_ignore_ascii_case(context.key())
-        .then(|| Resource::new(host))
+fn classic_load_balancer(found: Node, _: &Context) -> Option<Resource> {
+    found.text("DNSName").map(Resource::new)
 }
 
 pub static LISTENER: Spec = Spec {
