@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::base::arn::Region;
@@ -18,6 +19,7 @@ use crate::git::Cache;
 use crate::impact::Usage;
 use crate::lookup::{Inventory, Need, Read, Source};
 use crate::plan::Report;
+use crate::process;
 use crate::proposal::Digest;
 use crate::watch::Hints;
 
@@ -58,6 +60,8 @@ pub(super) struct LastPlan<'a> {
     path: PathBuf,
     environment: &'a Environment,
     inputs: &'a str,
+    /// The day on which the run began. A plan that ends after midnight still rests on that day's holds.
+    day: Date,
 }
 
 impl<'a> LastPlan<'a> {
@@ -67,6 +71,7 @@ impl<'a> LastPlan<'a> {
             path: cache.note_path(&environment.name),
             environment,
             inputs,
+            day: clock::today(),
         }
     }
 
@@ -126,8 +131,14 @@ impl<'a> LastPlan<'a> {
 
     /// Sums up all that a plan depends on, but for AWS. The day decides holds and expiry warnings.
     fn circumstances(&self, hints: &Hints) -> anyhow::Result<Digest> {
-        let version = env!("CARGO_PKG_VERSION");
-        let all = (version, clock::today(), self.inputs, hints);
+        // Two builds may have the same version, and the files of a container image the same time.
+        let program = fs::metadata(process::own_path()?)?;
+        let build = (
+            env!("CARGO_PKG_VERSION"),
+            program.len(),
+            program.modified()?,
+        );
+        let all = (build, self.day, self.inputs, hints);
         Ok(Digest::of(&serde_json::to_string(&all)?))
     }
 }

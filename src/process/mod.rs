@@ -6,4 +6,4 @@ mod kernel;
 mod program;
 
 pub use confine::{Access, confine, limit_memory, set_limit};
-pub use program::{CHILD_ARGUMENT, Ended, Program, own_command, serve_child};
+pub use program::{CHILD_ARGUMENT, Ended, Program, own_command, own_path, serve_child};

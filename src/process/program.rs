@@ -149,14 +149,17 @@ fn collect(child: &mut Child) -> io::Result<Option<Printed>> {
     })
 }
 
+/// A path to this executable. On Linux, it still works after an upgrade has replaced the file.
+pub fn own_path() -> io::Result<PathBuf> {
+    match Path::new("/proc/self/exe") {
+        own if own.exists() => Ok(PathBuf::from(own)),
+        _ => std::env::current_exe(),
+    }
+}
+
 /// Prepares another process of this executable, with no variables and with pipes for its three streams.
 pub fn own_command(argument: &str) -> io::Result<Command> {
-    // This path still works after an upgrade has replaced the file.
-    let program = match Path::new("/proc/self/exe") {
-        own if own.exists() => PathBuf::from(own),
-        _ => std::env::current_exe()?,
-    };
-    let mut command = Command::new(program);
+    let mut command = Command::new(own_path()?);
     command
         .arg0("arnsync")
         .arg(argument)
