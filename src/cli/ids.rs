@@ -116,9 +116,7 @@ impl<'a> Screen<'a> {
             }
             None => {
                 self.kinds()?;
-                let troubled = all
-                    .into_iter()
-                    .filter(|listed| listed.row.state.is_trouble() || listed.row.expires.is_some());
+                let troubled = all.into_iter().filter(|listed| is_troubled(&listed.row));
                 self.rows(troubled.collect(), MAX_TROUBLED)?;
             }
         }
@@ -241,6 +239,10 @@ impl<'a> Screen<'a> {
             }
             writeln!(self.text, "{BOLD:#}")?;
         }
+        if rows().any(|row| row.state == IdState::Dead && row.kept_by.is_some()) {
+            let hint = "`arnsync plan` shows the repairs for the dead ids that are kept.";
+            writeln!(self.text, "{DIM}{hint}{DIM:#}")?;
+        }
         if let Some(detected) = list.detected.as_ref().filter(|_| self.args.text.is_none()) {
             let found = text::count(detected.len(), "environment");
             let hint =
@@ -251,9 +253,16 @@ impl<'a> Screen<'a> {
     }
 }
 
-/// Whether a row's note adds to its state. The footer gives the reasons for unchecked ids.
+fn is_troubled(row: &IdRow) -> bool {
+    row.state.is_trouble() || row.expires.is_some() || row.is_malformed()
+}
+
+/// Whether a row's note adds to its state. The footer gives the other reasons for unchecked ids.
 fn says_more_than_state(row: &IdRow) -> bool {
-    row.successor.is_some() || row.expires.is_some() || row.state == IdState::Unusable
+    row.successor.is_some()
+        || row.expires.is_some()
+        || row.state == IdState::Unusable
+        || row.is_malformed()
 }
 
 /// `apps/web.yaml:12 (staging, kept by a marker)`.

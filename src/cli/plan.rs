@@ -134,7 +134,11 @@ pub fn describe(report: &Report, mode: Mode) -> String {
     let _ = describe_ids(&mut text, report, mode);
     let _ = writeln!(text, "  {}", report.summary());
     if let Some(coverage) = &report.coverage {
-        let _ = writeln!(text, "  ids: {coverage}");
+        let label = match mode {
+            Mode::Write if report.changes() > 0 => "ids before these changes",
+            _ => "ids",
+        };
+        let _ = writeln!(text, "  {label}: {coverage}");
         for gap in coverage.gaps() {
             let _ = writeln!(text, "  {DIM}not checked: {}{DIM:#}", output::plain(&gap));
         }
@@ -208,7 +212,8 @@ fn describe_file(text: &mut String, file: &FileReport, mode: Mode) -> std::fmt::
             writeln!(text, "  {:<9} {path}", cause.word())?
         }
         (Some(cause), Some(diff)) => {
-            writeln!(text, "  {:<9} {path}\n{}", cause.word(), output::diff(diff))?
+            let label = file.hold.as_ref().map_or(cause.word(), |_| "held");
+            writeln!(text, "  {label:<9} {path}\n{}", output::diff(diff))?
         }
         _ => {}
     }

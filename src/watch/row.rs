@@ -50,7 +50,14 @@ pub struct IdRow {
     pub is_ignored: bool,
 }
 
+/// The note of a row whose text only looks like an id.
+pub(super) const MALFORMED: &str = "it is not a well-formed id";
+
 impl IdRow {
+    pub fn is_malformed(&self) -> bool {
+        self.note.as_deref() == Some(MALFORMED)
+    }
+
     /// Whether the id, the resource's name or the file holds this text, in any case. A text that holds
     /// the id matches too, so that a pasted URL or ARN finds it.
     pub fn matches(&self, text: &str) -> bool {

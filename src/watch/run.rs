@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::hints::{Hints, SeenLive};
-use super::row::{Coverage, IdRow, IdState, Ids, KeptBy};
+use super::row::{Coverage, IdRow, IdState, Ids, KeptBy, MALFORMED};
 use super::tolerant::Tolerant;
 use super::verdict::{Question, Regions, Verdict};
 use crate::base::arn::Arn;
@@ -145,7 +145,7 @@ impl<'a> Watch<'a> {
                     }
                     Class::Known(shape) => Ok(shape),
                     Class::Unknown => Err("arnsync has no lookup for this kind of resource"),
-                    Class::Malformed => Err("it is not a well-formed id"),
+                    Class::Malformed => Err(MALFORMED),
                 };
                 places.push(Place {
                     path,

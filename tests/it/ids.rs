@@ -430,3 +430,28 @@ fn a_search_by_name_says_how_many_names_it_could_not_read() {
     let offline = project.run(&["ids", "edge", "--offline"]);
     offline.exits(0).says(&["Not searched by name: 1 id"]);
 }
+
+#[test]
+fn a_malformed_id_has_its_place_and_a_kept_dead_id_its_next_step() {
+    let project = Project::new();
+    let web = project.staging.target_group("api");
+    let cut_off = web.id().rsplit_once('/').unwrap().0.to_owned();
+    project.write(
+        VALUES,
+        format!("a: {} # arnsync: targetGroup api\nb: {cut_off}\n", web.id()),
+    );
+    web.recreate();
+
+    project.run(&["ids"]).exits(1).says(&[
+        "values.yaml:2 (staging)\n          it is not a well-formed id",
+        "`arnsync plan` shows the repairs",
+    ]);
+    project.configure("hold: [{files: '**/values.yaml'}]\n");
+    project
+        .run(&["plan"])
+        .says(&[&format!("held      {VALUES}")]);
+    project.configure("");
+    project
+        .run(&["render"])
+        .says(&["ids before these changes: 1 kept"]);
+}
