@@ -2,7 +2,7 @@
 //!
 //! `terraform` reduces a plan to its [`Change`]s, and nothing else of the plan gets past it. A [`Usage`]
 //! says where one environment holds ids, and what keeps them. A [`Forecast`] tells what each lookup
-//! matches before and after the apply, and [`predict`] turns that into a row for each place.
+//! matches before and after the apply, and [`mod@predict`] turns that into a row for each place.
 
 mod advice;
 mod binding;

@@ -130,6 +130,7 @@ fn the_printed_policy_is_enough_and_each_of_its_actions_is_needed() {
         .as_array()
         .unwrap()
         .iter()
+        .filter(|statement| statement["Effect"] == "Allow")
         .flat_map(|statement| statement["Action"].as_array().unwrap());
     let actions: Vec<&str> = actions.map(|action| action.as_str().unwrap()).collect();
     assert_eq!(actions.len(), 7);
