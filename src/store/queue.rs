@@ -333,22 +333,32 @@ impl Store {
 
     /// Counts the jobs that are due or running.
     pub async fn backlog(&self) -> anyhow::Result<Backlog> {
-        let now = now();
-        let query = sql!(
-            "SELECT COUNT(CASE WHEN lease_until <= $1 THEN 1 END) AS due,
-                 COUNT(CASE WHEN lease_until > $1 THEN 1 END) AS running,
-                 COALESCE(MIN(CASE WHEN lease_until <= $1 THEN due_at END), $1) AS oldest
-             FROM jobs WHERE due_at <= $1 AND $2 LIKE '% ' || kind || ' %'",
-            now,
-            known_kinds(),
-        );
-        let row = query.fetch_one(&self.reader).await?;
-        let age = Duration::from_millis((now - row.try_get::<i64, _>("oldest")?).unsigned_abs());
-        Ok(Backlog {
-            due: row.try_get("due")?,
-            running: row.try_get("running")?,
-            age,
-        })
+        loop {
+            let asked_at = now();
+            let query = sql!(
+                "SELECT COUNT(CASE WHEN lease_until <= $1 THEN 1 END) AS due,
+                     COUNT(CASE WHEN lease_until > $1 THEN 1 END) AS running,
+                     COALESCE(MIN(CASE WHEN lease_until <= $1 THEN due_at END), $1) AS oldest,
+                     (SELECT MIN(due_at) FROM jobs WHERE due_at > $1) AS next_due
+                 FROM jobs WHERE due_at <= $1 AND $2 LIKE '% ' || kind || ' %'",
+                asked_at,
+                known_kinds(),
+            );
+            let row = query.fetch_one(&self.reader).await?;
+            let oldest: i64 = row.try_get("oldest")?;
+            let backlog = Backlog {
+                due: row.try_get("due")?,
+                running: row.try_get("running")?,
+                age: Duration::from_millis((asked_at - oldest).unsigned_abs()),
+            };
+            // A job may end and request another between reading the clock and the table. The queue
+            // then looks empty although it never was, so it is counted again.
+            let next_due: Option<i64> = row.try_get("next_due")?;
+            let has_missed_one = next_due.is_some_and(|due_at| due_at <= now());
+            if backlog.due + backlog.running > 0 || !has_missed_one {
+                return Ok(backlog);
+            }
+        }
     }
 
     /// Whether a run has ended that served this ticket.
