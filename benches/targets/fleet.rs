@@ -130,7 +130,10 @@ pub fn peak_during(server: &Server, work: impl FnOnce() + Send) -> f64 {
         let work = scope.spawn(work);
         let mut peak = 0f64;
         while !work.is_finished() {
-            let renderers = children(server.pid()).into_iter();
+            // Until a child has started its program, it shares the server's memory and reports it as its own.
+            let command_line = |pid: u32| std::fs::read(format!("/proc/{pid}/cmdline")).ok();
+            let has_started = |child: &u32| command_line(*child) != command_line(server.pid());
+            let renderers = children(server.pid()).into_iter().filter(has_started);
             let rendering: f64 = renderers.map(|child| memory(child, "RssAnon")).sum();
             peak = peak.max(memory(server.pid(), "VmHWM") + rendering);
             std::thread::sleep(Duration::from_millis(100));

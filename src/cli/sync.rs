@@ -17,7 +17,7 @@ use crate::base::names::{RepoId, RepoName};
 use crate::base::threads;
 use crate::check::BuildAccess;
 use crate::config::Environment;
-use crate::flow::{self, Answers, Configs, Force, RepoContext, SinglePass, Synced};
+use crate::flow::{self, Answers, CheckNames, Configs, Force, RepoContext, SinglePass, Synced};
 use crate::git::{Caches, Location};
 use crate::github::{Client, Credential, Repository};
 use crate::proposal::outcome::Outcome;
@@ -52,6 +52,7 @@ struct Job {
     name: RepoName,
     caches: Caches,
     configs: Configs,
+    check_names: CheckNames,
     answers: Answers,
 }
 
@@ -67,6 +68,7 @@ impl Job {
             github: Repository::new(&self.client, self.name.clone(), credential, may_write),
             caches: &self.caches,
             configs: &self.configs,
+            check_names: &self.check_names,
             aws: &self.answers,
             builds: BuildAccess::Run,
             writes_checks: false,
@@ -109,6 +111,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         name,
         caches: Caches::new(folder.path().to_owned()),
         configs: Configs::default(),
+        check_names: CheckNames::default(),
         answers,
     };
     let started = Instant::now();

@@ -27,18 +27,17 @@ pub(super) fn write(
     };
     let draft = draft(outcome, report.unwrap_or(&Report::default()));
     let passes = draft.conclusion == Conclusion::Success;
-    match memory.base_check_passes {
+    let needed = match memory.base_check_passes {
+        _ if !passes => WhenToWrite::Always,
         // A success only ends earlier trouble. A change in its coverage is no reason to write another.
-        Some(true) if passes && memory.base_check.is_some() => return Ok(None),
-        None if passes => memory.base_check = None,
-        _ => {}
-    }
-    memory.base_check_passes = Some(passes);
-    let needed = if passes {
-        WhenToWrite::OnlyToReplace
-    } else {
-        WhenToWrite::Always
+        Some(true) if memory.base_check.is_some() => return Ok(None),
+        Some(_) => WhenToWrite::OnlyToReplace,
+        None => {
+            memory.base_check = None;
+            WhenToWrite::OnlyToReplaceUnknown
+        }
     };
+    memory.base_check_passes = Some(passes);
     let name = format!("{NAME}/{environment}");
     let check = draft.finish(&name, check_run::page(repo, environment))?;
     check_run::ensure(repo, &mut memory.base_check, commit, &check, needed)

@@ -138,6 +138,8 @@ pub(super) enum WhenToWrite {
     Always,
     /// Only in place of an earlier check that said something else, such as a success after trouble.
     OnlyToReplace,
+    /// The same for an environment's first run, which knows of no earlier check.
+    OnlyToReplaceUnknown,
 }
 
 /// Writes the check unless the commit has an equal one. Returns a note if the App may not write checks.
@@ -152,12 +154,17 @@ pub(super) fn ensure(
         commit: commit.clone(),
         digest: check.digest(),
     };
-    let only_replaces = when == WhenToWrite::OnlyToReplace;
+    let only_replaces = when != WhenToWrite::Always;
+    let is_first_check = || {
+        let names = repo.check_names;
+        names.lacks(repo.id, &repo.github, commit, &check.name)
+    };
     let write = |known: Option<WrittenCheck>| {
         let is_current = match known {
             Some(known) => {
                 known.digest == wanted.digest && (only_replaces || known.commit == *commit)
             }
+            None if when == WhenToWrite::OnlyToReplaceUnknown && is_first_check()? => true,
             None => match repo.github.written_check(commit, &check.name)? {
                 Some(digest) => digest == wanted.digest.to_string(),
                 None => only_replaces,

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use super::check_names::CheckNames;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::{Raced, TryAgain, Unreachable};
 use crate::base::names::RepoId;
@@ -33,6 +34,7 @@ pub struct RepoContext<'a> {
     pub github: Repository<'a>,
     pub caches: &'a Caches,
     pub configs: &'a Configs,
+    pub check_names: &'a CheckNames,
     pub aws: &'a dyn Sources,
     pub builds: BuildAccess<'a>,
     /// Whether to write check runs, which only an App can do.

@@ -5,6 +5,7 @@ mod answers;
 mod auto_merge;
 mod base_check;
 mod check;
+mod check_names;
 mod check_run;
 mod confirm;
 mod context;
@@ -31,6 +32,7 @@ mod writer;
 
 pub use answers::{Answers, RoleUse};
 pub use check::{AwsAccess, CheckedClone, as_finding, check_clone, rehearse_recreation};
+pub use check_names::CheckNames;
 pub use context::{Configs, RepoContext, Sources};
 pub use ids::{IdList, ListedId, list_ids};
 pub use impact::impact_on_clone;

@@ -1,6 +1,8 @@
 //! Check runs.
 
 use http::Method;
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -72,6 +74,22 @@ impl Repository<'_> {
             .into_iter()
             .max_by_key(|run| run.id)
             .map(|run| run.external_id.unwrap_or_default()))
+    }
+
+    /// The names of the commit's check runs, or `None` if they may fill more than one page.
+    pub fn check_names(&self, commit: &CommitId) -> anyhow::Result<Option<BTreeSet<String>>> {
+        const PAGE: usize = 100;
+        #[derive(Deserialize)]
+        struct Page {
+            check_runs: Vec<Named>,
+        }
+        #[derive(Deserialize)]
+        struct Named {
+            name: String,
+        }
+        let page: Page = self.get(&format!("/commits/{commit}/check-runs?per_page={PAGE}"))?;
+        let is_whole = page.check_runs.len() < PAGE;
+        Ok(is_whole.then(|| page.check_runs.into_iter().map(|run| run.name).collect()))
     }
 
     /// Writes a check run, in as many requests as its annotations need.

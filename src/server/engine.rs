@@ -10,7 +10,7 @@ use super::metrics::Metrics;
 use super::settings::{Secrets, ServerSettings};
 use crate::aws::Aws;
 use crate::base::names::BranchName;
-use crate::flow::{Configs, RepoContext};
+use crate::flow::{CheckNames, Configs, RepoContext};
 use crate::git::Caches;
 use crate::github::{App, Credential, Installed, Repository};
 use crate::store::{Claim, Lease, Store, StoredRepository};
@@ -26,6 +26,7 @@ pub struct Engine {
     pub wake: Notify,
     pub caches: Caches,
     pub configs: Configs,
+    pub check_names: CheckNames,
     /// Lets a run, which blocks its own thread, call asynchronous code.
     pub runtime: Handle,
     aws: Aws,
@@ -44,6 +45,7 @@ impl Engine {
             wake: Notify::new(),
             aws: Aws::default(),
             configs: Configs::default(),
+            check_names: CheckNames::default(),
             runtime,
         })
     }
@@ -73,6 +75,7 @@ impl Engine {
             ),
             caches: &self.caches,
             configs: &self.configs,
+            check_names: &self.check_names,
             aws: &aws,
             builds: aws.builds(),
             writes_checks: true,

@@ -75,6 +75,17 @@ fn a_refresh_lists_each_repositorys_refs_once() {
 }
 
 #[test]
+fn a_first_start_lists_each_repositorys_checks_once() {
+    let (stage, _repos) = fleet();
+
+    let world = stage.serve();
+
+    assert_eq!(world.server.metric("environments{status=\"inSync\""), 16.0);
+    let calls = world.sandbox.calls();
+    assert_eq!(calls.count("GET /commits/{ref}/check-runs"), 2);
+}
+
+#[test]
 fn the_timer_refreshes_all_repositories_together() {
     let (stage, _repos) = fleet();
     let world = stage.set("ARNSYNC_REFRESH_EVERY", "5s").serve();

@@ -9,7 +9,7 @@ use super::examination::{Examination, Verdict};
 use crate::base::failure::NeedsPerson;
 use crate::base::text;
 use crate::config::CONFIG_FILE;
-use crate::flow::{self, Configs, Memory, RepoContext};
+use crate::flow::{self, CheckNames, Configs, Memory, RepoContext};
 use crate::git::Caches;
 use crate::github::{App, Installation, Repository};
 use crate::server::engine::{credential, github_app, stored_from};
@@ -211,6 +211,7 @@ fn check_repository(
         ),
         caches: &Caches::new(folder.path().to_owned()),
         configs: &Configs::default(),
+        check_names: &CheckNames::default(),
         aws: &granted,
         builds: granted.builds(),
         writes_checks: false,

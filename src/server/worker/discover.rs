@@ -69,6 +69,7 @@ fn discover(engine: &Engine) -> anyhow::Result<RunResult<Discovery>> {
 
     let ids: Vec<RepoId> = granted.iter().map(|repository| repository.id).collect();
     engine.configs.retain(&ids);
+    engine.check_names.retain(&ids);
     engine.caches.retain(&ids)?;
     let mut stored: HashMap<RepoId, StoredRepository> = stored
         .into_iter()
