@@ -246,8 +246,11 @@ fn first_refresh(fleet: &Fleet, server: &Server, start: Instant) {
         "served first",
         waiting > 500.0,
     );
+    // The question about a merge queue names only a pull request, and no other repository has one.
     let others = calls.matching(|call: &Call| {
-        call.repository.as_deref() != Some("acme/r99") && !call.is(DISCOVERY)
+        let is_for_the_push =
+            call.repository.as_deref() == Some("acme/r99") || call.is("isInMergeQueue");
+        !is_for_the_push && !call.is(DISCOVERY)
     });
     let writes = others.writes().len();
     let counted = others.rate_limited().len();

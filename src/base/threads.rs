@@ -47,6 +47,15 @@ pub fn map<'a, I: Sync, T: Send>(
     done.into_iter().map(|(_, result)| result).collect()
 }
 
+/// As [`map`], for work that reads one file for each item. It uses a thread for every 250, up to the cores.
+pub fn map_files<'a, I: Sync, T: Send>(items: &'a [I], work: impl Fn(&'a I) -> T + Sync) -> Vec<T> {
+    let threads = match items.len() / 250 {
+        0 | 1 => 1,
+        wanted => wanted.min(cores()),
+    };
+    map(items, threads, work)
+}
+
 /// How many threads can compute at once.
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::base::repo_path::RepoPath;
-use crate::base::text;
 use crate::base::yaml::{self, Node};
+use crate::base::{text, threads};
 use crate::config::TEMPLATE_SUFFIXES;
 use crate::workspace::layout::File;
 
@@ -19,11 +19,8 @@ impl<'a> Repository<'a> {
     /// Reads these regular files below `root`. No other file is ever opened, so no link leads outside.
     pub fn read(root: &'a Path, mut paths: Vec<RepoPath>) -> Self {
         paths.sort();
-        let files = paths.into_iter().map(|path| File::read(root, path));
-        Self {
-            root,
-            files: files.collect(),
-        }
+        let files = threads::map_files(&paths, |path| File::read(root, path.clone()));
+        Self { root, files }
     }
 
     /// Whether any file that could be deployed holds an id or a lookup.

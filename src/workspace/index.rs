@@ -23,8 +23,6 @@ use crate::config::{CONFIG_FILE, Rule, RuleSetting};
 const MAX_IDS_IN_FILE: usize = 50_000;
 /// The most ids that one index may hold.
 const MAX_IDS: usize = 200_000;
-/// Fewer files than this are not worth a thread of their own.
-const FILES_FOR_A_THREAD: usize = 250;
 
 /// One place where an id stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -154,7 +152,7 @@ impl IdIndex {
         let paths = Vec::from_iter(paths.into_iter().filter(|path| !is_ours(path.as_str())));
         // Threads read ahead only while there is room. Which files fit is then decided in their order.
         let ids_read = AtomicUsize::new(0);
-        let read_ahead = threads::map(&paths, threads_for(paths.len()), |path| {
+        let read_ahead = threads::map_files(&paths, |path| {
             let has_room = ids_read.load(Ordering::Relaxed) <= MAX_IDS;
             let file = has_room.then(|| read(root, path, account))?;
             ids_read.fetch_add(file.ids.len(), Ordering::Relaxed);
@@ -183,14 +181,6 @@ impl IdIndex {
         self.files
             .iter()
             .flat_map(|(path, file)| file.ids.iter().map(move |id| (path, id)))
-    }
-}
-
-/// How many threads should search this many files.
-fn threads_for(files: usize) -> usize {
-    match files / FILES_FOR_A_THREAD {
-        0 | 1 => 1,
-        wanted => wanted.min(threads::cores()),
     }
 }
 
