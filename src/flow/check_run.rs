@@ -138,7 +138,7 @@ pub(super) enum WhenToWrite {
     Always,
     /// Only in place of an earlier check that said something else, such as a success after trouble.
     OnlyToReplace,
-    /// The same for an environment's first run, which knows of no earlier check.
+    /// As `OnlyToReplace`, in an environment's first run. It may use the repository's shared listing of checks.
     OnlyToReplaceUnknown,
 }
 

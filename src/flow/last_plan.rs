@@ -131,7 +131,7 @@ impl<'a> LastPlan<'a> {
 
     /// Sums up all that a plan depends on, but for AWS. The day decides holds and expiry warnings.
     fn circumstances(&self, hints: &Hints) -> anyhow::Result<Digest> {
-        // Two builds may have the same version, and the files of a container image the same time.
+        // Two builds can have the same version, so the executable's size and time count too.
         let program = fs::metadata(process::own_path()?)?;
         let build = (
             env!("CARGO_PKG_VERSION"),
