@@ -4,19 +4,18 @@
 //! never runs unless all of the confinement is in place.
 
 use std::convert::Infallible;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitCode, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
+use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
 use anyhow::Context;
-use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, setrlimit};
 
 use super::confine::{Access, confine, limit_memory};
+use super::watchdog::{Limits, Overrun, Printed, watch};
 use crate::base::text;
 
 /// The first argument with which arnsync confines itself, and runs the rest of its arguments.
@@ -24,10 +23,11 @@ pub const CHILD_ARGUMENT: &str = "__confine";
 
 /// Processor time for one run. Unlike the time on the clock, it does not grow with the load.
 const CPU_TIME: Duration = Duration::from_secs(20);
-const CLOCK_TIME: Duration = Duration::from_secs(90);
-const MEMORY: u64 = 768 << 20;
-const MAX_OUTPUT: usize = text::MAX_FILE_BYTES;
-const MAX_MESSAGE: u64 = 16 << 10;
+const LIMITS: Limits = Limits {
+    clock_time: Duration::from_secs(90),
+    memory: 768 << 20,
+    output: text::MAX_FILE_BYTES,
+};
 
 /// A dynamically linked program needs its loader and libraries from these.
 const LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
@@ -75,25 +75,22 @@ impl Program {
             .current_dir(folder)
             .env("HOME", "/nonexistent")
             // Go then collects its garbage before the limit is reached, and starts few threads.
-            .env("GOMEMLIMIT", (MEMORY / 2).to_string())
+            .env("GOMEMLIMIT", (LIMITS.memory / 2).to_string())
             .env("GOMAXPROCS", "2")
             .stdin(Stdio::null())
             .spawn()?;
-        let printed = collect(&mut child);
+        let watched = watch(&mut child, LIMITS);
         let status = child.wait()?;
-        let Some(Printed { output, message }) = printed? else {
-            let limit = format!("ran for more than {} seconds", CLOCK_TIME.as_secs());
-            return Ok(Ended::PastLimit(limit));
+        let Printed { output, message } = match watched? {
+            Ok(printed) => printed,
+            Err(overrun) => return Ok(past_limit(&overrun)),
         };
         let message = String::from_utf8_lossy(&message).trim().to_owned();
-        let lacks_memory = message.contains("fatal error: ")
-            && (message.contains("out of memory") || message.contains("cannot allocate memory"));
-        Ok(if output.len() > MAX_OUTPUT {
-            Ended::PastLimit(format!("printed more than {} MiB", MAX_OUTPUT >> 20))
-        } else if status.success() {
+        let lacks_memory = lacks_memory(&message);
+        Ok(if status.success() {
             Ended::Success(String::from_utf8_lossy(&output).into_owned())
         } else if lacks_memory {
-            Ended::PastLimit(format!("used more than {} MiB of memory", MEMORY >> 20))
+            past_limit(&Overrun::Memory)
         } else if status.signal() == Some(Signal::KILL.as_raw()) {
             Ended::PastLimit(format!(
                 "used more than {} seconds of processor time, or more memory than the machine has",
@@ -107,45 +104,17 @@ impl Program {
     }
 }
 
-struct Printed {
-    output: Vec<u8>,
-    message: Vec<u8>,
+/// Whether these are the last words of a Go program to which the kernel refused memory.
+fn lacks_memory(message: &str) -> bool {
+    message.contains("fatal error: ")
+        && (message.contains("out of memory") || message.contains("cannot allocate memory"))
 }
 
-/// Reads what a child prints until it ends. Returns `None` if it had to be killed because its time was up.
-fn collect(child: &mut Child) -> io::Result<Option<Printed>> {
-    let group = Pid::from_child(child);
-    let kill = || {
-        // The group is still ours, since the child has not been waited for.
-        let _ = kill_process_group(group, Signal::KILL);
-    };
-    let pipes = child.stdout.take().zip(child.stderr.take());
-    let (stdout, mut stderr) = pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
-    let (finished, watched) = mpsc::channel::<()>();
-    thread::scope(|scope| {
-        let watchdog = scope.spawn(move || {
-            let overran = watched.recv_timeout(CLOCK_TIME) == Err(RecvTimeoutError::Timeout);
-            if overran {
-                kill();
-            }
-            overran
-        });
-        let reader = scope.spawn(move || {
-            let mut message = Vec::new();
-            let _ = (&mut stderr).take(MAX_MESSAGE).read_to_end(&mut message);
-            // The rest is read too, or a child with many warnings would block.
-            let _ = io::copy(&mut stderr, &mut io::sink());
-            message
-        });
-        let mut output = Vec::new();
-        let read = stdout.take(MAX_OUTPUT as u64 + 1).read_to_end(&mut output);
-        if read.is_err() || output.len() > MAX_OUTPUT {
-            kill();
-        }
-        let message = reader.join().unwrap_or_default();
-        drop(finished);
-        let overran = watchdog.join().unwrap_or(true);
-        read.map(|_| (!overran).then_some(Printed { output, message }))
+fn past_limit(overrun: &Overrun) -> Ended {
+    Ended::PastLimit(match overrun {
+        Overrun::ClockTime => format!("ran for more than {} seconds", LIMITS.clock_time.as_secs()),
+        Overrun::Memory => format!("used more than {} MiB of memory", LIMITS.memory >> 20),
+        Overrun::Output => format!("printed more than {} MiB", LIMITS.output >> 20),
     })
 }
 
@@ -182,7 +151,7 @@ pub fn serve_child() -> ExitCode {
 fn become_program() -> anyhow::Result<Infallible> {
     let mut arguments = std::env::args_os().skip(2);
     let program = PathBuf::from(arguments.next().context("no program is named")?);
-    limit_memory(MEMORY)?;
+    limit_memory(LIMITS.memory)?;
     // Go ignores the signal of the soft limit, so the hard one is set too.
     let seconds = Some(CPU_TIME.as_secs());
     let cpu_time = Rlimit {
