@@ -1,4 +1,4 @@
-//! The time, for the layers that may know it.
+//! Today's date, and how long runs may share a read.
 
 use std::time::Duration;
 
@@ -11,5 +11,5 @@ pub const SHARED_FOR: Duration = Duration::from_secs(120);
 
 /// Today's date in UTC.
 pub fn today() -> Date {
-    Timestamp::now().to_zoned(TimeZone::UTC).date()
+    Timestamp::now().to_zoned_datetime(TimeZone::UTC).date()
 }

@@ -20,7 +20,7 @@ fn expiry(certificate: &Resource) -> Option<Timestamp> {
 
 /// The day on which an issued certificate expires, if that is near. It changes only with the date.
 pub fn expires_soon(certificate: &Resource) -> Option<Date> {
-    let day = expiry(certificate)?.to_zoned(TimeZone::UTC).date();
+    let day = expiry(certificate)?.to_zoned_datetime(TimeZone::UTC).date();
     let is_near = day <= clock::today().saturating_add(WARNING_DAYS.days());
     (is_near && certificate.unusable.is_none()).then_some(day)
 }
