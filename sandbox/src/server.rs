@@ -181,6 +181,11 @@ impl Server {
         self.log.lock().clone()
     }
 
+    /// The log, once it holds this text. A line may arrive a moment after what it tells of.
+    pub fn log_with(&self, text: &str) -> String {
+        wait_for(text, || Some(self.log()).filter(|log| log.contains(text)))
+    }
+
     /// The first value that a field has in the log.
     pub fn logged(&self, field: &str) -> Option<String> {
         self.log().lines().find_map(|line| {

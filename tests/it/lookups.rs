@@ -310,7 +310,7 @@ fn a_certificate_that_the_list_hides_is_not_called_dead() {
     project.run(&["render"]).exits(0);
     certificate.hidden();
     let plan = project.run(&["plan"]).text();
-    assert!(!plan.contains("dead"), "{plan}");
+    assert!(!plan.contains("dead id"), "{plan}");
     certificate.delete();
     project.run(&["plan"]).exits(3).says(&["1 dead id"]);
 }

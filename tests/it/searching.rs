@@ -333,6 +333,7 @@ async fn write_released_database(stage: &Stage) {
     for statements in [
         include_str!("../formats/rows-20261225000000.sql"),
         r#"DELETE FROM jobs;
+           UPDATE runs SET ended_at = unixepoch() * 1000; -- Or they would be pruned after 30 days.
            UPDATE environments SET status = 'inSync', outcome = '{"status":"inSync","summary":"1 current"}'"#,
     ] {
         sqlx::raw_sql(statements).execute(&pool).await.unwrap();

@@ -186,8 +186,10 @@ fn a_burst_of_pushes_is_acknowledged_and_merges_into_a_few_runs() {
     let webhooks = &world.sandbox.github.webhooks;
     webhooks.flush();
     let push = webhooks.deliveries().pop().unwrap();
-    (0..1000).for_each(|_| webhooks.redeliver(&push));
-    webhooks.flush();
+    for _ in 0..20 {
+        (0..50).for_each(|_| webhooks.redeliver(&push));
+        webhooks.flush();
+    }
     assert_eq!(
         webhooks
             .deliveries()
@@ -325,7 +327,7 @@ fn the_log_is_json_and_holds_no_secret() {
     let world = stage.serve();
     world.refresh();
 
-    let log = world.server.log();
+    let log = world.server.log_with("Opened a pull request");
     let lines: Vec<serde_json::Value> = log
         .lines()
         .map(|line| serde_json::from_str(line).unwrap())

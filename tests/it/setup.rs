@@ -260,7 +260,7 @@ fn an_app_that_was_created_but_not_stored_is_named() {
     let server = stage.start();
     let form = get(&server, &link(&server)).text;
     assert_has(&readable(&form), &[said, "delete the App on GitHub"]);
-    assert_eq!(server.logged("app").unwrap(), "arnsync-acme");
+    assert_eq!(wait_for("the log", || server.logged("app")), "arnsync-acme");
 
     // GitHub gives the key once, so it has to outlast a file that cannot be written.
     let file = stage.data.path().join("setup.json");

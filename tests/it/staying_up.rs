@@ -153,7 +153,12 @@ fn stalled_bodies_do_not_hold_up_a_large_webhook() {
 fn when_stalled_bodies_fill_the_memory_the_oldest_makes_room() {
     let world = World::proposed("");
     let [mut oldest, others @ ..] = [24; 4].map(|megabytes| stall(&world.server, megabytes));
-    assert_eq!(send_large_webhook(&world), 202);
+    // The server may not have read all that was sent yet, and then has room to spare.
+    wait_for("the oldest to be dropped", || {
+        assert_eq!(send_large_webhook(&world), 202);
+        (!has_no_answer(&oldest)).then_some(())
+    });
+    oldest.set_nonblocking(false).unwrap();
     let mut status = [0; 12];
     oldest.read_exact(&mut status).unwrap();
     assert_eq!(&status, b"HTTP/1.1 408");

@@ -1,6 +1,6 @@
 //! Git over HTTP: credentials, deadlines, pacing, and names that libgit2 dislikes.
 
-use arnsync_sandbox::{Call, Fault, Service};
+use arnsync_sandbox::{Call, Fault, Service, wait_for};
 
 use crate::harness::*;
 
@@ -28,7 +28,12 @@ fn a_transfer_that_trickles_or_falls_silent_is_ended() {
                 let mut job = stage.job();
                 job.env("ARNSYNC_GITHUB_TIMEOUT", "1s");
                 job.args(["sync", "--repository", REPOSITORY]);
-                Outcome::of(&mut job).exits(1).says(&["timed out"]);
+                // On a busy machine, an earlier call can time out before the slow one is made.
+                wait_for(call, || {
+                    Outcome::of(&mut job).exits(1).says(&["timed out"]);
+                    let calls = stage.sandbox.calls();
+                    calls.iter().any(|call| call.fault.is_some()).then_some(())
+                });
                 stage.sync(&[]).exits(0);
                 assert!(stage.is_current(&stage.pull().head), "{call}");
             });

@@ -4,6 +4,8 @@ mod batch;
 mod project;
 mod world;
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 pub use batch::{GO, Rendition, TERA};
 pub use project::{Outcome, Project, arnsync};
 pub use world::*;
@@ -39,10 +41,15 @@ pub fn assert_has(text: &str, pieces: &[&str]) {
 }
 
 /// For a program that cannot be told to choose one.
+///
+/// It is below the ports that the kernel chooses from, so no other test takes it before the program starts.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0")
+    static HANDED_OUT: AtomicU32 = AtomicU32::new(0);
+    let next = || {
+        let number = std::process::id() % 100 * 100 + HANDED_OUT.fetch_add(1, Ordering::Relaxed);
+        u16::try_from(20_000 + number % 10_000).unwrap()
+    };
+    std::iter::repeat_with(next)
+        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
         .unwrap()
-        .local_addr()
-        .unwrap()
-        .port()
 }

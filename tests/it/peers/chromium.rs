@@ -126,7 +126,17 @@ impl Chromium {
     }
 
     pub fn click(&self, selector: &str) {
-        self.on(selector, "click", json!({}));
+        // A live update between the mouse's press and its release swallows the click.
+        let listen = format!(
+            "(window.missed = !!document.querySelector({0})?.closest('#live'), document.addEventListener(
+                'click', (event) => {{ window.missed &&= !event.target.closest({0}) }}, {{capture: true, once: true}}))",
+            json!(selector)
+        );
+        wait_for(selector, || {
+            self.value(&listen);
+            self.on(selector, "click", json!({}));
+            (self.value("window.missed") != true).then_some(())
+        });
     }
 
     pub fn keys(&self, selector: &str, text: &str) {

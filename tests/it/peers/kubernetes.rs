@@ -3,7 +3,7 @@
 mod replacing;
 
 use std::fs;
-use std::net::TcpListener;
+use std::net::SocketAddr;
 use std::process::{Child, Command, Stdio};
 
 use arnsync_sandbox::wait_for;
@@ -150,8 +150,8 @@ impl Cluster {
         )
         .unwrap();
 
-        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [clients, peers, api] = listeners.map(|listener| listener.local_addr().unwrap());
+        let [clients, peers, api] =
+            [(); 3].map(|()| SocketAddr::from(([127, 0, 0, 1], crate::harness::free_port())));
         let spawn = |line: String| {
             let (program, arguments) = line.split_once(' ').unwrap();
             let mut command = Command::new(program);

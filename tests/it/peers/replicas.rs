@@ -52,12 +52,9 @@ fn three_replicas_serve_200_environments_while_one_dies_and_the_database_restart
         )
     });
     wait_for("the first pull requests", || (open() >= 40).then_some(()));
-    assert!(
-        replicas
-            .iter()
-            .all(|replica| replica.log().contains("Opened a pull request")),
-        "each replica takes a share"
-    );
+    for replica in &replicas {
+        replica.log_with("Opened a pull request");
+    }
     replicas[0].kill();
     wait_for("more", || (open() >= 100).then_some(()));
     postgres.restart();
