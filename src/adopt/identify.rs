@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::survey::{Kinds, Status};
+use crate::base::names::EnvironmentName;
 use crate::base::patterns::Patterns;
 use crate::base::repo_path::RepoPath;
 use crate::catalog::{Class, Shape};
@@ -10,7 +11,7 @@ use crate::config::WatchSettings;
 use crate::lookup::{Gaps, Inventory, Liveness, Need, Query, Read, Source, fetch_and_evaluate};
 use crate::watch::naming::{self, Named};
 use crate::watch::{Aws, Evidence, Hints, IdRow, IdState, Keeper, KeptBy, Watch};
-use crate::workspace::{IdIndex, Occurrence};
+use crate::workspace::{IdIndex, Occurrence, layout};
 
 /// What AWS says about one occurrence of an id.
 #[derive(Debug)]
@@ -173,7 +174,7 @@ const NAMELESS: &str = "no name picks it out: give it a Name tag of its own";
 
 /// Writes `{environment}` wherever a name holds the environment's own as a word, so that a copy of the
 /// files finds the new environment's resources.
-pub(super) fn generalize(mut query: Query, environment: &str) -> Query {
+pub(super) fn generalize(mut query: Query, environment: &EnvironmentName) -> Query {
     let names = [
         &mut query.name,
         &mut query.prefix,
@@ -181,23 +182,7 @@ pub(super) fn generalize(mut query: Query, environment: &str) -> Query {
         &mut query.load_balancer,
     ];
     for name in names.into_iter().flatten().chain(query.tags.values_mut()) {
-        *name = replace_word(name, environment, "{environment}");
+        *name = layout::general(name, environment);
     }
     query
-}
-
-fn replace_word(text: &str, word: &str, replacement: &str) -> String {
-    let mut replaced = String::new();
-    let mut done = 0;
-    for (start, _) in text.match_indices(word) {
-        let end = start + word.len();
-        let stands_alone = !text[..start].ends_with(char::is_alphanumeric)
-            && !text[end..].starts_with(char::is_alphanumeric);
-        if stands_alone {
-            replaced += &text[done..start];
-            replaced += replacement;
-            done = end;
-        }
-    }
-    replaced + &text[done..]
 }

@@ -116,7 +116,7 @@ impl Adoption<'_> {
     }
 
     fn unplaced<'o>(&self, occurrence: &'o Occurrence, mut identified: Identified) -> Id<'o> {
-        let name = self.environment.name.as_str();
+        let name = &self.environment.name;
         identified.lookup = identified
             .lookup
             .map(|query| identify::generalize(query, name));

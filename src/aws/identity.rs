@@ -34,8 +34,11 @@ const STS: Limit = Limit {
 pub struct Aws {
     /// By partition.
     clients: tokio::sync::Mutex<HashMap<&'static str, Arc<Clients>>>,
-    sessions: Mutex<HashMap<Holder, Arc<tokio::sync::Mutex<Option<Credentials>>>>>,
+    sessions: Mutex<HashMap<Holder, Slot>>,
 }
+
+/// One holder's credentials. It stays locked while they are fetched.
+type Slot = Arc<tokio::sync::Mutex<Option<Credentials>>>;
 
 /// Whose credentials a cache entry holds.
 #[derive(PartialEq, Eq, Hash)]
@@ -148,19 +151,28 @@ impl Aws {
         rejected: Option<&Credentials>,
         fetch: impl Future<Output = anyhow::Result<Credentials>>,
     ) -> anyhow::Result<Credentials> {
-        let slot = self.sessions.lock().entry(holder).or_default().clone();
+        let slot = self.slot(holder);
         let mut slot = slot.lock().await;
-        let is_good = |held: &Credentials| {
-            let lasts = held
-                .expiry()
-                .is_none_or(|end| SystemTime::now() + MARGIN < end);
-            lasts && Some(held) != rejected
-        };
+        let is_good = |held: &Credentials| last_a_run(held) && Some(held) != rejected;
         let credentials = match slot.take().filter(is_good) {
             Some(held) => held,
             None => fetch.await?,
         };
         Ok(slot.insert(credentials).clone())
+    }
+
+    fn slot(&self, holder: Holder) -> Slot {
+        let mut sessions = self.sessions.lock();
+        // Before the map grows, it drops the sessions that have ended, such as those of removed environments.
+        if sessions.len() == sessions.capacity() {
+            sessions.retain(|_, slot| match Arc::get_mut(slot) {
+                Some(unused) => unused.get_mut().as_ref().is_some_and(last_a_run),
+                None => true,
+            });
+            let kept = sessions.len();
+            sessions.reserve(kept);
+        }
+        sessions.entry(holder).or_default().clone()
     }
 
     /// Calls STS as the process itself.
@@ -227,6 +239,11 @@ impl Aws {
     }
 }
 
+fn last_a_run(credentials: &Credentials) -> bool {
+    let end = credentials.expiry();
+    end.is_none_or(|end| SystemTime::now() + MARGIN < end)
+}
+
 /// Asks the process's source of credentials, and again if it is there but failed.
 async fn own_credentials(clients: &Clients) -> anyhow::Result<Credentials> {
     let provider = clients
@@ -269,4 +286,29 @@ fn check_account(access: &Access, arn: &str) -> anyhow::Result<()> {
     let fix = "correct `account` or `role` in .arnsync.yaml, or use that account's credentials \
                and choose its environment with `-e`";
     Err(NeedsPerson::new(message, fix).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn sessions_that_have_ended_are_dropped_and_the_others_are_kept() {
+        let aws = Aws::default();
+        let hold = async |name: String, left: Duration| {
+            let holder = Holder::Session(RoleSession {
+                role: "arn:aws:iam::111111111111:role/arnsync".parse().unwrap(),
+                external_id: None,
+                name,
+            });
+            let fresh = Credentials::new("id", "key", None, Some(SystemTime::now() + left), "test");
+            aws.cached(holder, None, async { Ok(fresh) }).await.unwrap()
+        };
+        let lasting = hold("lasting".to_owned(), 10 * MARGIN).await;
+        for number in 0..1000 {
+            hold(number.to_string(), Duration::ZERO).await;
+        }
+        assert!(aws.sessions.lock().len() < 20);
+        assert_eq!(hold("lasting".to_owned(), 20 * MARGIN).await, lasting);
+    }
 }

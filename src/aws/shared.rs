@@ -174,3 +174,44 @@ impl Entry {
         self.reads.push(read);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_answer_is_shared_only_for_two_minutes() {
+        let answers = SharedAnswers::default();
+        let question = Question {
+            grant: 0,
+            role: "arn:aws:iam::111111111111:role/arnsync".parse().unwrap(),
+            region: Region::standard(),
+            kind: Kind::Vpc,
+            subject: Subject::List,
+        };
+        let has_to_read = async |age: Duration| {
+            for entry in answers.0.lock().values_mut() {
+                entry.reads[0].began = Instant::now() - age;
+            }
+            let freshness = Freshness {
+                not_before: Instant::now() - 2 * SHARED_FOR,
+                answered: Cell::default(),
+            };
+            let was_read = Cell::new(false);
+            let read = async {
+                was_read.set(true);
+                anyhow::Ok(Resources::default())
+            };
+            answers
+                .answer(question.clone(), &freshness, read)
+                .await
+                .unwrap();
+            was_read.get()
+        };
+        assert!(has_to_read(Duration::ZERO).await);
+        assert!(!has_to_read(SHARED_FOR / 2).await);
+        assert!(has_to_read(SHARED_FOR).await);
+    }
+}

@@ -63,6 +63,21 @@ impl RepoPath {
     }
 }
 
+/// Resolves a path that a file in `folder` names. The root is `""`, and `None` is no path in the repository.
+pub fn resolve(folder: &str, relative: &str) -> Option<String> {
+    let mut parts: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
+    for part in relative.split('/') {
+        match part {
+            ".." => drop(parts.pop()?),
+            "" | "." => {}
+            _ => parts.push(part),
+        }
+    }
+    let path = parts.join("/");
+    let is_valid = path.is_empty() || RepoPath::new(&path).is_ok();
+    (is_valid && !relative.starts_with('/')).then_some(path)
+}
+
 impl TryFrom<String> for RepoPath {
     type Error = String;
 

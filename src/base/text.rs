@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
 use aws_lc_rs::digest;
@@ -16,9 +17,20 @@ const BOM: char = '\u{feff}';
 
 /// Reads a text file of at most [`MAX_FILE_BYTES`], as it was saved. Errors call it `name`.
 pub fn read(path: &Path, name: &str) -> Result<String, Diagnostic> {
-    let bytes = read_bytes(path)
-        .map_err(|error| Diagnostic::new(name, format!("cannot read this file: {error}")))?;
-    decode(bytes, name)
+    let file = File::open(path).map_err(|error| unreadable(name, &error))?;
+    read_open(&file, name)
+}
+
+/// As [`read`], for a file that is open.
+pub fn read_open(file: &File, name: &str) -> Result<String, Diagnostic> {
+    decode(
+        bytes_of(file).map_err(|error| unreadable(name, &error))?,
+        name,
+    )
+}
+
+pub fn unreadable(name: &str, error: &std::io::Error) -> Diagnostic {
+    Diagnostic::new(name, format!("cannot read this file: {error}"))
 }
 
 /// What can be made out of a file that [`read`] refuses.
@@ -45,10 +57,13 @@ pub fn glimpse(path: &Path) -> Glimpse {
 
 /// Reads a file, but no more than one byte past [`MAX_FILE_BYTES`].
 pub fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    bytes_of(&File::open(path)?)
+}
+
+fn bytes_of(file: &File) -> std::io::Result<Vec<u8>> {
     // Room for most files, so that one read takes them whole.
     let mut bytes = Vec::with_capacity(4096);
-    File::open(path)?
-        .take(MAX_FILE_BYTES as u64 + 1)
+    file.take(MAX_FILE_BYTES as u64 + 1)
         .read_to_end(&mut bytes)?;
     bytes.shrink_to_fit();
     Ok(bytes)
@@ -102,6 +117,14 @@ pub fn normalize(text: &str) -> Cow<'_, str> {
             None => [line, ""],
         });
     Cow::Owned(lines.collect())
+}
+
+/// Whether an offset lies in one of these ranges, which are in order.
+pub fn is_within(ranges: &[Range<usize>], offset: usize) -> bool {
+    let next = ranges.partition_point(|range| range.end <= offset);
+    ranges
+        .get(next)
+        .is_some_and(|range| range.contains(&offset))
 }
 
 pub fn without_bom(text: &str) -> &str {

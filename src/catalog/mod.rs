@@ -34,7 +34,7 @@ pub use reply::Node;
 pub use resource::{Resource, Settings, arn_hash};
 pub use scan::{Class, Token, scan, scan_at_most, tokens};
 pub use services::ELB;
-pub use shape::{Origin, Shape};
+pub use shape::{Origin, Shape, fold_case};
 pub use spec::{
     ElbCall, Item, List, NameRule, Pick, Picking, Purpose, Reader, Search, Selector, TagLayout,
     Tags,

@@ -50,7 +50,7 @@ impl<'a> Node<'a> {
 
     /// Itself as one tag, in any of the spellings that the services use.
     pub fn tag(self) -> Option<(String, String)> {
-        let spellings = [("Key", "Value"), ("key", "value"), ("TagKey", "TagValue")];
+        let spellings = [("Key", "Value"), ("key", "value")];
         spellings
             .into_iter()
             .find_map(|(key, value)| Some((self.text(key)?, self.text(value).unwrap_or_default())))

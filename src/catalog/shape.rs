@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use super::kind::Kind;
 use super::pattern::{Pattern, Recreation};
 use super::spec::Form;
-use crate::base::arn::{AccountId, Region};
+use crate::base::arn::{AccountId, Arn, Region};
 
 /// The look of one field of one kind: an ARN, an id, a host name or a `hash`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -89,6 +89,11 @@ impl Kind {
             Form::Plain => None,
         }
     }
+
+    /// Whether the whole text is a well-formed id of this kind.
+    pub fn is_id(self, text: &str) -> bool {
+        self.shape(None).is_some_and(|shape| shape.fits(text))
+    }
 }
 
 impl Shape {
@@ -131,6 +136,15 @@ impl Shape {
 
     /// The account and region that the id states.
     pub fn origin(self, id: &str) -> Origin {
+        // This is asked several times for each id, and a regional ARN needs no expression.
+        if let Some(arn) = Arn::parse(id)
+            && let (Ok(account), Ok(region)) = (arn.account.parse(), arn.region.parse())
+        {
+            return Origin {
+                account: Some(account),
+                region: Some(region),
+            };
+        }
         let parts = self.parts(id);
         let part = |group| Some(parts.as_ref()?.name(group)?.as_str());
         Origin {
@@ -140,7 +154,9 @@ impl Shape {
     }
 
     fn parts(self, id: &str) -> Option<Captures<'_>> {
-        self.matcher_of(id)?.whole().captures(id)
+        let whole = self.matcher_of(id)?.whole();
+        let has_groups = whole.captures_len() > 1;
+        has_groups.then(|| whole.captures(id))?
     }
 
     fn matcher_of(self, id: &str) -> Option<&'static Matcher> {
@@ -150,4 +166,21 @@ impl Shape {
     fn matchers(self) -> impl Iterator<Item = &'static Matcher> {
         MATCHERS.iter().filter(move |matcher| matcher.shape == self)
     }
+}
+
+/// An id in lower case, as far as case means nothing in it. Two ids are the same if this is.
+pub fn fold_case(id: &str) -> String {
+    /// The services that take a resource's name in any case.
+    const IGNORING_CASE: [&str; 3] = ["elasticache", "iam", "rds"];
+    let folded_bytes = match Arn::parse(id) {
+        Some(arn) if IGNORING_CASE.contains(&arn.service) => id.len(),
+        Some(_) => 0,
+        // A host name is the same in any case, but the path after it is not.
+        None => {
+            let host = id.find("://").map_or(0, |scheme| scheme + "://".len());
+            id[host..].find('/').map_or(id.len(), |path| host + path)
+        }
+    };
+    let (folded, rest) = id.split_at(folded_bytes);
+    folded.to_ascii_lowercase() + rest
 }

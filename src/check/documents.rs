@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::document::{Built, Document, Origin};
 use super::finding::Finding;
-use super::kubernetes::kustomize::{Overlays, is_kustomization};
+use super::kubernetes::kustomize::Overlays;
 use super::kubernetes::{KINDS, Object};
 use super::looked_up::LookedUp;
 use crate::base::diagnostic::Diagnostic;
@@ -13,6 +13,7 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::base::yaml::{self, Node};
 use crate::plan::{FilePlan, Plan};
+use crate::workspace::builds::is_kustomization;
 use crate::workspace::{FileIds, Workspace};
 
 const MANIFESTS: [&str; 3] = ["yaml", "yml", "json"];
@@ -248,7 +249,7 @@ fn planned_text(
         Some((None, Some(committed))) => Some(committed.clone()),
         _ => workspace.read(path)?,
     };
-    if text.is_none() && planned.is_some_and(FilePlan::may_pass) {
+    if text.is_none() && planned.is_some_and(FilePlan::has_transient_trouble) {
         let message = "it cannot be rendered until its lookups have answers";
         return Err(Diagnostic::new(path, message));
     }
@@ -260,6 +261,9 @@ fn parse(path: &RepoPath, text: &str) -> Result<Vec<Node>, Diagnostic> {
     let names_a_kind = is_manifest(path) && KINDS.iter().any(|kind| text.contains(kind));
     if names_a_kind || is_kustomization(path) {
         yaml::parse(path.as_str(), text)
+    } else if is_manifest(path) && text.contains("kind") && text.contains(":targetgroup/") {
+        // Auto-merge asks what sort of object holds an ARN. No rule reads it, so an error is no finding.
+        Ok(yaml::parse(path.as_str(), text).unwrap_or_default())
     } else {
         Ok(Vec::new())
     }

@@ -127,25 +127,13 @@ impl Findings {
     /// Joins the results of several environments. A shared template's finding is listed once.
     pub fn merge(parts: impl IntoIterator<Item = Self>) -> Self {
         let mut all = Self::default();
-        let mut rows: HashMap<_, usize> = HashMap::new();
         for part in parts {
-            for finding in part.findings {
-                let key = (
-                    (finding.rule, finding.level, finding.existing),
-                    finding.diagnostic.to_string(),
-                );
-                let row = *rows.entry(key).or_insert(all.findings.len());
-                match all.findings.get_mut(row) {
-                    Some(first) => {
-                        first.environments.extend(finding.environments);
-                        first.environments.dedup();
-                    }
-                    None => all.findings.push(finding),
-                }
-            }
+            all.findings.extend(part.findings);
             all.ignored.extend(part.ignored);
             all.not_checked.extend(part.not_checked);
         }
+        all.findings = without_repeats(all.findings);
+        all.ignored = without_repeats(all.ignored);
         all.findings.sort_by_cached_key(|finding| {
             let Diagnostic { file, line, .. } = &finding.diagnostic;
             (finding.existing, finding.level, file.clone(), *line)
@@ -175,6 +163,27 @@ impl Findings {
         }
         parts.join(", ")
     }
+}
+
+/// Lists each finding once, with all the environments that have it.
+fn without_repeats(findings: Vec<Finding>) -> Vec<Finding> {
+    let mut listed: Vec<Finding> = Vec::new();
+    let mut rows: HashMap<_, usize> = HashMap::new();
+    for finding in findings {
+        let key = (
+            (finding.rule, finding.level, finding.existing),
+            finding.diagnostic.to_string(),
+        );
+        let row = *rows.entry(key).or_insert(listed.len());
+        match listed.get_mut(row) {
+            Some(first) => {
+                first.environments.extend(finding.environments);
+                first.environments.dedup();
+            }
+            None => listed.push(finding),
+        }
+    }
+    listed
 }
 
 /// Marks each finding that has a twin in the base: in the same file, or else in one that it moved from.

@@ -11,11 +11,6 @@ use crate::lookup::{Gaps, Inventory, Listing, Liveness, Miss, Need, Part, Query,
 /// Each search for near names reads a whole listing, so only this many findings get one.
 const MAX_SUGGESTIONS: usize = 50;
 
-/// Whether the whole text is a well-formed id of this kind.
-pub(super) fn is_id(kind: Kind, text: &str) -> bool {
-    kind.shape(None).is_some_and(|shape| shape.fits(text))
-}
-
 /// What AWS says about something that a file names.
 #[derive(Clone, Copy)]
 pub(super) enum Seen<T> {

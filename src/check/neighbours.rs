@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::documents::Documents;
 use super::kubernetes::{Binding, Field, Flavour};
-use super::live::is_id;
 use crate::base::arn::Arn;
 use crate::base::names::EnvironmentName;
 use crate::catalog::Kind;
@@ -37,7 +36,7 @@ impl TargetGroup {
             };
             return Some((group, field));
         };
-        let arn = Arn::parse(field.text()).filter(|_| is_id(Kind::TargetGroup, field.text()))?;
+        let arn = Arn::parse(field.text()).filter(|_| Kind::TargetGroup.is_id(field.text()))?;
         let group = Self {
             account: arn.account.to_owned(),
             region: arn.region.to_owned(),

@@ -18,7 +18,6 @@ impl<'a> Reader<'a> {
     pub fn new(source: &'a mut dyn Source) -> Self {
         Self {
             source: Ok(source),
-            parameters: true,
             ..Self::offline("")
         }
     }

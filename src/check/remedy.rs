@@ -11,6 +11,9 @@ use crate::plan::{self, Role};
 
 const PLAIN_ARN: &str = ".Values.targetGroupARN";
 
+pub(super) const HASH_THE_NAME: &str =
+    "put the target group's `hash` in `metadata.name`, so that a new ARN makes a new binding";
+
 /// Words the edit for a `binding` of the `deployed` cluster.
 pub(super) fn for_binding(
     binding: &Binding,
@@ -19,12 +22,15 @@ pub(super) fn for_binding(
 ) -> String {
     let document = binding.object.document;
     match document.built() {
-        Some(built) if built.is_stream => {
-            "put the target group's `hash` in `metadata.name`, so that a new ARN makes a new binding".to_owned()
-        }
+        Some(built) if built.is_stream => HASH_THE_NAME.to_owned(),
         Some(built) if built.chart.is_some() => for_chart(binding, built, deployed),
         Some(built) => for_files(binding, &built.sources, deployed, environment),
-        None => for_files(binding, std::slice::from_ref(&document.path), deployed, environment),
+        None => for_files(
+            binding,
+            std::slice::from_ref(&document.path),
+            deployed,
+            environment,
+        ),
     }
 }
 

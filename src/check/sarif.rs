@@ -25,6 +25,9 @@ pub fn log(findings: &Findings, failures: &[anyhow::Error]) -> Value {
     let notes = findings.not_checked.iter().map(
         |reason| json!({"level": "note", "message": {"text": format!("Not checked: {reason}")}}),
     );
+    let errors = failures
+        .iter()
+        .map(|error| json!({"level": "error", "message": {"text": format!("{error:#}")}}));
     json!({
         "version": "2.1.0",
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -38,7 +41,7 @@ pub fn log(findings: &Findings, failures: &[anyhow::Error]) -> Value {
                 "invocations": [
                     {
                         "executionSuccessful": failures.is_empty(),
-                        "toolExecutionNotifications": Vec::from_iter(notes),
+                        "toolExecutionNotifications": Vec::from_iter(errors.chain(notes)),
                     },
                 ],
                 "columnKind": "unicodeCodePoints",

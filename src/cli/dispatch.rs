@@ -8,7 +8,7 @@ use serde_json::json;
 use super::exit::Exit;
 use super::output::{self, BOLD, Format};
 use super::project::ProjectArgs;
-use super::{plan, sync};
+use super::{github, plan, sync};
 use crate::base::interval::Interval;
 use crate::base::names::RepoName;
 use crate::base::web_url::WebUrl;
@@ -59,7 +59,7 @@ async fn dispatch(args: &Args) -> anyhow::Result<Exit> {
     let repository = args
         .repository
         .clone()
-        .map_or_else(|| sync::origin(&args.project.directory, None), Ok)?;
+        .map_or_else(|| github::origin(&args.project.directory, None), Ok)?;
     let mut client = ApiClient::new(&args.server)?;
     let mut environments = Vec::new();
     for name in &args.project.environments {

@@ -1,5 +1,6 @@
 //! GitHub as a CI job reaches it: its addresses and a token come from the environment.
 
+use std::path::Path;
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
@@ -8,7 +9,9 @@ use crate::base::env;
 use crate::base::failure::NeedsPerson;
 use crate::base::http::Http;
 use crate::base::interval::Interval;
+use crate::base::names::RepoName;
 use crate::base::web_url::WebUrl;
+use crate::git::Location;
 use crate::github::{Client, Credential, GitHubUrls};
 
 /// Reads the token. `needs` is what it must be allowed to do, for the message if there is none.
@@ -53,4 +56,27 @@ pub fn variable<T: std::str::FromStr<Err: std::fmt::Display>>(
             .map_err(|error| anyhow::anyhow!("{name}: {error}"))
     })
     .transpose()
+}
+
+/// Finds the repository that the remote `origin` names.
+///
+/// With `web`, it must be on that host, so that a token goes to no other.
+pub fn origin(directory: &Path, web: Option<&str>) -> anyhow::Result<RepoName> {
+    let unknown = || {
+        NeedsPerson::new(
+            "cannot tell which repository this is",
+            "name it with --repository OWNER/NAME",
+        )
+    };
+    let Location { host, path } = Location::of_origin(directory).ok_or_else(unknown)?;
+    if let Some(web) = web
+        && Location::parse(web).is_some_and(|expected| expected.host != host)
+    {
+        return Err(NeedsPerson::new(
+            format!("the remote `origin` is on {host}, not on {web}"),
+            "set GITHUB_SERVER_URL, or name the repository with --repository",
+        )
+        .into());
+    }
+    Ok(path.parse().map_err(|_| unknown())?)
 }

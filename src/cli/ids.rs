@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::answers::AnswerArgs;
 use super::exit::Exit;
-use super::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW};
+use super::output::{self, BOLD, DIM, Format, GREEN, RED, YELLOW, one_line};
 use super::project::ProjectArgs;
 use crate::base::text;
 use crate::flow::{self, IdList, ListedId};
@@ -278,10 +278,6 @@ fn place(ListedId { environment, row }: &ListedId) -> String {
     } else {
         format!("{location} {DIM}({}){DIM:#}", remarks.join(", "))
     }
-}
-
-fn one_line(text: &str) -> String {
-    output::plain(text).replace('\n', " ")
 }
 
 fn colour(state: IdState) -> anstyle::Style {

@@ -131,3 +131,8 @@ pub fn progress(what: &'static str, steps: usize) -> ProgressBar {
     }
     bar
 }
+
+/// As [`plain`], for text that must stay on one line.
+pub fn one_line(text: &str) -> String {
+    plain(text).replace('\n', " ")
+}

@@ -1,7 +1,6 @@
 //! `arnsync sync`: the server's run, once, from a CI job.
 
 use std::cell::Cell;
-use std::path::Path;
 use std::time::Instant;
 
 use serde_json::json;
@@ -12,13 +11,12 @@ use super::github;
 use super::output::{self, BOLD, Format, YELLOW};
 use super::plan;
 use super::project::ProjectArgs;
-use crate::base::failure::NeedsPerson;
 use crate::base::names::{RepoId, RepoName};
 use crate::base::threads;
 use crate::check::BuildAccess;
 use crate::config::Environment;
 use crate::flow::{self, Answers, CheckNames, Configs, Force, RepoContext, SinglePass, Synced};
-use crate::git::{Caches, Location};
+use crate::git::Caches;
 use crate::github::{Client, Credential, Repository};
 use crate::proposal::outcome::Outcome;
 use crate::workspace;
@@ -97,10 +95,10 @@ impl Job {
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let urls = github::urls()?;
-    let name = args
-        .repository
-        .clone()
-        .map_or_else(|| origin(&args.project.directory, Some(&urls.web)), Ok)?;
+    let name = args.repository.clone().map_or_else(
+        || github::origin(&args.project.directory, Some(&urls.web)),
+        Ok,
+    )?;
     let credential = github::credential(TOKEN_NEEDS)?;
 
     let runtime = tokio::runtime::Runtime::new()?;
@@ -216,27 +214,4 @@ pub fn describe(outcome: &Outcome) -> String {
     let action = (outcome.error.is_none() || outcome.action.changed_github())
         .then(|| format!("  {BOLD}{}{BOLD:#}{url}\n", outcome.action.sentence()));
     notes.chain(action).chain(["\n".to_owned()]).collect()
-}
-
-/// Finds the repository that the remote `origin` names.
-///
-/// With `web`, it must be on that host, so that a token goes to no other.
-pub fn origin(directory: &Path, web: Option<&str>) -> anyhow::Result<RepoName> {
-    let unknown = || {
-        NeedsPerson::new(
-            "cannot tell which repository this is",
-            "name it with --repository OWNER/NAME",
-        )
-    };
-    let Location { host, path } = Location::of_origin(directory).ok_or_else(unknown)?;
-    if let Some(web) = web
-        && Location::parse(web).is_some_and(|expected| expected.host != host)
-    {
-        return Err(NeedsPerson::new(
-            format!("the remote `origin` is on {host}, not on {web}"),
-            "set GITHUB_SERVER_URL, or name the repository with --repository",
-        )
-        .into());
-    }
-    Ok(path.parse().map_err(|_| unknown())?)
 }

@@ -7,6 +7,9 @@ use crate::base::repo_path::RepoPath;
 /// An output shares its owner with the template beside it.
 pub const TEMPLATE_SUFFIXES: [&str; 2] = [".gotmpl", ".tera"];
 
+/// What an environment owns if it has no `path`.
+pub const DEFAULT_PATH: &str = "environments/{environment}";
+
 #[derive(Clone, Debug, Default)]
 pub struct FileSettings {
     /// `path`, and the outputs of `render`. Ask [`Self::owns`] about a file.

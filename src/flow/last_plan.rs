@@ -62,6 +62,8 @@ pub(super) struct LastPlan<'a> {
     inputs: &'a str,
     /// The day on which the run began. A plan that ends after midnight still rests on that day's holds.
     day: Date,
+    /// This executable.
+    program: PathBuf,
 }
 
 impl<'a> LastPlan<'a> {
@@ -72,6 +74,7 @@ impl<'a> LastPlan<'a> {
             environment,
             inputs,
             day: clock::today(),
+            program: process::own_path().unwrap_or_default(),
         }
     }
 
@@ -132,7 +135,7 @@ impl<'a> LastPlan<'a> {
     /// Sums up all that a plan depends on, but for AWS. The day decides holds and expiry warnings.
     fn circumstances(&self, hints: &Hints) -> anyhow::Result<Digest> {
         // Two builds can have the same version, so the executable's size and time count too.
-        let program = fs::metadata(process::own_path()?)?;
+        let program = fs::metadata(&self.program)?;
         let build = (
             env!("CARGO_PKG_VERSION"),
             program.len(),
@@ -164,5 +167,47 @@ impl Reads {
             answered,
             denied,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::Reader;
+    use crate::config::Config;
+
+    #[test]
+    fn a_plan_is_kept_neither_past_midnight_nor_past_an_upgrade() {
+        let settings = "region: eu-west-1\nenvironments:\n  dev: { account: \"111111111111\" }\n";
+        let config = Config::parse(settings).unwrap();
+        let environment = config.environments().next().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("arnsync");
+        fs::write(&program, "one build").unwrap();
+        let on = |day: &str| LastPlan {
+            path: folder.path().join("dev"),
+            environment,
+            inputs: "inputs",
+            day: day.parse().unwrap(),
+            program: program.clone(),
+        };
+        let (unread, hints) = (Inventory::of(environment), Hints::default());
+        let conclusions = Conclusions {
+            report: &Report::default(),
+            usage: &Usage::default(),
+            regions: BTreeSet::new(),
+        };
+        on("2026-12-31").keep(Evidence::new(&unread, &unread), conclusions, &hints);
+
+        let is_kept = |day| {
+            on(day)
+                .confirm(&hints, &mut Reader::offline(""))
+                .unwrap()
+                .is_some()
+        };
+        assert!(is_kept("2026-12-31"));
+        assert!(!is_kept("2027-01-01"));
+        fs::write(&program, "another build").unwrap();
+        assert!(!is_kept("2026-12-31"));
     }
 }

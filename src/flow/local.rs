@@ -29,7 +29,8 @@ pub fn plan_and_watch(
 ) -> anyhow::Result<(Plan, Report)> {
     let workspace = project.workspace(environment)?;
     let (mut inventory, mut source) = answers.of(environment)?;
-    let plan = plan::plan(&workspace, &mut inventory, &mut *source, clock::today())?;
+    let plan = workspace
+        .while_indexing(|| plan::plan(&workspace, &mut inventory, &mut *source, clock::today()))?;
     // What watching fails to read must not count against a repair, so it works on a copy.
     let mut watched = inventory.clone();
     let aws = Aws::Online(&mut watched, &mut *source);

@@ -15,6 +15,8 @@ use crate::watch::Hints;
 #[serde(default, rename_all = "camelCase")]
 pub struct Memory {
     pub force: Force,
+    /// How many runs have failed since the last that did not.
+    pub errors_in_a_row: u32,
     /// The head at which the label `arnsync:rebuild` was first seen.
     pub(super) rebuild: Option<CommitId>,
     /// How many dead ids the last plan found.

@@ -113,7 +113,7 @@ impl PullRequestWriter<'_> {
             text: Digest::of(""),
             closed_by: None,
             pending: open.is_none() || earlier.is_some_and(|record| record.pending),
-            values: proposal::fingerprints(desired.plan),
+            values: proposal::id_keys(desired.plan),
             parts,
             declined: desired.declined.declines.to_carry_on(),
             reverted,
@@ -132,14 +132,7 @@ impl PullRequestWriter<'_> {
         record: &mut Record,
     ) -> anyhow::Result<()> {
         self.stop_merging()?;
-        // Remove the label first. Left on, it would also discard whatever a person pushes next.
-        if let Some(open) = &self.observed.open
-            && open.has_label(REBUILD_LABEL)
-        {
-            self.memory.force = Force::Seen(self.observed.head.clone());
-            self.memory.rebuild = None;
-            self.repo.github.remove_label(open.number, REBUILD_LABEL)?;
-        }
+        self.take_rebuild_label()?;
         let mut message = message.trim().to_owned();
         if let Some(remark) = self.announce_discarded_commit()? {
             // Without a pull request there is no comment, so the commit says it too.
@@ -164,6 +157,19 @@ impl PullRequestWriter<'_> {
         record.unverified = (signing == Signing::Failed).then(|| commit.clone());
         self.memory.head_check = Some(WrittenCheck::none_on(&commit));
         self.observed.head = Some(commit);
+        Ok(())
+    }
+
+    /// Removes the label before a push. Left on, it would also discard whatever a person pushes next.
+    /// The wish is remembered in case the push fails.
+    pub(super) fn take_rebuild_label(&mut self) -> anyhow::Result<()> {
+        if let Some(open) = &self.observed.open
+            && open.has_label(REBUILD_LABEL)
+        {
+            self.memory.force = Force::Seen(self.observed.head.clone());
+            self.memory.rebuild = None;
+            self.repo.github.remove_label(open.number, REBUILD_LABEL)?;
+        }
         Ok(())
     }
 

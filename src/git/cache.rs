@@ -1,6 +1,6 @@
 //! One bare, shallow clone for each repository. It holds nothing that cannot be fetched again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -23,6 +23,11 @@ const MAX_PACKS: usize = 200;
 const MAX_GROWTH: u64 = 256 << 20;
 /// …or has about this many loose objects.
 const MAX_LOOSE: usize = 50_000;
+
+/// The folders of a cache that hold an entry for each environment.
+pub(super) const WORKTREES: &str = "worktrees";
+pub(super) const WORKTREE_RECORDS: &str = "git/worktrees";
+const NOTES: &str = "notes";
 
 /// The git caches of all repositories, in one folder.
 pub struct Caches {
@@ -115,6 +120,29 @@ impl Caches {
         Ok(())
     }
 
+    /// Removes the worktrees and notes of a repository's other environments.
+    ///
+    /// A run would take a vanished file for a deleted one, so nothing is removed while any uses the cache.
+    pub fn retain_environments(&self, id: RepoId, wanted: &HashSet<&str>) -> anyhow::Result<()> {
+        let slot = self.slot(id);
+        let Some(_unused) = slot.generation.try_write() else {
+            return Ok(());
+        };
+        for folder in [WORKTREES, WORKTREE_RECORDS, NOTES] {
+            let entries = fs::read_dir(self.folder(id).join(folder));
+            for entry in entries.into_iter().flatten().flatten() {
+                if wanted.contains(&*entry.file_name().to_string_lossy()) {
+                    continue;
+                }
+                match folder {
+                    NOTES => fs::remove_file(entry.path())?,
+                    _ => remove(&entry.path())?,
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn slot(&self, id: RepoId) -> Arc<Slot> {
         self.slots.lock().entry(id).or_default().clone()
     }
@@ -178,7 +206,7 @@ impl Slot {
 impl Cache<'_> {
     /// A file in which an environment's run may leave something for the next. It goes with the cache.
     pub fn note_path(&self, environment: &EnvironmentName) -> PathBuf {
-        self.folder.join("notes").join(environment.as_str())
+        self.folder.join(NOTES).join(environment.as_str())
     }
 
     /// Opens a new handle, which whatever walks history needs.

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use git2::Oid;
 
 use super::cache::Cache;
-use super::changes::{Author, MergeSides};
+use super::changes::Author;
 use super::ids::{commit_id, oid};
+use super::merge::MergeSides;
 use crate::base::names::{BranchHead, CommitId};
 use crate::proposal::{Content, Digest, Trailers};
 

@@ -6,6 +6,7 @@ mod cache;
 mod changes;
 mod commit_files;
 mod connection;
+mod fork;
 mod history;
 mod ids;
 mod listing;
@@ -20,8 +21,9 @@ mod versions;
 mod worktree;
 
 pub use cache::{Cache, Caches};
-pub use changes::{Author, Edit, MergeSides, Tree};
+pub use changes::{Author, Edit, Tree};
 pub use history::{Ours, Owner};
+pub use merge::MergeSides;
 pub use origin::Location;
 pub use refs::{Refs, Remote};
 pub use revision::BaseRevision;

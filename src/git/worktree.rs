@@ -6,7 +6,7 @@ use anyhow::Context;
 use git2::build::CheckoutBuilder;
 use git2::{FileMode, ObjectType, Oid, Repository, Signature, Time, WorktreeAddOptions};
 
-use super::cache::remove;
+use super::cache::{WORKTREE_RECORDS, WORKTREES, remove};
 use super::commit_files::CommitFiles;
 use super::{Cache, Tree};
 use crate::base::names::CommitId;
@@ -113,9 +113,12 @@ impl Checkout for Worktree<'_> {
         matches!(self.commit.entry(path.as_str()), Ok(Some(_)))
     }
 
-    fn is_submodule(&self, folder: &RepoPath) -> bool {
-        let entry = self.commit.entry(folder.as_str()).ok().flatten();
-        entry.is_some_and(|entry| entry.kind() == Some(ObjectType::Commit))
+    fn submodules(&self, mut folders: Vec<RepoPath>) -> Vec<RepoPath> {
+        folders.retain(|folder| {
+            let entry = self.commit.entry(folder.as_str()).ok().flatten();
+            entry.is_some_and(|entry| entry.kind() == Some(ObjectType::Commit))
+        });
+        folders
     }
 }
 
@@ -179,11 +182,11 @@ impl Cache<'_> {
     pub fn remove_worktree(&self, name: &str) -> anyhow::Result<()> {
         let _alone = self.slot.alone();
         remove(&self.worktree_root(name))?;
-        remove(&self.repository.path().join("worktrees").join(name))
+        remove(&self.folder.join(WORKTREE_RECORDS).join(name))
     }
 
     fn worktree_root(&self, name: &str) -> PathBuf {
-        self.folder.join("worktrees").join(name)
+        self.folder.join(WORKTREES).join(name)
     }
 
     /// libgit2 checks out all of a new worktree's branch, so that branch is an empty one.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::client::Refusal;
 use super::repository::Repository;
 use crate::base::failure::Raced;
-use crate::base::names::PullNumber;
+use crate::base::names::{BranchName, PullNumber};
 use crate::config::MergeMethod;
 use crate::proposal::{Actor, MergeEvent, MergeEventKind, Pull};
 
@@ -79,6 +79,16 @@ impl EventJson {
 }
 
 impl Repository<'_> {
+    /// Whether a pull request that lacks the newest commit of `base` needs it before it can merge.
+    pub fn must_catch_up(&self, pull: &Pull, base: &BranchName) -> anyhow::Result<bool> {
+        let is_behind = match self.is_behind(pull.number)? {
+            Some(is_behind) => is_behind,
+            None => self.rules(base)?.current_branches,
+        };
+        // A merge queue tests it against the newest base anyway.
+        Ok(is_behind && !self.is_queued(pull)?)
+    }
+
     /// Lists what has happened to a pull request's auto-merge and its place in the queue, oldest first.
     pub fn merge_events(&self, number: PullNumber) -> anyhow::Result<Vec<MergeEvent>> {
         let pages: Vec<Vec<EventJson>> =

@@ -22,7 +22,15 @@ const LEAST_PAUSE: Duration = Duration::from_secs(10);
 pub struct Issuer {
     url: String,
     client: Client,
-    keys: Mutex<Option<(Instant, JwkSet)>>,
+    keys: Mutex<Keys>,
+}
+
+struct Keys {
+    /// From the last read that succeeded.
+    set: JwkSet,
+    /// When they were last asked for, and whether that failed.
+    read_at: Option<Instant>,
+    read_failed: bool,
 }
 
 /// Where a job runs.
@@ -54,7 +62,11 @@ impl Issuer {
         Self {
             url,
             client,
-            keys: Mutex::default(),
+            keys: Mutex::new(Keys {
+                set: JwkSet { keys: Vec::new() },
+                read_at: None,
+                read_failed: false,
+            }),
         }
     }
 
@@ -104,27 +116,21 @@ impl Issuer {
 
     fn key(&self, id: &str) -> anyhow::Result<Option<DecodingKey>> {
         let mut keys = self.keys.lock();
-        let fresh = keys.as_ref().is_some_and(|(read, set)| {
-            read.elapsed()
-                < if set.find(id).is_some() {
-                    KEY_LIFE
-                } else {
-                    LEAST_PAUSE
-                }
-        });
-        if !fresh {
-            let read = self
-                .read_keys()
-                .with_context(|| format!("cannot read the keys of {}", self.url));
-            let old = keys
-                .take()
-                .map_or(JwkSet { keys: Vec::new() }, |(_, set)| set);
-            *keys = Some((Instant::now(), read.as_ref().map_or(old, JwkSet::clone)));
-            read?;
+        let life = keys.set.find(id).map_or(LEAST_PAUSE, |_| KEY_LIFE);
+        if keys.read_at.is_none_or(|read_at| read_at.elapsed() >= life) {
+            let read = self.read_keys();
+            keys.read_at = Some(Instant::now());
+            keys.read_failed = read.is_err();
+            keys.set = read.with_context(|| format!("cannot read the keys of {}", self.url))?;
         }
-        Ok(keys
-            .as_ref()
-            .and_then(|(_, set)| DecodingKey::from_jwk(set.find(id)?).ok()))
+        let key = keys.set.find(id);
+        // The token may be good, so its sender must not be told that it is forged.
+        anyhow::ensure!(
+            key.is_some() || !keys.read_failed,
+            "cannot read the keys of {}",
+            self.url
+        );
+        Ok(key.and_then(|key| DecodingKey::from_jwk(key).ok()))
     }
 
     fn read_keys(&self) -> anyhow::Result<JwkSet> {

@@ -1,4 +1,4 @@
-//! Pull requests, with their labels, people, comments and auto-merge.
+//! Pull requests, with their labels and people.
 
 use http::Method;
 use serde::de::IgnoredAny;
@@ -226,22 +226,7 @@ impl Repository<'_> {
         })
     }
 
-    /// Comments, unless an earlier comment has the same `key`.
-    pub fn comment_once(&self, number: PullNumber, key: &str, text: &str) -> anyhow::Result<()> {
-        let tag = format!("<!-- arnsync:said:v1 {key} -->");
-        let path = format!("/issues/{number}/comments");
-        let pages: Vec<Vec<Value>> = self.pages(&format!("{path}?per_page=100"))?;
-        if pages.iter().flatten().any(|comment| {
-            comment["body"]
-                .as_str()
-                .is_some_and(|body| body.starts_with(&tag))
-        }) {
-            return Ok(());
-        }
-        self.post(&path, &json!({"body": format!("{tag}\n{text}")}))
-    }
-
-    fn post(&self, path: &str, body: &Value) -> anyhow::Result<()> {
+    pub(super) fn post(&self, path: &str, body: &Value) -> anyhow::Result<()> {
         self.write::<IgnoredAny>(Method::POST, path, Some(body))
             .map(drop)
     }

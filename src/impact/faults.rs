@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::plan::FilePlan;
+use crate::workspace::Workspace;
 
 /// The part of a file that an error keeps from being written.
 #[derive(Default)]
@@ -30,6 +31,17 @@ impl Faults {
             Some(_) => Self::WholeFile,
             None => Self::Lines(lines),
         }
+    }
+
+    /// As [`Self::of`], and with the lines that markers above them were meant for.
+    pub fn with_covered_lines(file: &FilePlan, workspace: &Workspace) -> Self {
+        let mut faults = Self::of(file);
+        if let (Self::Lines(lines), Some(text)) = (&mut faults, &file.committed)
+            && let Ok(marked) = workspace.markers(&file.path, text.clone())
+        {
+            lines.extend(marked.faulty_lines());
+        }
+        faults
     }
 
     pub fn cover(&self, line: usize) -> bool {

@@ -148,8 +148,10 @@ pub(super) fn leads_elsewhere(query: &Query) -> bool {
 }
 
 fn names_a_vpc(query: &Query) -> bool {
-    let is_id = |vpc: &str| Kind::Vpc.shape(None).is_some_and(|shape| shape.fits(vpc));
-    query.vpc.as_deref().is_some_and(|vpc| !is_id(vpc))
+    query
+        .vpc
+        .as_deref()
+        .is_some_and(|vpc| !Kind::Vpc.is_id(vpc))
 }
 
 /// Whether the plan takes away the name that `vpc=` or `loadBalancer=` gives.

@@ -273,7 +273,9 @@ impl<'a> Builder<'a> {
             let path = &rows[0].file;
             let file = self.plan.file(path.as_str());
             let template = file.and_then(|file| file.template.as_ref());
-            let faults = file.map(Faults::of).unwrap_or_default();
+            let faults = file
+                .map(|file| Faults::with_covered_lines(file, self.workspace))
+                .unwrap_or_default();
             let holds_target_group = rows.iter().any(|row| row.kind == Kind::TargetGroup.name());
             let mut bindings = HashMap::new();
             if holds_target_group && let Ok(Some(text)) = self.workspace.read(path) {

@@ -65,7 +65,7 @@ impl Setup {
         }
     }
 
-    /// The ARN of the environment's role, or of one called `arnsync` if it has none.
+    /// The ARN that the shared `role` gives this environment, or that of a role called `arnsync` if there is none.
     /// It gives `None` while the account or the region is unknown.
     pub fn role_of(&self, name: &EnvironmentName) -> Option<String> {
         let location = self.environments.get(name)?;

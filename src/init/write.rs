@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::builds::{Builds, Entry};
 use super::setup::{Role, Setup};
 use crate::base::diagnostic::Diagnostic;
+use crate::config::DEFAULT_PATH;
 use crate::config::{CONFIG_FILE, Config};
-use crate::workspace::layout::{DEFAULT_PATH, ENVIRONMENT};
+use crate::workspace::layout::ENVIRONMENT;
 
 /// Half of what a configuration may hold, so that people can still add to it.
 const MAX_BYTES_WITH_BUILDS: usize = 128 << 10;

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::base::text;
+use crate::catalog::fold_case;
 use crate::catalog::{Kind, Resource};
 
 /// One of the reads that fill a listing.
@@ -137,10 +138,10 @@ impl Listing {
 
     /// The resource that has this id, host name or other identifying value.
     pub(super) fn by_identity(&self, kind: Kind, value: &str) -> Option<&Resource> {
-        let key = Key::Identity(value.to_ascii_lowercase());
-        let is_its_own = |resource: &&Resource| resource.id == value;
-        let own = self.find(kind, &key).find(is_its_own);
-        own.or_else(|| self.find(kind, &key).next())
+        let key = Key::Identity(fold_case(value));
+        // The resource whose own id it is comes first.
+        self.find(kind, &key)
+            .min_by_key(|resource| resource.id != value)
     }
 
     /// `kind` is the kind of this listing, which tells the fields that identify a resource.
@@ -247,7 +248,7 @@ impl Index {
         for (row, resource) in resources.iter().enumerate() {
             let identities = resource
                 .identities(kind)
-                .map(|value| Key::Identity(value.to_ascii_lowercase()));
+                .map(|value| Key::Identity(fold_case(value)));
             let names = resource.names.iter().cloned().map(Key::Name);
             let aliases = resource.aliases.iter().cloned().map(Key::Alias);
             let tags = resource

@@ -5,6 +5,7 @@ mod fetch;
 mod inventory;
 mod listing;
 mod liveness;
+mod matching;
 mod query;
 mod resolve;
 

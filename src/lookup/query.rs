@@ -148,6 +148,7 @@ impl Query {
     /// Whether one of its selectors is what [`Function::placeholder`] gives.
     pub fn holds_placeholder(&self) -> bool {
         Selector::all().any(|selector| self.value(selector).as_deref() == Some(PLACEHOLDER))
+            || self.tags.values().any(|value| value == PLACEHOLDER)
     }
 
     fn takes(&self, selector: Selector) -> bool {

@@ -167,15 +167,10 @@ impl Document {
     }
 
     pub fn in_comment(&self, offset: usize) -> bool {
-        let row = self
-            .comments
-            .partition_point(|comment| comment.end <= offset);
-        self.comments
-            .get(row)
-            .is_some_and(|comment| comment.contains(&offset))
+        text::is_within(&self.comments, offset)
     }
 
-    /// The comment that ends this line, or else the one that stands alone above it.
+    /// The comment that ends this line, and the one that stands alone above it.
     pub fn remarks(&self, line: usize) -> impl Iterator<Item = &str> {
         let on = |line: usize| {
             let end = self.line(line).end;

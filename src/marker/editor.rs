@@ -6,10 +6,11 @@ use super::answer::answer;
 use super::document::{Document, Edit, Format, Scalar};
 use super::error::MarkerError;
 use super::list::{self, Brackets, Layout, Slot};
-use super::marked::{MAX_LOOKUPS, Marker};
+use super::marked::{MAX_LOOKUPS_PER_LINE, Marker};
 use super::pairing::{self, Resolved};
 use super::quoting::{Context, Quoting, is_placeholder};
 use crate::base::text;
+use crate::catalog::fold_case;
 use crate::catalog::{Kind, Shape, Token};
 use crate::lookup::{Inventory, Query, Use};
 
@@ -54,7 +55,7 @@ impl<'a> Editor<'a> {
         let mut free: Vec<&str> = certificates
             .map(|token| token.text)
             .filter(|id| seen.insert(*id))
-            .take(MAX_LOOKUPS)
+            .take(MAX_LOOKUPS_PER_LINE)
             .collect();
         let uses = self.marker.lookups.iter().map(|lookup| {
             let outcome = answer(inventory, &lookup.query, &free);
@@ -247,7 +248,7 @@ impl<'a> Editor<'a> {
         // Host names are the same in any case. Two placeholders are two places.
         let key = |value: &str| {
             if shaped {
-                value.to_ascii_lowercase()
+                fold_case(value)
             } else {
                 value.to_owned()
             }
@@ -333,10 +334,12 @@ impl<'a> Editor<'a> {
         };
         resolved.iter().all(unordered)
             && slots.windows(2).all(|pair| {
-                let between = &self.document.text[pair[0].range.end..pair[1].range.start];
-                between
-                    .chars()
-                    .all(|c| c.is_whitespace() || ",-\"'\\".contains(c))
+                let between = self
+                    .document
+                    .text
+                    .get(pair[0].range.end..pair[1].range.start);
+                let is_separator = |c: char| c.is_whitespace() || ",-\"'\\".contains(c);
+                between.is_some_and(|between| between.chars().all(is_separator))
             })
     }
 

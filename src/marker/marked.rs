@@ -10,7 +10,7 @@ use crate::catalog::Token;
 use crate::lookup::Query;
 
 /// Bounds the work that one line can ask for.
-pub(super) const MAX_LOOKUPS: usize = 500;
+pub(super) const MAX_LOOKUPS_PER_LINE: usize = 500;
 
 /// A file and its markers.
 #[derive(Debug)]
@@ -129,8 +129,11 @@ impl Marked {
 
     fn reject_crowded_lines(&mut self, by_line: &LookupsByLine) {
         for (line, lookups) in by_line {
-            if let Some(last) = lookups.last().filter(|_| lookups.len() > MAX_LOOKUPS) {
-                let message = format!("more than {MAX_LOOKUPS} lookups cover one line");
+            if let Some(last) = lookups
+                .last()
+                .filter(|_| lookups.len() > MAX_LOOKUPS_PER_LINE)
+            {
+                let message = format!("more than {MAX_LOOKUPS_PER_LINE} lookups cover one line");
                 self.reject(
                     *line,
                     last.offset,
@@ -201,6 +204,11 @@ impl Marked {
     /// Why the marker that was meant for this line cannot be used.
     pub fn fault_on(&self, line: usize) -> Option<&Diagnostic> {
         self.errors.get(&line)?.first()
+    }
+
+    /// The lines for which a marker was meant that cannot be used.
+    pub fn faulty_lines(&self) -> impl Iterator<Item = usize> {
+        self.errors.keys().copied()
     }
 }
 

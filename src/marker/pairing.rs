@@ -2,6 +2,7 @@
 
 use super::error::MarkerError;
 use crate::base::arn::Arn;
+use crate::catalog::fold_case;
 use crate::lookup::Use;
 
 /// A value that a lookup gave.
@@ -49,7 +50,7 @@ pub(super) fn check_order(
     placed: &[(&str, Resolved)],
 ) -> Result<(), MarkerError> {
     let belongs = |old: &str, answer: &Resolved| {
-        old.eq_ignore_ascii_case(answer.value)
+        fold_case(old) == fold_case(answer.value)
             || name(old).is_some_and(|old| name(answer.value) == Some(old))
     };
     let guessed = written

@@ -9,7 +9,7 @@ use crate::base::repo_path::RepoPath;
 /// The most lines in a file with markers.
 const MAX_LINES: usize = 500_000;
 /// The most lookups in a file's markers, where each `#` and `;` on a marker's line counts as one.
-const MAX_LOOKUPS: usize = 50_000;
+const MAX_LOOKUPS_PER_FILE: usize = 50_000;
 
 /// Refuses a file whose lines or markers would take too much memory, before any of it is spent.
 fn check_size(path: &RepoPath, text: &str) -> Result<(), Diagnostic> {
@@ -17,8 +17,8 @@ fn check_size(path: &RepoPath, text: &str) -> Result<(), Diagnostic> {
     let lookups = marked_lines.map(|line| line.matches(['#', ';']).count().max(1));
     let limit = if text.lines().count() > MAX_LINES {
         format!("{MAX_LINES} lines")
-    } else if lookups.sum::<usize>() > MAX_LOOKUPS {
-        format!("{MAX_LOOKUPS} lookups")
+    } else if lookups.sum::<usize>() > MAX_LOOKUPS_PER_FILE {
+        format!("{MAX_LOOKUPS_PER_FILE} lookups")
     } else {
         return Ok(());
     };

@@ -1,6 +1,6 @@
 //! Turns the last drafts into the files of the plan: their changes and causes, dead ids and problems.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use jiff::civil::Date;
 
@@ -115,10 +115,7 @@ fn repair_in_place(
     rendered: &str,
     explanation: &Explanation,
 ) -> Option<String> {
-    let replacements = explanation.edits.replacements.iter();
-    let successors: HashMap<&str, &str> = replacements
-        .filter_map(|replacement| Some((replacement.old.as_deref()?, replacement.new.as_str())))
-        .collect();
+    let successors = explanation.edits.successors();
     if explanation.cause != Cause::Edited
         || successors.is_empty()
         || header::template_in(path, committed) != header::template_in(path, rendered)

@@ -1,6 +1,6 @@
 //! One attempt at a file's text, with the answers that are at hand.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::model::{Dropped, Replacement};
 use super::targets::Saved;
@@ -38,6 +38,16 @@ pub(super) enum Wanted {
 pub(super) struct Edits {
     pub replacements: Vec<Replacement>,
     pub dropped: Vec<Dropped>,
+}
+
+impl Edits {
+    /// The value that takes the place of each old one.
+    pub fn successors(&self) -> HashMap<&str, &str> {
+        let replacements = self.replacements.iter();
+        replacements
+            .filter_map(|replacement| Some((replacement.old.as_deref()?, replacement.new.as_str())))
+            .collect()
+    }
 }
 
 impl Draft {

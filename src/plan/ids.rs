@@ -1,5 +1,6 @@
 //! Watches an environment's ids, given what its plan says about templates and markers.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use jiff::civil::Date;
@@ -20,10 +21,10 @@ use crate::workspace::{IdIndex, Occurrence, Workspace};
 /// Gives every id in the environment's committed files its state. It never fails.
 pub fn watch(workspace: &Workspace, plan: &Plan, aws: Aws, hints: &mut Hints) -> Ids {
     let environment = workspace.environment;
-    let index = IdIndex::of(workspace, Some(&environment.account));
-    let keepers = Keepers::of(workspace, plan, &index);
+    let index = workspace.ids();
+    let keepers = Keepers::of(workspace, plan, index);
     let watch = Watch {
-        index: &index,
+        index,
         settings: &environment.watch,
         shared: &environment.files.shared,
         keeper: &|path, occurrence| keepers.at(path, occurrence),
@@ -100,21 +101,23 @@ impl Plan {
 
 /// Tells what keeps an id true at each place.
 struct Keepers<'a> {
-    files: HashMap<&'a RepoPath, (&'a FilePlan, Lookups)>,
+    files: HashMap<&'a RepoPath, (&'a FilePlan, Lookups<'a>)>,
 }
 
 /// The lookups that write into one file.
-enum Lookups {
+enum Lookups<'a> {
     Markers(Box<Marked>),
-    Template(Output),
+    Template(Output<'a>),
     /// Only links write into it.
     Links,
 }
 
 /// What is known about where an output's ids come from.
-struct Output {
-    /// The ids in the answers of its lookups.
-    answered: HashSet<String>,
+struct Output<'a> {
+    /// The answers of its lookups.
+    answers: HashSet<&'a str>,
+    /// The ids within those answers. Most outputs hold only whole answers, and never need this search.
+    within_answers: OnceCell<HashSet<String>>,
     /// The shapes that its lookups give, if the file may hold earlier answers. Otherwise none.
     outdated_shapes: HashSet<Shape>,
     /// The ids that a person typed into its template or into `vars`.
@@ -178,14 +181,15 @@ impl<'a> Keepers<'a> {
     }
 }
 
-impl Output {
-    fn of(workspace: &Workspace, file: &FilePlan, template: &RepoPath) -> Self {
+impl<'a> Output<'a> {
+    fn of(workspace: &Workspace, file: &'a FilePlan, template: &RepoPath) -> Self {
         let answers = file.uses.iter().flat_map(|used| &used.outcome);
         let mut output = Self {
-            answered: answers
+            answers: answers
                 .flat_map(|answer| &answer.values)
-                .flat_map(|value| ids_in(value).chain([value.clone()]))
+                .map(String::as_str)
                 .collect(),
+            within_answers: OnceCell::new(),
             outdated_shapes: HashSet::new(),
             typed: HashSet::new(),
         };
@@ -206,7 +210,12 @@ impl Output {
         let may_be_outdated = occurrence
             .shape()
             .is_some_and(|shape| self.outdated_shapes.contains(&shape));
-        self.answered.contains(&occurrence.id)
+        let search = || self.answers.iter().copied().flat_map(ids_in).collect();
+        self.answers.contains(occurrence.id.as_str())
+            || self
+                .within_answers
+                .get_or_init(search)
+                .contains(&occurrence.id)
             || may_be_outdated && !self.typed.contains(&occurrence.id)
     }
 }

@@ -29,7 +29,7 @@ mod undone;
 mod waiting;
 mod words;
 
-pub use header::is_generated;
+pub use header::{is_generated, is_header};
 pub use ids::{repair_pasted, watch};
 pub use model::{Change, FilePlan, Plan, Problem, Replacement, State};
 pub use patches::{Role, role};

@@ -145,7 +145,7 @@ impl State {
 }
 
 impl FilePlan {
-    /// The plan of a file that nothing is known about yet, but whether a hold names it.
+    /// An empty plan for a file, with its hold if it has one.
     pub(super) fn new(path: &RepoPath, environment: &Environment, today: Date) -> Self {
         Self {
             path: path.clone(),
@@ -181,8 +181,8 @@ impl FilePlan {
         self.change.as_ref().filter(|_| self.hold.is_none())
     }
 
-    /// Whether its trouble is transient: it is with what AWS answered, which may change at any moment.
-    pub fn may_pass(&self) -> bool {
+    /// Whether its trouble is with what AWS answered, which may change at any moment.
+    pub fn has_transient_trouble(&self) -> bool {
         self.in_trouble() && self.uses.iter().any(|used| used.outcome.is_err())
     }
 

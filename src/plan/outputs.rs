@@ -179,7 +179,7 @@ fn compare(
             ..error.fix("the line is counted in the output; correct the template")
         });
     }
-    let executable = workspace.is_executable(template);
+    let executable = saved.template_is_executable;
     let says_the_same =
         |committed| format::equivalent(path, &header::content(path, committed), &content);
     // A missing header is no reason for a change, but one that names another template is.

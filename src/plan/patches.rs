@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::{self, Node};
 use crate::workspace::Workspace;
-use crate::workspace::builds::{KUSTOMIZATION_NAMES, resolve, split};
+use crate::workspace::builds::{is_kustomization, resolve, split};
 
 const KIND: &str = "TargetGroupBinding";
 const FLUX_API: &str = "kustomize.toolkit.fluxcd.io/v";
@@ -39,10 +39,6 @@ pub(super) fn files_in(workspace: &Workspace) -> Vec<(RepoPath, String)> {
 
 fn matters(path: &RepoPath, text: &str) -> bool {
     is_kustomization(path) || text.contains(FLUX_API) || text.contains(KIND)
-}
-
-fn is_kustomization(path: &RepoPath) -> bool {
-    KUSTOMIZATION_NAMES.contains(&path.file_name())
 }
 
 /// Tells the role of `file`, which holds the binding `name`, among an environment's `files`.

@@ -179,7 +179,7 @@ fn bindings(path: &RepoPath, text: &str) -> Vec<Binding> {
             has_service: spec.get("serviceRef").is_some(),
         };
         let is_literal = !binding.name.contains(['$', '{']);
-        (is_binding && is_literal && Kind::TargetGroup.shape(None)?.fits(arn)).then_some(binding)
+        (is_binding && is_literal && Kind::TargetGroup.is_id(arn)).then_some(binding)
     };
     objects.filter_map(binding).collect()
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::model::Plan;
 use crate::catalog;
 use crate::watch::IdRow;
+use crate::workspace::Unescaped;
 
 impl Plan {
     /// The places that would still hold a dead id after the proposed change.
@@ -39,27 +40,20 @@ fn stays_dead<'a>(
     let old_lines: Vec<&str> = old.lines().collect();
     let new_lines: HashSet<&str> = new.lines().collect();
     let known: HashSet<&str> = old_lines.iter().copied().collect();
-    // An id may be written with escapes, and has no backslash of its own.
     let added = new.lines().filter(|line| !known.contains(line));
-    let added = added
-        .collect::<Vec<_>>()
-        .join("\n")
-        .replace("\\/", "/")
-        .replace("\\:", ":");
-    let added = catalog::scan(&added).into_iter().map(|found| found.text);
-    let added: HashSet<String> = added
-        .filter(|id| all_dead.contains(id))
-        .map(str::to_owned)
-        .collect();
-    let held: HashSet<&str> = catalog::scan(old)
-        .into_iter()
-        .map(|found| found.text)
-        .collect();
-    let brings_in_another = added.iter().any(|id| !held.contains(id.as_str()));
+    let mut added = ids_in(&added.collect::<Vec<_>>().join("\n"));
+    added.retain(|id| all_dead.contains(id.as_str()));
+    let brings_in_another = !added.is_subset(&ids_in(old));
     move |place| {
         let line = old_lines.get(place.line.saturating_sub(1));
         line.is_none_or(|line| new_lines.contains(line))
             || added.contains(&place.id)
             || brings_in_another
     }
+}
+
+fn ids_in(text: &str) -> HashSet<String> {
+    let unescaped = Unescaped::of(text);
+    let found = catalog::scan(&unescaped.text).into_iter();
+    found.map(|found| found.text.to_owned()).collect()
 }

@@ -17,7 +17,7 @@ use crate::watch::{Coverage, IdRow, IdState, Ids};
 
 /// How long one diff may take. Past this it is still right, only longer than it need be.
 const DIFF_PATIENCE: Duration = Duration::from_millis(500);
-const MAX_EXCERPT_FILES: usize = 100;
+const MAX_EXCERPT_ITEMS: usize = 100;
 const MAX_EXCERPT_DIFF_BYTES: usize = 10_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -116,16 +116,16 @@ impl Report {
         self.files
             .retain(|file| file.state != State::Current || !file.dead.is_empty());
         self.files.sort_by_key(|file| std::cmp::Reverse(file.state));
-        self.files.truncate(MAX_EXCERPT_FILES);
+        self.files.truncate(MAX_EXCERPT_ITEMS);
         self.ids.retain(|row| row.state.is_trouble());
         self.ids.sort_by_key(|row| row.state);
-        self.ids.truncate(MAX_EXCERPT_FILES);
-        self.warnings.truncate(MAX_EXCERPT_FILES);
+        self.ids.truncate(MAX_EXCERPT_ITEMS);
+        self.warnings.truncate(MAX_EXCERPT_ITEMS);
         for file in &mut self.files {
-            file.dropped.truncate(MAX_EXCERPT_FILES);
+            file.dropped.truncate(MAX_EXCERPT_ITEMS);
             file.lookups.clear();
-            file.replacements.truncate(MAX_EXCERPT_FILES);
-            file.problems.truncate(MAX_EXCERPT_FILES);
+            file.replacements.truncate(MAX_EXCERPT_ITEMS);
+            file.problems.truncate(MAX_EXCERPT_ITEMS);
             file.diff = file
                 .diff
                 .as_deref()

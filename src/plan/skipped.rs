@@ -25,14 +25,15 @@ pub(super) fn warnings(workspace: &Workspace) -> Vec<Diagnostic> {
     let folders: BTreeSet<RepoPath> = named
         .chain(workspace.entries_of(Entry::Folder).cloned())
         .collect();
-    for folder in folders.iter().filter(|folder| matters(folder.as_str())) {
-        if workspace.checkout.is_submodule(folder) {
-            let warning = Diagnostic::new(
-                folder,
-                "this is a submodule, so the server neither reads nor changes its files",
-            );
-            warnings.push(warning.fix("give that repository an .arnsync.yaml of its own"));
-        }
+    let folders = folders
+        .into_iter()
+        .filter(|folder| matters(folder.as_str()));
+    for folder in workspace.checkout.submodules(folders.collect()) {
+        let warning = Diagnostic::new(
+            folder,
+            "this is a submodule, so the server neither reads nor changes its files",
+        );
+        warnings.push(warning.fix("give that repository an .arnsync.yaml of its own"));
     }
     for link in workspace.entries_of(Entry::Link) {
         let fails_anyway = workspace.is_template(link) || workspace.outputs().contains_key(link);

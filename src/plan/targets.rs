@@ -44,6 +44,7 @@ pub(super) struct Saved {
     pub is_executable: bool,
     /// The text of its template, if it has one.
     pub template: Option<String>,
+    pub template_is_executable: bool,
     pub ids: Vec<CommittedId>,
     /// Why the file or its template could not be read.
     pub errors: Vec<Diagnostic>,
@@ -81,11 +82,9 @@ impl Target {
     }
 
     fn read(&self, workspace: &Workspace) -> Saved {
-        let mut saved = Saved {
-            is_executable: workspace.is_executable(&self.path),
-            ..Saved::default()
-        };
+        let mut saved = Saved::default();
         if let Origin::Markers(marked) = &self.origin {
+            saved.is_executable = workspace.is_executable(&self.path);
             saved.committed = Some(marked.document.text().to_owned());
             saved.ids = committed_ids::in_marked_file(marked);
             return saved;
@@ -96,6 +95,8 @@ impl Target {
                 None
             })
         });
+        [saved.is_executable, saved.template_is_executable] = [Some(&self.path), self.template()]
+            .map(|path| path.is_some_and(|path| workspace.is_executable(path)));
         if let Some(committed) = &saved.committed {
             let source = self
                 .template()

@@ -3,7 +3,6 @@
 //! Either the template was changed, or someone edited the output itself, as Flux does when it raises an
 //! image tag. A reviewer has to see which, because the second kind of edit is lost.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
@@ -43,10 +42,7 @@ pub(super) fn lines(path: &RepoPath, committed: &str, new: &str, edits: &Edits) 
     if words::is_too_long_to_diff(committed) || words::is_too_long_to_diff(new) {
         return Vec::new();
     }
-    let replacements = edits.replacements.iter();
-    let successors: HashMap<&str, &str> = replacements
-        .filter_map(|replacement| Some((replacement.old.as_deref()?, replacement.new.as_str())))
-        .collect();
+    let successors = edits.successors();
     let repaired = words::replace(committed, &successors);
     let old = numbered(path, &repaired);
     let new = numbered(path, new);

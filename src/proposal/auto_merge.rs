@@ -5,29 +5,30 @@ use std::collections::BTreeSet;
 use super::change_set::ChangeSet;
 use super::parts::{Key, Keys};
 use super::pull::{Pull, PullState};
-
-use crate::catalog::{Function, Kind};
+use crate::catalog::{Function, Kind, Shape};
 use crate::config::AutoMerge;
 use crate::plan::{Plan, Replacement};
 
 /// How many values a pull request's hidden comment has room for.
-const MAX_FINGERPRINTS: usize = 500;
+const MAX_ID_KEYS: usize = 500;
 
 /// Lists the keys of the ids that a plan brings in.
-pub fn fingerprints(plan: &Plan) -> Keys {
+pub fn id_keys(plan: &Plan) -> Keys {
     let values = plan.proposed().flat_map(|(_, change)| &change.replacements);
     // A port or a scheme comes up again and again; an id does not.
-    let ids = values.filter(|value| crate::catalog::Shape::of(&value.new).is_some());
+    let ids = values.filter(|value| Shape::of(&value.new).is_some());
     let keys: BTreeSet<Key> = ids.map(|value| Key::of(&value.new)).collect();
-    keys.into_iter().take(MAX_FINGERPRINTS).collect()
+    keys.into_iter().take(MAX_ID_KEYS).collect()
 }
 
 /// The proposed values that come from a kind that holds data, each with its kind.
 pub fn data_replacements(plan: &Plan) -> BTreeSet<(Kind, &Replacement)> {
     let values = plan.proposed().flat_map(|(_, change)| &change.replacements);
     let with_kinds = values.filter_map(|value| {
-        let function = Function::named(value.lookup.split(' ').next()?)?;
-        Some((function.kind, value))
+        let kind = Function::named(value.lookup.split(' ').next()?)?.kind;
+        // A parameter passes on the id of another kind.
+        let passed_on = Shape::of(&value.new).filter(|_| kind == Kind::Parameter);
+        Some((passed_on.map_or(kind, |shape| shape.kind), value))
     });
     with_kinds.filter(|(kind, _)| kind.holds_data()).collect()
 }
@@ -74,7 +75,7 @@ pub fn auto_merge_blocker(
             settings.max_files
         ));
     }
-    let values: BTreeSet<Key> = fingerprints(plan).iter().collect();
+    let values: BTreeSet<Key> = id_keys(plan).iter().collect();
     earlier.iter().find_map(|pull| {
         let record = pull.record.as_ref()?;
         let again = record.change == changes.digest

@@ -145,7 +145,7 @@ fn remainder(file: &FilePlan, change: &Change, declined: &[DeclinedPart]) -> Rem
     };
     let declined_values: BTreeSet<&Replacement> =
         declined.iter().flat_map(|part| &part.value).collect();
-    let (old_news, fresh): (Vec<&Replacement>, Vec<&Replacement>) = change
+    let (refused, fresh): (Vec<&Replacement>, Vec<&Replacement>) = change
         .replacements
         .iter()
         .partition(|value| declined_values.contains(value));
@@ -154,7 +154,7 @@ fn remainder(file: &FilePlan, change: &Change, declined: &[DeclinedPart]) -> Rem
         .iter()
         .flat_map(|value| value.old.iter().chain([&value.new]))
         .collect();
-    let mut declined_texts = old_news
+    let mut declined_texts = refused
         .iter()
         .flat_map(|value| value.old.iter().chain([&value.new]));
     if declined_texts.any(|text| fresh_texts.contains(text)) {
@@ -167,7 +167,7 @@ fn remainder(file: &FilePlan, change: &Change, declined: &[DeclinedPart]) -> Rem
             .filter_map(|value| Some((value.old.as_deref()?, &*value.new)));
         parts::swap(committed, wanted, forward)
     } else {
-        let back: Option<Vec<(&str, &str)>> = old_news
+        let back: Option<Vec<(&str, &str)>> = refused
             .iter()
             .map(|value| Some((&*value.new, value.old.as_deref()?)))
             .collect();

@@ -16,7 +16,7 @@ mod record;
 mod resources;
 mod trailers;
 
-pub use auto_merge::{auto_merge_blocker, fingerprints};
+pub use auto_merge::{auto_merge_blocker, id_keys};
 pub use body::{Description, describe, in_a_line, template_variables};
 pub use change_set::ChangeSet;
 pub use decide::{Action, Branch, Closing, Commit, Situation, Takeover, decide};

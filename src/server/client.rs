@@ -213,7 +213,8 @@ impl ApiClient {
         }
         let reason = body["error"].as_str().unwrap_or("no reason given");
         let message = format!("the server answered {}: {reason}", status.as_u16());
-        if status.is_server_error() {
+        let may_pass = matches!(status.as_u16(), 408 | 429 | 500..);
+        if may_pass {
             Err(anyhow!(message))
         } else {
             Err(Refusal(message).into())

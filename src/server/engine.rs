@@ -10,7 +10,7 @@ use super::metrics::Metrics;
 use super::settings::{Secrets, ServerSettings};
 use crate::aws::Aws;
 use crate::base::names::BranchName;
-use crate::flow::{CheckNames, Configs, RepoContext};
+use crate::flow::{CheckNames, Configs, PublicChecks, RepoContext};
 use crate::git::Caches;
 use crate::github::{App, Credential, Installed, Repository};
 use crate::store::{Claim, Lease, Store, StoredRepository};
@@ -81,6 +81,16 @@ impl Engine {
             writes_checks: true,
             public_url: self.settings.public_url.as_ref().map(|url| url.0.as_str()),
         })
+    }
+
+    /// What the repository's grants let its checks tell about AWS, if it is public.
+    pub fn public_checks(&self, repository: &StoredRepository) -> PublicChecks {
+        let mut grants = self.settings.grants.of(&repository.name, repository.owner);
+        if grants.any(|grant| grant.public_checks) {
+            PublicChecks::MayAskAws
+        } else {
+            PublicChecks::Offline
+        }
     }
 
     /// Extends the claim's lease, and fails if it was lost.

@@ -50,7 +50,8 @@ pub struct Batch {
 }
 
 impl Store {
-    /// The same database as one person sees it: every read leaves the other repositories out.
+    /// The same database as one person sees it: lists, searches and counts leave the other repositories out.
+    /// Dispatches and `environment_names` do not.
     pub fn limited_to(&self, repositories: &BTreeSet<RepoId>) -> Self {
         Self {
             visible: Visible::Only(Arc::new(repositories.clone())),

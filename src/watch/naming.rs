@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::arn::AccountId;
 use crate::catalog::{Kind, Resource, Selector, Shape};
 use crate::lookup::{Inventory, Liveness, Miss, Need, Query};
 use crate::marker;
@@ -112,6 +113,11 @@ pub enum NameOrigin<'a> {
 }
 
 pub fn origin_of(name: &str) -> NameOrigin<'_> {
+    // An account id at the end, which makes a name unique, looks like CloudFormation's random part.
+    let last_word = name.rsplit('-').next().unwrap_or_default();
+    if last_word.parse::<AccountId>().is_ok() {
+        return NameOrigin::Chosen;
+    }
     let Some(parts) = GENERATED.captures(name) else {
         return NameOrigin::Chosen;
     };
@@ -123,7 +129,7 @@ pub fn origin_of(name: &str) -> NameOrigin<'_> {
 }
 
 fn is_generated(name: &str) -> bool {
-    GENERATED.is_match(name)
+    origin_of(name) != NameOrigin::Chosen
 }
 
 struct Search<'a> {

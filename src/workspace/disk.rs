@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +13,10 @@ use parking_lot::Mutex;
 use super::folders::{self, Entry, Folders, SKIPPED};
 use crate::base::patterns::Candidates;
 use crate::base::repo_path::RepoPath;
-use crate::base::text;
+use crate::base::{text, threads};
+
+/// With fewer subfolders than this, threads do not pay. With more, the walk may be about to refuse them.
+const READ_AHEAD: Range<usize> = 500..100_000;
 
 /// The folders that were listed so far. It does not notice later changes.
 #[derive(Default)]
@@ -42,6 +46,19 @@ impl Listings {
         let listing = listing.with_context(|| format!("cannot list {}", folder.display()))?;
         let entry = listings.entry(folder.to_owned());
         Ok(entry.or_insert(Arc::new(listing)).clone())
+    }
+
+    /// Lists the subfolders of a wide folder on several threads. One that fails is left to [`Self::get`].
+    fn read_ahead(&self, folder: &Path, subfolders: &[String]) {
+        if !READ_AHEAD.contains(&subfolders.len()) {
+            return;
+        }
+        let mut listings = self.0.lock();
+        let paths = subfolders.iter().map(|name| folder.join(name));
+        let paths = Vec::from_iter(paths.filter(|path| !listings.contains_key(path)));
+        let read = threads::map_files(&paths, |path| Listing::read(path).ok());
+        let read = paths.into_iter().zip(read);
+        listings.extend(read.filter_map(|(path, listing)| Some((path, Arc::new(listing?)))));
     }
 }
 
@@ -106,6 +123,7 @@ impl Folders for Disk<'_> {
         unusable_names.extend_from_slice(&listing.unusable_names);
         let child = |(name, entry): (&String, &Entry)| (name.clone(), *entry, folder.join(name));
         if candidates.all {
+            self.listings.read_ahead(folder, &listing.folders);
             return Ok(listing.children.iter().map(child).collect());
         }
         let folders = listing.folders.iter().take_while(|_| candidates.folders);

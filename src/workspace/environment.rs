@@ -2,13 +2,16 @@
 
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use super::files::{Checkout, Files};
 use super::gomplate::Gomplate;
+use super::index::IdIndex;
 use super::walk::Entry;
 use super::{foreign, inputs};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
+use crate::base::threads::side_by_side;
 use crate::config::{CONFIG_FILE, Config, Environment, FileSettings, PathEntry};
 
 /// One configured environment in a checkout. It has all the methods of its [`Files`].
@@ -16,6 +19,7 @@ pub struct Workspace<'a> {
     files: Files<'a>,
     pub environment: &'a Environment,
     config: &'a Config,
+    ids: OnceLock<IdIndex>,
 }
 
 impl<'a> Deref for Workspace<'a> {
@@ -34,10 +38,27 @@ impl<'a> Workspace<'a> {
         environment: &'a Environment,
     ) -> anyhow::Result<Self> {
         Ok(Self {
-            files: Files::open(checkout, &environment.name, &environment.files)?,
+            files: Files::open(checkout, environment)?,
             environment,
             config,
+            ids: OnceLock::new(),
         })
+    }
+
+    /// The ids in its files, as they were when this was first asked.
+    pub fn ids(&self) -> &IdIndex {
+        let account = Some(&self.environment.account);
+        self.ids.get_or_init(|| IdIndex::of(self, account))
+    }
+
+    /// Does `work` while another thread prepares [`Self::ids`].
+    pub fn while_indexing<T>(&self, work: impl FnOnce() -> T) -> T {
+        // A git worktree cannot be shared between threads, so the other one gets only the files.
+        let (ids, texts) = (&self.ids, &self.texts);
+        let paths = Vec::from_iter(self.watched_files());
+        let account = Some(&self.environment.account);
+        let index = || ids.get_or_init(|| IdIndex::of_texts(texts, paths, account));
+        side_by_side(index, work).1
     }
 
     /// Where this environment keeps its links, whether or not there is such a file.
@@ -91,13 +112,16 @@ impl<'a> Workspace<'a> {
             return false;
         }
         let stem = own.path.stems().next().unwrap_or_default();
+        if self.starting_with(stem).any(|path| own.owns(path.as_str())) {
+            return true;
+        }
         // A submodule or a link on the way has a warning of its own.
-        let is_submodule = |path: &str| {
-            RepoPath::new(path).is_ok_and(|folder| self.checkout.is_submodule(&folder))
-        };
-        let mut on_the_way = Path::new(stem).ancestors().filter_map(Path::to_str);
-        self.starting_with(stem).any(|path| own.owns(path.as_str()))
-            || on_the_way.any(|path| self.entry(&path) == Some(Entry::Link) || is_submodule(path))
+        let on_the_way: Vec<RepoPath> = Path::new(stem)
+            .ancestors()
+            .filter_map(|path| RepoPath::new(path.to_str()?).ok())
+            .collect();
+        let is_link = |path: &RepoPath| self.entry(path) == Some(Entry::Link);
+        on_the_way.iter().any(is_link) || !self.checkout.submodules(on_the_way).is_empty()
     }
 
     /// Why arnsync must not write this path, if it must not.

@@ -8,7 +8,7 @@ use std::ops::Range;
 const ESCAPED: [&str; 2] = ["\\/", "\\:"];
 
 /// A text as the scanner should read it.
-pub(super) struct Unescaped<'a> {
+pub struct Unescaped<'a> {
     pub text: Cow<'a, str>,
     /// The offset in `text` of each character that has lost its backslash, in order.
     shortened: Vec<usize>,

@@ -8,16 +8,15 @@ use std::sync::OnceLock;
 
 use super::builds::{self, Build};
 use super::disk::{Disk, Listings};
-use super::foreign;
 use super::gomplate::Gomplate;
 use super::inputs::Inputs;
 use super::outputs::{self, Outputs};
+use super::texts::Texts;
 use super::walk::{self, Entry, WholeFolders};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::names::EnvironmentName;
 use crate::base::repo_path::RepoPath;
 use crate::base::text;
-use crate::config::FileSettings;
+use crate::config::{Environment, FileSettings};
 
 /// The files that markers count in, besides those that `path` names outright.
 pub const MARKED_EXTENSIONS: [&str; 3] = ["yaml", "yml", "tfvars"];
@@ -34,14 +33,17 @@ pub trait Checkout {
         None
     }
 
-    /// Whether another repository is mounted at this path.
-    fn is_submodule(&self, folder: &RepoPath) -> bool {
-        let is_listed = || {
-            let modules = text::read(&self.root().join(".gitmodules"), "").unwrap_or_default();
-            let mut settings = modules.lines().filter_map(|line| line.split_once('='));
-            settings.any(|(key, value)| key.trim() == "path" && value.trim() == folder.as_str())
-        };
-        folder.under(self.root()).join(".git").exists() || is_listed()
+    /// Those of these folders at which another repository is mounted.
+    fn submodules(&self, mut folders: Vec<RepoPath>) -> Vec<RepoPath> {
+        let modules = text::read(&self.root().join(".gitmodules"), "").unwrap_or_default();
+        let settings = modules.lines().filter_map(|line| line.split_once('='));
+        let listed: BTreeSet<&str> = settings
+            .filter_map(|(key, value)| (key.trim() == "path").then_some(value.trim()))
+            .collect();
+        folders.retain(|folder| {
+            listed.contains(folder.as_str()) || folder.under(self.root()).join(".git").exists()
+        });
+        folders
     }
 }
 
@@ -56,11 +58,10 @@ impl Checkout for PathBuf {
 }
 
 /// One environment's files in a checkout. Nothing outside its inputs can be read through it.
-///
-/// It knows no account and no pull request, so it can be opened without a configuration.
 pub struct Files<'a> {
     pub checkout: &'a dyn Checkout,
     pub settings: &'a FileSettings,
+    pub(super) texts: Texts,
     inputs: Inputs<'a>,
     entries: BTreeMap<RepoPath, Entry>,
     unusable_names: Vec<String>,
@@ -70,12 +71,8 @@ pub struct Files<'a> {
 
 impl<'a> Files<'a> {
     /// Lists the environment's inputs. It fails if they are past a limit.
-    pub fn open(
-        checkout: &'a dyn Checkout,
-        name: &'a EnvironmentName,
-        settings: &'a FileSettings,
-    ) -> anyhow::Result<Self> {
-        let inputs = Inputs::of_files(name, settings, |name| {
+    pub fn open(checkout: &'a dyn Checkout, environment: &'a Environment) -> anyhow::Result<Self> {
+        let inputs = Inputs::new(environment, |name| {
             let path = checkout.root().join(name);
             let is_regular = path.symlink_metadata().is_ok_and(|found| found.is_file());
             Ok(is_regular.then(|| text::read(&path, name)).transpose()?)
@@ -100,7 +97,8 @@ impl<'a> Files<'a> {
         unusable_names.sort();
         Ok(Self {
             checkout,
-            settings,
+            settings: &environment.files,
+            texts: Texts::new(root),
             inputs,
             entries: entries.collect(),
             unusable_names,
@@ -134,10 +132,7 @@ impl<'a> Files<'a> {
 
     /// The regular files among the inputs.
     pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
-        self.entries
-            .iter()
-            .filter(|(_, entry)| **entry == Entry::File)
-            .map(|(path, _)| path)
+        self.entries_of(Entry::File)
     }
 
     /// The files and links among the inputs whose paths start with this text.
@@ -180,13 +175,13 @@ impl<'a> Files<'a> {
             .filter(|path| self.is_shared(path) && !self.settings.exclude.matches(path.as_str()))
     }
 
-    pub fn is_shared(&self, path: &RepoPath) -> bool {
-        self.settings.shared.matches(path.as_str())
+    /// The files whose ids are watched.
+    pub(super) fn watched_files(&self) -> impl Iterator<Item = &RepoPath> {
+        self.owned_files().chain(self.shared_files())
     }
 
-    /// Why only another tool may edit this file, if that is so: sops, or a generator.
-    pub fn foreign_writer(&self, path: &RepoPath, text: &str) -> Option<&'static str> {
-        foreign::writer(self.checkout.root(), path, text)
+    pub fn is_shared(&self, path: &RepoPath) -> bool {
+        self.settings.shared.matches(path.as_str())
     }
 
     /// Whether the repository has this file, among the inputs or not.
@@ -198,16 +193,11 @@ impl<'a> Files<'a> {
     /// Reads a file as it was saved. It gives `None` unless it is a regular file among the inputs.
     pub fn read(&self, path: &RepoPath) -> Result<Option<String>, Diagnostic> {
         let regular = self.entries.get(path) == Some(&Entry::File);
-        regular
-            .then(|| text::read(&path.under(self.checkout.root()), path.as_str()))
-            .transpose()
+        regular.then(|| self.texts.read(path)).transpose()
     }
 
     pub fn is_executable(&self, path: &RepoPath) -> bool {
-        use std::os::unix::fs::PermissionsExt;
-        path.under(self.checkout.root())
-            .metadata()
-            .is_ok_and(|found| found.permissions().mode() & 0o100 != 0)
+        self.texts.is_executable(path)
     }
 
     /// Whether it lies in a Helm chart's `templates` folder, which only Helm can render.

@@ -24,11 +24,11 @@ static GENERATED_HEADER: LazyLock<Regex> = LazyLock::new(|| {
 
 /// sops leaves a checksum over all values, in each of its formats.
 static SOPS_CHECKSUM: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"mac"?\s*[:=]\s*"?ENC\[|(?m)^sops:"#).expect("the pattern is valid")
+    Regex::new(r#"mac"?\s*[:=]\s*"?ENC\[|(?ms)^sops:.*\bmac"?:"#).expect("the pattern is valid")
 });
 
 /// Why no tool but the file's own may edit it, if that is so.
-pub(super) fn writer(root: &Path, path: &RepoPath, text: &str) -> Option<&'static str> {
+pub fn writer(root: &Path, path: &RepoPath, text: &str) -> Option<&'static str> {
     let text = text::without_bom(text);
     let mut header = text.lines().take(HEADER_LINES);
     if SOPS_CHECKSUM.is_match(text) {

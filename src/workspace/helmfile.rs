@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::base::repo_path::RepoPath;
+use crate::base::repo_path::{RepoPath, resolve};
 
 /// An action, or one that is quoted to be run in helmfile's second pass.
 static ACTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -53,17 +53,4 @@ pub fn references(helmfile: &RepoPath, text: &str) -> Vec<String> {
         .filter(is_file)
         .filter_map(|word| resolve(folder, word))
         .collect()
-}
-
-/// A relative path as seen from the repository root, unless it leaves the repository.
-pub(super) fn resolve(folder: &str, relative: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(RepoPath::new(&parts.join("/")).ok()?.to_string())
 }

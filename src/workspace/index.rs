@@ -6,11 +6,13 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use regex::Regex;
+use regex::{Match, Regex};
 
 use super::directive::{self, Directive};
 use super::escapes::Unescaped;
 use super::files::Files;
+use super::inputs::is_in_links_folder;
+use super::texts::Texts;
 use super::{comments, placeholders};
 use crate::base::arn::{AccountId, Region};
 use crate::base::diagnostic::Diagnostic;
@@ -23,6 +25,10 @@ use crate::config::{CONFIG_FILE, Rule, RuleSetting};
 const MAX_IDS_IN_FILE: usize = 50_000;
 /// The most ids that one index may hold.
 const MAX_IDS: usize = 200_000;
+
+/// The pattern of a region's name.
+pub(super) const REGION: &str =
+    r"(?:af|ap|ca|cn|eu|il|me|mx|sa|us)(?:-gov)?-(?:north|south|east|west|central){1,2}-[0-9]";
 
 /// One place where an id stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,19 +98,15 @@ impl FileIds {
             return Self::default();
         }
         let comments = comments::find(path, text);
-        let in_comment = |offset: usize| {
-            let next = comments.partition_point(|comment| comment.end <= offset);
-            comments
-                .get(next)
-                .is_some_and(|comment| comment.contains(&offset))
-        };
         let ignored_lines = ignored_lines(text);
         let mut position = Position::start_of(text);
         let mut ids = Vec::new();
         for found in found {
             let origin = found.origin();
             let range = unescaped.original(&found.range);
-            if in_comment(range.start) || placeholders::is_one(found.text, &origin, account) {
+            if text::is_within(&comments, range.start)
+                || placeholders::is_one(found.text, &origin, account)
+            {
                 continue;
             }
             position.advance(text, range.start);
@@ -138,8 +140,7 @@ pub struct IdIndex {
 impl IdIndex {
     /// Indexes the files that an environment owns, and those of `sharedPaths`.
     pub fn of(files: &Files, account: Option<&AccountId>) -> Self {
-        let paths = files.owned_files().chain(files.shared_files());
-        Self::of_paths(files.checkout.root(), paths, account)
+        Self::of_texts(&files.texts, files.watched_files(), account)
     }
 
     /// Indexes regular files below `root`. arnsync's own configuration and links are left out.
@@ -148,20 +149,28 @@ impl IdIndex {
         paths: impl IntoIterator<Item = &'a RepoPath>,
         account: Option<&AccountId>,
     ) -> Self {
-        let is_ours = |path: &str| path == CONFIG_FILE || path.starts_with(".arnsync/");
+        Self::of_texts(&Texts::read_once(root.to_owned()), paths, account)
+    }
+
+    pub(super) fn of_texts<'a>(
+        texts: &Texts,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+        account: Option<&AccountId>,
+    ) -> Self {
+        let is_ours = |path: &str| path == CONFIG_FILE || is_in_links_folder(path);
         let paths = Vec::from_iter(paths.into_iter().filter(|path| !is_ours(path.as_str())));
         // Threads read ahead only while there is room. Which files fit is then decided in their order.
         let ids_read = AtomicUsize::new(0);
         let read_ahead = threads::map_files(&paths, |path| {
             let has_room = ids_read.load(Ordering::Relaxed) <= MAX_IDS;
-            let file = has_room.then(|| read(root, path, account))?;
+            let file = has_room.then(|| read(texts, path, account))?;
             ids_read.fetch_add(file.ids.len(), Ordering::Relaxed);
             Some(file)
         });
         let mut index = Self::default();
         let mut room = MAX_IDS;
         for (path, file) in paths.into_iter().zip(read_ahead) {
-            let file = file.unwrap_or_else(|| read(root, path, account));
+            let file = file.unwrap_or_else(|| read(texts, path, account));
             if let Some(refusal) = file.refusal {
                 index.unreadable.push(refusal);
             } else if file.ids.len() > room {
@@ -184,12 +193,11 @@ impl IdIndex {
     }
 }
 
-fn read(root: &Path, path: &RepoPath, account: Option<&AccountId>) -> FileIds {
-    let file = path.under(root);
-    match text::read(&file, path.as_str()) {
+fn read(texts: &Texts, path: &RepoPath, account: Option<&AccountId>) -> FileIds {
+    match texts.read(path) {
         Ok(text) => FileIds::scan(path, &text, account),
         Err(error) => FileIds {
-            refusal: may_hold_ids(&file).then_some(error),
+            refusal: may_hold_ids(&path.under(&texts.root)).then_some(error),
             ..FileIds::default()
         },
     }
@@ -244,12 +252,17 @@ fn ignored_lines(text: &str) -> BTreeSet<usize> {
 
 /// The regions that stand in a text as words of their own, and not as part of an id.
 fn regions_named_in(text: &str) -> BTreeSet<Region> {
-    static REGION: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?m)(?:^|[\s"'=])((?:af|ap|ca|cn|eu|il|me|mx|sa|us)(?:-gov)?-(?:north|south|east|west|central){1,2}-[0-9])[a-f]?(?:$|[\s"',:\]}])"#;
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    let named = REGION.captures_iter(text);
-    named.filter_map(|found| found[1].parse().ok()).collect()
+    static REGION_OR_ZONE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!("{REGION}[a-f]?")).expect("the pattern is valid"));
+    let stands_alone = |found: &Match| {
+        let before = text[..found.start()].chars().next_back();
+        let after = text[found.end()..].chars().next();
+        before.is_none_or(|c| c.is_whitespace() || "\"'=[,".contains(c))
+            && after.is_none_or(|c| c.is_whitespace() || "\"',:]}".contains(c))
+    };
+    let named = REGION_OR_ZONE.find_iter(text).filter(stands_alone);
+    let regions = named.map(|found| found.as_str().trim_end_matches(char::is_alphabetic));
+    regions.filter_map(|region| region.parse().ok()).collect()
 }
 
 #[cfg(test)]
@@ -315,5 +328,9 @@ mod tests {
         let named = regions_named_in(text);
         let named: Vec<&str> = named.iter().map(Region::as_str).collect();
         assert_eq!(named, ["ap-southeast-1", "eu-south-2"]);
+        for list in ["[A, B]", "A,B", "A B"] {
+            let list = list.replace('A', "us-east-1").replace('B', "eu-west-1");
+            assert_eq!(regions_named_in(&list).len(), 2, "{list}");
+        }
     }
 }

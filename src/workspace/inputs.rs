@@ -15,6 +15,12 @@ use crate::config::{CONFIG_FILE, Environment, FileSettings, counterparts};
 
 const LINKS_FOLDER: &str = ".arnsync";
 
+/// Whether a path lies in the folder of the links files.
+pub fn is_in_links_folder(path: &str) -> bool {
+    path.strip_prefix(LINKS_FOLDER)
+        .is_some_and(|rest| rest.starts_with('/'))
+}
+
 /// Where an environment keeps its links.
 pub fn links_file(name: &EnvironmentName) -> RepoPath {
     RepoPath::new(&format!("{LINKS_FOLDER}/{name}.yaml"))
@@ -44,16 +50,9 @@ impl<'a> Inputs<'a> {
     /// `read` gives the text of a file at the repository root, if there is one.
     pub fn new(
         environment: &'a Environment,
-        read: impl FnMut(&str) -> anyhow::Result<Option<String>>,
-    ) -> anyhow::Result<Self> {
-        Self::of_files(&environment.name, &environment.files, read)
-    }
-
-    pub(super) fn of_files(
-        name: &'a EnvironmentName,
-        settings: &'a FileSettings,
         mut read: impl FnMut(&str) -> anyhow::Result<Option<String>>,
     ) -> anyhow::Result<Self> {
+        let (name, settings) = (&environment.name, &environment.files);
         let mut gomplate = Gomplate::default();
         for name in Gomplate::FILES {
             if let (Some(text), Ok(file)) = (read(name)?, RepoPath::new(name)) {

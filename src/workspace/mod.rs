@@ -18,13 +18,15 @@ pub mod layout;
 mod outputs;
 mod placeholders;
 mod project;
+mod texts;
 pub mod walk;
 
 pub use environment::Workspace;
-pub use escapes::escaped_like;
+pub use escapes::{Unescaped, escaped_like};
 pub use files::{Checkout, MARKED_EXTENSIONS};
+pub use foreign::writer as foreign_writer;
 pub use gomplate::Gomplate;
 pub use index::{FileIds, IdIndex, Occurrence};
-pub use inputs::{Inputs, links_file};
+pub use inputs::{Inputs, is_in_links_folder, links_file};
 pub use project::{Project, at_once, files_in_clone};
 pub use walk::Entry;

@@ -114,6 +114,22 @@ fn a_failure_is_told_with_its_file_but_one_that_passes_is_not() {
 }
 
 #[test]
+fn an_error_that_passes_is_not_told_while_a_file_waits() {
+    let (world, inbox) = in_sync("webhook", "");
+    let syncs = || world.server.metric("runs_total{kind=\"sync\"");
+    let before = syncs();
+    world.push([(API_TEMPLATE, template("api"))]);
+    wait_for("several attempts", || {
+        (syncs() > before + 3.0).then_some(())
+    });
+    world
+        .sandbox
+        .fail_next(1, "DescribeTargetGroups", Fault::Status(400));
+    assert_eq!(world.refresh()["status"], "waiting");
+    assert_eq!(events(&world, &inbox), [""; 0]);
+}
+
+#[test]
 fn a_receiver_hears_only_what_its_filters_let_through() {
     let (stage, inbox) = notifying(Stage::new(""), "webhook", "");
     let entry = |name: &str, filter: &str| {
@@ -154,8 +170,8 @@ fn a_receiver_that_is_down_delays_no_run_and_gets_everything_in_order_later() {
     gate.release();
 
     assert_eq!(events(&world, &inbox), ["dead", "recovered"]);
-    let log = world.server.log();
-    assert_has(&log, &["cannot deliver an alert", "on-call"]);
+    let log = world.server.log_with("cannot deliver an alert");
+    assert_has(&log, &["on-call"]);
     assert!(!log.contains("sandbox-inbox-secret"), "{log}");
 }
 

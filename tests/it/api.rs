@@ -1,6 +1,6 @@
 //! Dispatches, OIDC, AWS events, and reading state.
 
-use arnsync_sandbox::{API_TOKEN, EVENTS_TOKEN, Service};
+use arnsync_sandbox::{API_TOKEN, EVENTS_TOKEN, Fault, Service};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -407,4 +407,20 @@ fn every_described_route_needs_credentials_and_the_open_ones_name_nothing() {
         .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         .filter(|word| word.starts_with("arnsync_"));
     names.for_each(|name| assert_has(&metrics, &[&format!("\n{name}")]));
+}
+
+#[test]
+fn a_token_is_not_called_forged_while_the_issuer_is_down() {
+    let world = Stage::new("").set("ARNSYNC_PUBLIC_URL", AUDIENCE).serve();
+    let keys = "GET /_services/token/.well-known/jwks";
+    world.sandbox.fail_next(100, keys, Fault::Status(502));
+    let token = world.repo.oidc_token(AUDIENCE, json!({}));
+    let request = json!({"repository": REPOSITORY});
+    let ask = || {
+        world
+            .server
+            .call(&token, "/api/v1/dispatch", &request)
+            .status
+    };
+    assert_eq!([ask(), ask()], [503, 503]);
 }

@@ -240,3 +240,20 @@ fn the_successor_of_what_held_data_never_merges_by_itself() {
     );
     assert!(pull.auto_merge.is_none());
 }
+
+#[test]
+fn nor_does_it_when_a_parameter_passes_its_id_on() {
+    let grants = "[{repositories: [acme/*], roles: ['*'], parameters: ['*']}]";
+    let world = Stage::new(AUTO_MERGE).set("ARNSYNC_GRANTS", grants).serve();
+    world.merge(1);
+    let volume = world
+        .staging
+        .create(arnsync_sandbox::Kind::EbsVolume, "data");
+    let parameter = world.staging.parameter("/volume", &volume.id());
+    let marked = format!("volume: {} # arnsync: parameter /volume\n", volume.id());
+    world.push([(API, marked)]);
+    parameter.delete();
+    world.staging.parameter("/volume", &volume.recreate());
+    world.refresh();
+    assert_has(&world.pull().body, &["may be empty", "holds data"]);
+}

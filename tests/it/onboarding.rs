@@ -1,6 +1,6 @@
 //! The pull request that gives a repository its first configuration.
 
-use arnsync_sandbox::{Rules, Service};
+use arnsync_sandbox::{Fault, Rules, Service, wait_for};
 
 use crate::dashboard::{Visitor, submit};
 use crate::harness::*;
@@ -160,7 +160,12 @@ fn a_pause_and_a_persons_commit_are_respected() {
     assert_has(&world.pull().comments[0].body, &["is yours now"]);
     assert_quiet(&world);
 
+    // The label is gone by the time that the push is tried again.
+    world.sandbox.fail_next(1, "git push", Fault::Status(502));
     world.repo.label(1, "arnsync:rebuild");
+    wait_for("the rebuild", || {
+        world.repo.head(ONBOARDING).filter(|head| *head != theirs)
+    });
     world.settle();
     assert_has(&proposed(&world, CONFIG_FILE), &["  qa:\n"]);
     assert_has(&world.pull().comments[1].body, &[&theirs]);
@@ -223,6 +228,20 @@ fn only_granted_roles_are_used_and_the_external_id_stays_secret() {
 }
 
 #[test]
+fn a_granted_role_may_have_the_account_in_its_name() {
+    let stage =
+        unconfigured("roles: ['arn:aws:iam::{account}:role/read-{account}'], onboard: true");
+    for account in [STAGING, PRODUCTION] {
+        stage
+            .sandbox
+            .aws
+            .role(&format!("arn:aws:iam::{account}:role/read-{account}"));
+    }
+    let world = stage.serve();
+    assert_has(&proposed(&world, LINKS), &["targetGroup web"]);
+}
+
+#[test]
 fn the_grant_tells_the_account_of_a_single_cluster() {
     let stage = unconfigured(&format!("roles: ['{}'], onboard: true", role(STAGING)));
     stage.repo.delete_files("main", &[PRODUCTION_VALUES]);
@@ -239,7 +258,7 @@ fn a_repository_without_ids_gets_none_until_it_has_one() {
     stage.repo.commit("main", "Drop the ids", files);
     let world = stage.serve();
     assert_eq!(world.repo.branches(), ["main"]);
-    assert_has(&world.server.log(), &["nothing to watch yet"]);
+    world.server.log_with("nothing to watch yet");
     add_environment(&world);
     assert_has(
         &world.pull().body,

@@ -323,6 +323,27 @@ fn a_changed_answer_to_a_lookup_or_about_a_watched_id_is_planned_again() {
 }
 
 #[test]
+fn a_removed_environment_leaves_nothing_in_the_git_cache() {
+    let (stage, repos) = fleet();
+    let mut world = stage.serve();
+    let cache = world
+        .data
+        .path()
+        .join(format!("repositories/{}", repos[0].id()));
+    let left = |name: &str| {
+        ["worktrees", "git/worktrees", "notes"].map(|folder| cache.join(folder).join(name).exists())
+    };
+    assert_eq!(left("e7"), [true; 3]);
+
+    let settings = repos[0].file("main", ".arnsync.yaml").unwrap();
+    let (without_e7, _) = settings.split_once("  e7:").unwrap();
+    repos[0].commit("main", "Remove e7", [(".arnsync.yaml", without_e7)]);
+    refresh_all(&mut world);
+
+    assert_eq!([left("e6"), left("e7")], [[true; 3], [false; 3]]);
+}
+
+#[test]
 fn a_denied_read_for_watching_is_no_reason_to_plan_again() {
     let world = World::in_sync("");
     let group = world.staging.security_group("web").id();

@@ -192,12 +192,16 @@ fn an_arn_in_values_merges_by_itself_only_with_a_changing_hash() {
 }
 
 #[test]
-fn an_arn_that_only_an_ingress_holds_is_known_to_deploy_and_one_in_a_helm_release_is_not() {
-    for (kind, merges) in [("Ingress", true), ("HelmRelease", false)] {
+fn an_arn_that_another_object_holds_is_known_to_deploy_and_one_in_a_helm_release_is_not() {
+    for (kind, merges) in [
+        ("Ingress", true),
+        ("Deployment", true),
+        ("HelmRelease", false),
+    ] {
         let world = recreated(AUTO_MERGE, |arn| {
             format!(
                 "apiVersion: example.com/v1\nkind: {kind}\nmetadata: {{name: web}}\n\
-                 spec:\n  forService: {}\n",
+                 spec:\n  arn: {}\n",
                 marked(arn)
             )
         });

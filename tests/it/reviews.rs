@@ -1,6 +1,6 @@
 //! The check on people's pull requests.
 
-use arnsync_sandbox::{Call, CheckRun, DeliveryMode, Fault, Service};
+use arnsync_sandbox::{Call, CheckRun, DeliveryMode, Fault, Service, wait_for};
 
 use crate::harness::*;
 
@@ -249,6 +249,24 @@ fn a_fork_and_a_public_repository_learn_nothing_about_aws() {
         .serve();
     world.repo.configure(|settings| settings.public = true);
     assert_has(&propose(&world, files).summary, &[&world.web.id()]);
+}
+
+#[test]
+fn a_rerun_outlasts_an_error_that_passes() {
+    let world = World::proposed("");
+    let syncs = || world.server.metric("runs_total{kind=\"sync\"");
+    let before = syncs();
+    world.sandbox.fail_next(3, "GET /pulls", Fault::Status(502));
+    world.repo.rerequest(world.check(BRANCH, "arnsync").id);
+    wait_for("the sync that writes the check", || {
+        (syncs() > before).then_some(())
+    });
+    assert!(
+        world
+            .server
+            .metric("runs_total{kind=\"check\",outcome=\"error\"")
+            > 0.0
+    );
 }
 
 #[test]

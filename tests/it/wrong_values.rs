@@ -207,3 +207,17 @@ fn markers_that_cannot_be_reached_get_a_warning() {
     assert_eq!(plan.text().contains("caf"), latin.is_ok());
     assert!(!plan.text().contains("harmless"));
 }
+
+#[test]
+fn a_queue_whose_name_differs_only_in_case_is_another_queue() {
+    let project = Project::new();
+    project
+        .staging
+        .create(arnsync_sandbox::Kind::SqsQueue, "orders");
+    let arn = format!("arn:aws:sqs:{REGION}:{STAGING}:orders");
+    let marked = |arn: &str| format!("a: {arn} # arnsync: sqsQueue orders field=arn\n");
+    project.write(VALUES, marked(&arn.replace("orders", "Orders")));
+    project.run(&["plan"]).exits(2).says(&["1 dead id"]);
+    project.run(&["render"]).exits(0);
+    assert_eq!(project.read(VALUES), marked(&arn));
+}

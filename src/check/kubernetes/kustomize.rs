@@ -9,13 +9,7 @@ use crate::base::yaml::{self, Node};
 use crate::check::document::Document;
 use crate::config::raw::Deployer;
 use crate::workspace::Workspace;
-
-const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-/// Whether a file has a name that Kustomize looks for.
-pub fn is_kustomization(path: &RepoPath) -> bool {
-    NAMES.contains(&path.file_name())
-}
+use crate::workspace::builds::{KUSTOMIZATION_NAMES, is_kustomization};
 
 /// What an environment's kustomizations do to its other files.
 #[derive(Default)]
@@ -60,7 +54,7 @@ impl Overlays {
             }
         }
         let beside = |path: &RepoPath| {
-            NAMES
+            KUSTOMIZATION_NAMES
                 .iter()
                 .find_map(|name| files.get(&join(path.folders().next().unwrap_or_default(), name)?))
         };
@@ -72,7 +66,9 @@ impl Overlays {
             .collect();
         let folders: HashSet<&str> = files.keys().flat_map(RepoPath::folders).collect();
         let unseen = folders.into_iter().filter(|folder| {
-            let mut paths = NAMES.iter().filter_map(|name| join(folder, name));
+            let mut paths = KUSTOMIZATION_NAMES
+                .iter()
+                .filter_map(|name| join(folder, name));
             paths.any(|path| !files.contains_key(&path) && workspace.has(&path))
         });
         overlays.unseen = unseen.map(str::to_owned).collect();
@@ -122,7 +118,7 @@ impl Overlays {
             .iter()
             .filter_map(Node::text)
             .any(|component| {
-                let mut paths = NAMES
+                let mut paths = KUSTOMIZATION_NAMES
                     .iter()
                     .filter_map(|name| join(folder, &format!("{component}/{name}")));
                 !paths.any(|path| files.contains_key(&path))
@@ -143,7 +139,7 @@ impl Overlays {
     }
 
     /// Whether the object is a patch, or may be patched.
-    pub fn touch(&self, path: &RepoPath, kind: &str, name: &str) -> bool {
+    pub fn may_patch(&self, path: &RepoPath, kind: &str, name: &str) -> bool {
         self.patch_files.contains(path)
             || path.folders().any(|folder| self.opaque.contains(folder))
             || [(kind, name), (kind, ""), ("", name), ("", "")]

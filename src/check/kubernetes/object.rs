@@ -29,6 +29,7 @@ pub struct Object<'a> {
 /// only objects of one folder are known to share theirs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Identity<'a> {
+    /// `Err` holds the file's folder, which stands in when the object names no namespace.
     namespace: Result<&'a str, &'a str>,
     name: &'a str,
 }
@@ -97,7 +98,7 @@ impl<'a> Object<'a> {
         // The parser does not keep tags such as `!!str`, which change a value's type.
         let source = document.text.get(node.range.clone());
         let has_tag = source.is_some_and(|source| source.contains(": !"));
-        let will_change = unfinished(node) || overlays.touch(&document.path, kind, name);
+        let will_change = unfinished(node) || overlays.may_patch(&document.path, kind, name);
         Some(Self {
             document,
             node,

@@ -38,13 +38,15 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// Whether its deployer deletes and creates it, in place of an update that would be refused.
-    pub fn is_recreated(&self, environment: &Environment) -> bool {
+    /// Whether its deployer deletes `before` and creates this, in place of an update that would be refused.
+    pub fn is_recreated(&self, before: &Object, environment: &Environment) -> bool {
+        // Argo CD reads the option from the live object too.
+        let by_argo = before.argo_recreates() || self.argo_recreates();
         match self.deployer(environment) {
-            Some(Deployer::Argocd) => self.argo_recreates(),
+            Some(Deployer::Argocd) => by_argo,
             Some(Deployer::Flux) => self.flux_recreates(),
             Some(Deployer::Helm) => false,
-            None => self.argo_recreates() || self.flux_recreates(),
+            None => by_argo || self.flux_recreates(),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::Node;
+use crate::workspace::builds;
 
 /// The `resources` of an environment's kustomizations.
 #[derive(Default)]
@@ -105,13 +106,5 @@ impl Resources {
 
 /// Resolves a relative path. It gives `None` for what is no path in the repository, such as an inline patch.
 pub(super) fn join(folder: &str, relative: &str) -> Option<RepoPath> {
-    let mut parts: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
-    for part in relative.split('/') {
-        match part {
-            ".." => drop(parts.pop()?),
-            "" | "." => {}
-            _ => parts.push(part),
-        }
-    }
-    RepoPath::new(&parts.join("/")).ok()
+    RepoPath::new(&builds::resolve(folder, relative)?).ok()
 }

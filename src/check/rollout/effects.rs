@@ -7,8 +7,8 @@ use crate::catalog::{self, Kind, arn_hash};
 use crate::check::cluster::Cluster;
 use crate::check::kubernetes::{Binding, Flavour, Object};
 use crate::config::Environment;
-use crate::config::raw::Deployer;
 use crate::plan::{self, Plan};
+use crate::workspace::is_in_links_folder;
 
 /// Objects that hand their values to a build that only the cluster runs.
 const BUILT_ELSEWHERE: [&str; 5] = [
@@ -76,7 +76,7 @@ pub(in crate::check) fn effects<'a>(
     for (file, arn) in arrivals {
         let is_exempt = NOT_DEPLOYED.contains(&file.extension())
             || file.as_str().ends_with(".tfvars.json")
-            || file.as_str().starts_with(".arnsync/");
+            || is_in_links_folder(file.as_str());
         let is_unbuilt = [deployed, proposed]
             .iter()
             .any(|cluster| cluster.documents.unbuilt.contains(file.as_str()));
@@ -121,18 +121,13 @@ fn on_bindings<'a>(
     };
     let arn_of = |binding: &'a Binding<'a>| {
         let arn = binding.arn()?.text();
-        Kind::TargetGroup.shape(None)?.fits(arn).then_some(arn)
+        Kind::TargetGroup.is_id(arn).then_some(arn)
     };
     let earlier: HashMap<_, _> = deployed
         .bindings
         .iter()
         .map(|binding| (key(binding, binding.object.name), binding))
         .collect();
-    let under = |wanted| {
-        environment
-            .deployer
-            .is_none_or(|deployer| deployer == wanted)
-    };
     let effect = |after: &'a Binding<'a>| {
         let name = after.object.name;
         let same_name = earlier.get(&key(after, name));
@@ -144,9 +139,7 @@ fn on_bindings<'a>(
         if same_name.is_none() {
             return Some(Effect::Renamed { before, after });
         }
-        let is_recreated = under(Deployer::Argocd)
-            && (before.object.argo_recreates() || after.object.argo_recreates())
-            || under(Deployer::Flux) && after.object.flux_recreates();
+        let is_recreated = after.object.is_recreated(&before.object, environment);
         // Kustomize can put a hash into a name from another file. A build shows whether it does.
         let is_renamed_elsewhere = !after.object.document.is_built() && hash_changes(arn);
         match (is_recreated, is_renamed_elsewhere) {
@@ -173,15 +166,12 @@ fn on_storage_classes<'a>(
         let fields = class.fields(&["parameters"]);
         fields.map(|field| (field.name(), field.text())).collect()
     };
-    let earlier: HashMap<_, _> = classes(deployed)
-        .map(|class| (key(class), parameters(class)))
-        .collect();
+    let earlier: HashMap<_, _> = classes(deployed).map(|class| (key(class), class)).collect();
     classes(proposed)
-        .filter(|class| class.is_recreated(environment))
         .filter(|class| {
-            earlier
-                .get(&key(class))
-                .is_some_and(|old| *old != parameters(class))
+            earlier.get(&key(class)).is_some_and(|old| {
+                class.is_recreated(old, environment) && parameters(old) != parameters(class)
+            })
         })
         .map(Effect::Recreated)
         .collect()

@@ -7,7 +7,7 @@ use super::vpcs;
 use crate::base::arn::Arn;
 use crate::catalog::{Kind, Resource};
 use crate::check::kubernetes::{Field, Ingress, Object, Service};
-use crate::check::live::{Seen, is_id};
+use crate::check::live::Seen;
 use crate::config::Rule;
 
 /// Checks the subnets and security groups of a Service's network load balancer.
@@ -98,7 +98,7 @@ fn resolve<'a>(
     };
     let mut found = Vec::new();
     for entry in field.list() {
-        if is_id(kind, entry) {
+        if kind.is_id(entry) {
             pass.claim(object, entry);
             let seen = live.by_id(entry);
             if matches!(seen, Seen::Missing) && !pass.environment.watch.ignores(entry) {
@@ -151,9 +151,10 @@ fn certificates<'a>(pass: &mut Pass<'a>, object: &Object<'a>, field: Option<Fiel
     let Some(field) = field else { return };
     let live = pass.live;
     let environment = pass.environment;
-    for text in field.list().filter(|text| is_id(Kind::Certificate, text)) {
+    for text in field.list().filter(|text| Kind::Certificate.is_id(text)) {
         let arn = Arn::parse(text).unwrap_or_default();
         let problem = match live.by_id(text) {
+            _ if environment.watch.ignores(text) => None,
             _ if arn.region != environment.region.as_str() => Some(format!(
                 "is in {}, but `{}` is in {}",
                 arn.region, environment.name, environment.region

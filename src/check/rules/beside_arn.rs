@@ -8,7 +8,6 @@ use crate::base::yaml::{self, Node};
 use crate::catalog::Kind;
 use crate::check::document::Document;
 use crate::check::finding::Finding;
-use crate::check::live::is_id;
 use crate::config::Rule;
 
 /// Has each id reported once: by the check of a built object, or else in its file, or else in the build.
@@ -46,7 +45,7 @@ pub(super) fn facts(pass: &mut Pass) {
         let has_group = document
             .ids
             .iter()
-            .any(|id| is_id(Kind::TargetGroup, &id.id));
+            .any(|id| Kind::TargetGroup.is_id(&id.id));
         let is_yaml = matches!(document.path.extension(), "yaml" | "yml" | "json");
         if !has_group || !is_yaml || document.is_built() || documents.is_hidden(document) {
             continue;
@@ -69,7 +68,7 @@ fn compare(pass: &mut Pass, document: &Document, map: &Node) {
     let entries = map.entries();
     let values = entries.iter().filter_map(|(_, value)| value.text());
     let arns: Vec<&str> = values
-        .filter(|text| is_id(Kind::TargetGroup, text))
+        .filter(|text| Kind::TargetGroup.is_id(text))
         .collect();
     let [arn] = arns[..] else { return };
     for (key, value) in entries {
@@ -80,7 +79,7 @@ fn compare(pass: &mut Pass, document: &Document, map: &Node) {
             "targettype" if matches!(written, "ip" | "instance") => {
                 ("targetType", Rule::TgbTargetTypeMismatch)
             }
-            "vpcid" if is_id(Kind::Vpc, written) => ("vpcID", Rule::TgbFactMismatch),
+            "vpcid" if Kind::Vpc.is_id(written) => ("vpcID", Rule::TgbFactMismatch),
             _ => continue,
         };
         let group = pass.live.by_id(arn).found();

@@ -5,12 +5,10 @@ use super::{networking, target_group};
 use crate::base::text;
 use crate::catalog::{Kind, Resource};
 use crate::check::kubernetes::{Binding, Field, Flavour, Object, Service, Type};
+use crate::check::remedy::HASH_THE_NAME;
 use crate::config::Rule;
 use crate::config::raw::{Deployer, ServiceController};
 use crate::lookup::Part;
-
-const HASH_THE_NAME: &str =
-    "put the target group's `hash` in `metadata.name`, so that a new ARN makes a new binding";
 
 /// Warns of an API version that is not known. It is no error, since a newer controller may serve it.
 pub(super) fn unknown_version<'a>(pass: &mut Pass<'a>, object: &Object<'a>) {

@@ -8,7 +8,7 @@ mod addresses;
 mod annotations;
 mod beside_arn;
 mod binding;
-mod changes;
+mod binding_changes;
 mod duplicates;
 mod expiry;
 mod ids;
@@ -18,6 +18,7 @@ mod pass;
 mod schema;
 mod service;
 mod service_account;
+mod service_changes;
 mod static_addresses;
 mod storage;
 mod target_group;
@@ -66,9 +67,9 @@ const CHECKS: &[Check] = &[
     Check::Object(service_account::trust),
     Check::Environment(account_numbers::check),
     Check::Environment(storage::updated),
-    Check::Environment(changes::updated_bindings),
-    Check::Environment(changes::removed_bindings),
-    Check::Service(changes::updated_service),
+    Check::Environment(binding_changes::updated_bindings),
+    Check::Environment(binding_changes::removed_bindings),
+    Check::Service(service_changes::updated_service),
     Check::Environment(expiry::certificates),
     Check::Environment(beside_arn::facts),
     Check::Environment(beside_arn::claim_repeated_ids),

@@ -4,7 +4,6 @@ use super::pass::Pass;
 use crate::base::text;
 use crate::catalog::{Kind, Trust, TrustedSubject};
 use crate::check::kubernetes::Object;
-use crate::check::live::is_id;
 use crate::config::Rule;
 
 /// What a service account is called in the cluster, as far as the files tell.
@@ -41,7 +40,7 @@ pub(super) fn trust<'a>(pass: &mut Pass<'a>, object: &Object<'a>) {
     let arn = field.text();
     // A repair's documents list only the ids that it brings in, so IAM cannot hold up other repairs.
     let is_checked = object.document.ids.iter().any(|id| id.id == arn);
-    if !is_checked || !is_id(Kind::IamRole, arn) || pass.environment.watch.ignores(arn) {
+    if !is_checked || !Kind::IamRole.is_id(arn) || pass.environment.watch.ignores(arn) {
         return;
     }
     let Some(trust) = pass.live.by_id(arn).found().and_then(Trust::of) else {

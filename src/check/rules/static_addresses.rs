@@ -6,7 +6,7 @@ use super::pass::Pass;
 use crate::catalog::{Kind, Resource};
 use crate::check::document::Origin;
 use crate::check::kubernetes::{Field, Service};
-use crate::check::live::{Seen, is_id};
+use crate::check::live::Seen;
 use crate::config::Rule;
 
 /// Reports addresses that do not fit the scheme, or the number of subnets.
@@ -111,7 +111,7 @@ fn pairs<'a>(service: &Service<'a>) -> Option<Vec<(&'a str, &'a str)>> {
 
 /// The subnet with this id or Name tag.
 fn subnet<'a>(pass: &Pass<'a>, entry: &str) -> Seen<&'a Resource> {
-    if is_id(Kind::Subnet, entry) {
+    if Kind::Subnet.is_id(entry) {
         pass.live.by_id(entry)
     } else {
         pass.live.by_name(Kind::Subnet, entry)

@@ -108,13 +108,13 @@ fn compare(pass: &mut Pass, before: &Object, after: &Object) {
     let deployer = after.deployer(pass.environment);
     let is_class = after.kind == "StorageClass";
     // Recreating is no way out for a volume, whose deletion waits for as long as it has a claim.
-    if is_class && after.is_recreated(pass.environment) {
+    if is_class && after.is_recreated(before, pass.environment) {
         return;
     }
     let overlays = &pass.cluster.documents.overlays;
     let path = &after.document.path;
     let is_partial = !after.whole
-        && (overlays.touch(path, after.kind, after.name) || overlays.may_be_patch(path));
+        && (overlays.may_patch(path, after.kind, after.name) || overlays.may_be_patch(path));
     let old = values(before);
     let new = values(after);
 

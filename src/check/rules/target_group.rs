@@ -5,7 +5,7 @@ use super::vpcs;
 use crate::base::arn::Arn;
 use crate::catalog::{Kind, Resource};
 use crate::check::kubernetes::{Binding, Field, Type};
-use crate::check::live::{Seen, is_id};
+use crate::check::live::Seen;
 use crate::config::{Environment, Rule};
 
 /// How the ARN lies outside the environment, if it does.
@@ -37,7 +37,7 @@ pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) -> Option<&'
     };
     if let Some(vpc) = object.spec("vpcID").filter(is_string) {
         pass.claim(object, vpc.text());
-        if !is_id(Kind::Vpc, vpc.text()) {
+        if !Kind::Vpc.is_id(vpc.text()) {
             pass.add(malformed(vpc, "a VPC id", "vpc"));
         }
     }
@@ -48,7 +48,7 @@ pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) -> Option<&'
     let (field, seen) = match binding.arn().filter(is_string).or(null) {
         Some(arn) => {
             pass.claim(object, arn.text());
-            if !is_id(Kind::TargetGroup, arn.text()) {
+            if !Kind::TargetGroup.is_id(arn.text()) {
                 pass.add(malformed(arn, "a target group's ARN", "targetGroup"));
                 return None;
             }
@@ -77,6 +77,7 @@ pub(super) fn check<'a>(pass: &mut Pass<'a>, binding: &Binding<'a>) -> Option<&'
     }
     match seen {
         Seen::Found(group) => compare(pass, binding, field, group),
+        Seen::Missing if pass.environment.watch.ignores(field.text()) => {}
         Seen::Missing => {
             let text = field.text();
             let live = pass.live;
@@ -127,7 +128,7 @@ fn compare(pass: &mut Pass, binding: &Binding, reference: Field, group: &Resourc
         };
         // A slip of case or shape has a finding already.
         let written = field.text();
-        if written.eq_ignore_ascii_case(actual) || key == "vpcID" && !is_id(Kind::Vpc, written) {
+        if written.eq_ignore_ascii_case(actual) || key == "vpcID" && !Kind::Vpc.is_id(written) {
             continue;
         }
         let message = format!("`{key}` is `{written}`, but the target group has `{actual}`");

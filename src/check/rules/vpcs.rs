@@ -4,7 +4,7 @@ use super::pass::Pass;
 use crate::base::yaml::Node;
 use crate::catalog::{Kind, Resource};
 use crate::check::kubernetes::Object;
-use crate::check::live::{Live, Seen, is_id};
+use crate::check::live::{Live, Seen};
 use crate::config::Rule;
 use crate::lookup::Part;
 
@@ -85,7 +85,7 @@ fn network_ids(value: &Node) -> Vec<(&str, &Node)> {
     for scalar in scalars {
         let entries = scalar.text().unwrap_or_default().split(',').map(str::trim);
         let entries =
-            entries.filter(|entry| is_id(Kind::Subnet, entry) || is_id(Kind::SecurityGroup, entry));
+            entries.filter(|entry| Kind::Subnet.is_id(entry) || Kind::SecurityGroup.is_id(entry));
         ids.extend(entries.map(|id| (id, scalar)));
     }
     ids

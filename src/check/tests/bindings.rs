@@ -301,3 +301,22 @@ fn correcting_a_binding_that_was_refused_is_no_change() {
         expect(&listed(&findings), "", wrong);
     }
 }
+
+#[test]
+fn an_ignored_arn_is_not_called_missing() {
+    edits(
+        "ignoreIds: ['*/web/99']",
+        BINDING,
+        &[("web/01 => web/99", "")],
+    );
+}
+
+#[test]
+fn a_finding_that_two_environments_ignore_counts_once() {
+    let text = BINDING.replace(
+        "web/01",
+        "web/99 # arnsync-ignore: tgb-target-group-missing",
+    );
+    let parts = [(); 2].map(|()| check_with("", None, &[("x.yaml", &text)], Aws::Answers));
+    assert_eq!(Findings::merge(parts).summary(), "no findings, 1 ignored");
+}

@@ -51,6 +51,10 @@ fn a_class_keeps_its_parameters() {
     );
     let refused = "error storage-immutable-change | Force=true,Replace=true";
     updates("deployer: argocd", CLASS, &[(&forced, refused)]);
+    let option = ", annotations: {argocd.argoproj.io/sync-options: 'Force=true,Replace=true'}";
+    let recreated = CLASS.replace("scratch", &format!("scratch{option}"));
+    let without_option = format!("{SUBNET} && {option} => ");
+    updates("deployer: argocd", &recreated, &[(&without_option, "")]);
     updates("", CLASS, &[(SUBNET, "error storage-immutable-change")]);
 }
 

@@ -39,11 +39,7 @@ fn footer(findings: &Findings) -> String {
         );
     }
     for reason in &findings.not_checked {
-        let _ = writeln!(
-            text,
-            "Not checked: {}",
-            output::plain(reason).replace('\n', " ")
-        );
+        let _ = writeln!(text, "Not checked: {}", output::one_line(reason));
     }
     text + &format!("{BOLD}{}{BOLD:#}\n", findings.summary())
 }

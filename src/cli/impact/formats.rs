@@ -71,7 +71,7 @@ impl Formats<'_> {
     }
 
     pub fn text(&self) -> String {
-        let line = |text: &str| output::plain(text).replace('\n', " ");
+        let line = output::one_line;
         let mut text = String::new();
         for rows in self.by_resource() {
             let _ = writeln!(

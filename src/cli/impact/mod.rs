@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 
 use super::exit::Exit;
+use super::github;
 use super::output::{self, YELLOW};
-use super::{github, sync};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::failure::NeedsPerson;
 use crate::base::names::{PullNumber, RepoName};
@@ -216,7 +216,7 @@ fn comment(args: &Args, number: PullNumber, formats: &Formats) -> anyhow::Result
     let urls = github::urls()?;
     let name = match github::variable("GITHUB_REPOSITORY")? {
         Some(name) => name,
-        None => sync::origin(".".as_ref(), Some(&urls.web))
+        None => github::origin(".".as_ref(), Some(&urls.web))
             .map_err(|_| anyhow!("set GITHUB_REPOSITORY to the pull request's OWNER/NAME"))?,
     };
     let credential = github::credential("write pull requests")?;

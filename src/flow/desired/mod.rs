@@ -6,6 +6,7 @@ mod edits;
 pub(super) use self::declines::Declined;
 use self::edits::edits;
 use super::context::RepoContext;
+use crate::workspace::is_in_links_folder;
 
 use super::observe::Observed;
 use crate::base::names::BranchHead;
@@ -96,7 +97,7 @@ impl<'a> DesiredBranch<'a> {
         for file in paths
             .filter_map(|path| self.plan.file(path))
             // A link moves together with its ids, and the files that hold those are not in trouble.
-            .filter(|file| file.in_trouble() && !file.path.as_str().starts_with(".arnsync/"))
+            .filter(|file| file.in_trouble() && !is_in_links_folder(file.path.as_str()))
         {
             let at = self.edits[..planned]
                 .binary_search_by(|edit| edit.path.cmp(&file.path))
@@ -155,12 +156,7 @@ impl<'a> DesiredBranch<'a> {
         let Some(open) = &observed.open else {
             return Ok(true);
         };
-        let is_behind = match repo.github.is_behind(open.number)? {
-            Some(is_behind) => is_behind,
-            None => repo.github.rules(self.base.name)?.current_branches,
-        };
-        // A merge queue tests it against the newest base anyway.
-        Ok(is_behind && !repo.github.is_queued(open)?)
+        repo.github.must_catch_up(open, self.base.name)
     }
 
     /// Renders the title and commit message.

@@ -12,7 +12,7 @@ use crate::check::{self, BuildAccess, Neighbours, Subject};
 use crate::config::{Environment, Pasted};
 use crate::lookup::{Inventory, Need, Part, Query, Read, Reread, Source};
 use crate::plan::{self, State};
-use crate::workspace::{IdIndex, Project, Workspace};
+use crate::workspace::{Project, Workspace};
 
 /// A call of `parameter` whose name is written out, in a Go or Tera template.
 static LITERAL_PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
@@ -127,8 +127,7 @@ fn watching(workspace: &Workspace, environment: &Environment) -> BTreeSet<Need> 
         return needs;
     }
     let inventory = Inventory::of(environment);
-    let index = IdIndex::of(workspace, Some(&environment.account));
-    for (_, occurrence) in index.occurrences() {
+    for (_, occurrence) in workspace.ids().occurrences() {
         let is_ignored = occurrence.is_ignored || environment.watch.ignores(&occurrence.id);
         if let Some(shape) = occurrence.shape().filter(|_| !is_ignored) {
             needs.extend(inventory.reads_for(shape, &occurrence.id));

@@ -13,7 +13,7 @@ use std::time::Instant;
 use self::draft::{Commits, Draft};
 pub use self::terms::{GrantedRoles, OnboardingTerms, OptIn};
 use super::context::RepoContext;
-use super::memory::Memory;
+use super::memory::{Force, Memory};
 use super::observe::Observed;
 use super::propose::PullText;
 use super::publish::{self, NewCommit};
@@ -154,7 +154,7 @@ impl PullRequestWriter<'_> {
             omits_declined: false,
             branch: branch.map(|branch| Branch { stale, ..branch }),
             pull: self.observed.open.as_ref(),
-            force: false,
+            force: self.observed.is_covered_by(&self.memory.force),
         })
     }
 
@@ -182,7 +182,8 @@ impl PullRequestWriter<'_> {
         terms: &OnboardingTerms,
     ) -> anyhow::Result<Result<(), String>> {
         let open = self.observed.open.as_ref();
-        let is_rebuild = open.is_some_and(|open| open.has_label(REBUILD_LABEL));
+        let is_rebuild = open.is_some_and(|open| open.has_label(REBUILD_LABEL))
+            || self.observed.is_covered_by(&self.memory.force);
         let is_ours = self.observed.ours.is_some();
         let head = self.observed.head.clone();
         let commits = Commits {
@@ -237,12 +238,7 @@ impl PullRequestWriter<'_> {
         let Some(open) = &self.observed.open else {
             return Ok(Lag::Blocks);
         };
-        let github = &self.repo.github;
-        let is_behind = match github.is_behind(open.number)? {
-            Some(is_behind) => is_behind,
-            None => github.rules(&open.base)?.current_branches,
-        };
-        Ok(if is_behind && !github.is_queued(open)? {
+        Ok(if self.repo.github.must_catch_up(open, &open.base)? {
             Lag::Blocks
         } else {
             Lag::None
@@ -253,13 +249,7 @@ impl PullRequestWriter<'_> {
     fn push_onboarding(&mut self, wanted: &Wanted) -> anyhow::Result<()> {
         self.stop_merging()?;
         self.announce_discarded_commit()?;
-        // Remove the label first. Left on, it would also discard whatever a person pushes next.
-        if let Some(open) = &self.observed.open
-            && open.has_label(REBUILD_LABEL)
-        {
-            self.memory.rebuild = None;
-            self.repo.github.remove_label(open.number, REBUILD_LABEL)?;
-        }
+        self.take_rebuild_label()?;
         let commit = NewCommit {
             branch: self.branch,
             base: wanted.base,
@@ -272,6 +262,7 @@ impl PullRequestWriter<'_> {
         let old_head = self.observed.head.as_ref();
         let (head, _) = publish::publish_commit(self.repo, self.cache, &commit, old_head)?;
         self.observed.head = Some(head);
+        self.memory.force = Force::No;
         Ok(())
     }
 }

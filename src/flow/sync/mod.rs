@@ -135,7 +135,7 @@ impl Run<'_> {
             )
             .inspect_err(|_| self.honour_without_plan(cache, &snapshot, branch, base))?
         };
-        self.synced.unsettled = plan.files.iter().any(|file| file.may_pass());
+        self.synced.unsettled = plan.files.iter().any(|file| file.has_transient_trouble());
         self.synced.outcome.declined_files = declined.file_count();
         self.note_open_pull(cache, environment, &observed);
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use crate::base::names::EnvironmentName;
-use crate::workspace::layout::{self, ENVIRONMENT, UNNAMED};
+use crate::workspace::layout::{self, general};
 
 /// The paths and globs that take in one item, such as a kustomization.
 pub(super) type Spellings = Vec<String>;
@@ -78,25 +78,4 @@ pub(super) fn with_one_wildcard(path: &str, parts: usize) -> Spellings {
 /// Whether a configuration can name this path without taking it for a glob.
 pub(super) fn is_plain(path: &str) -> bool {
     layout::literal(path) == path && !path.contains(['?', '\\'])
-}
-
-/// Puts `{environment}` wherever the environment's name stands as a word.
-pub(super) fn general(text: &str, name: &EnvironmentName) -> String {
-    // A folder or namespace called `default` is not named after the environment.
-    if name.as_str() == UNNAMED {
-        return text.to_owned();
-    }
-    let mut general = String::new();
-    let mut copied = 0;
-    for (start, name) in text.match_indices(name.as_str()) {
-        let end = start + name.len();
-        let is_word = !text[..start].ends_with(char::is_alphanumeric)
-            && !text[end..].starts_with(char::is_alphanumeric);
-        if is_word {
-            general += &text[copied..start];
-            general += ENVIRONMENT;
-            copied = end;
-        }
-    }
-    general + &text[copied..]
 }

@@ -10,7 +10,7 @@ use crate::base::names::EnvironmentName;
 use crate::base::repo_path::RepoPath;
 use crate::init::repository::Repository;
 use crate::workspace::builds::{child, split};
-use crate::workspace::layout::{ENVIRONMENT, Layout};
+use crate::workspace::layout::{self, ENVIRONMENT, Layout};
 
 /// With more charts than this, the keys of a values file are not compared with each of them.
 const MAX_COMPARED: usize = 200;
@@ -259,7 +259,7 @@ fn is_for_environment(path: &str, name: &EnvironmentName) -> bool {
         "values",
         "yaml",
     ];
-    let general = globs::general(path, name);
+    let general = layout::general(path, name);
     let rest = general.replace(ENVIRONMENT, "").replace(".yml", "");
     let mut words = rest.split(['/', '-', '_', '.']);
     general != path && words.all(|word| FILLERS.contains(&word))

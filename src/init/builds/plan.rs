@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::globs::general;
 use crate::base::names::EnvironmentName;
+use crate::workspace::layout::general;
 
 /// With more than this, a check could not finish in its time, and `builds` would have no room to grow.
 const MAX_BUILDS: usize = 500;

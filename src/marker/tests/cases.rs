@@ -237,6 +237,18 @@ fn one_marker_does_not_hold_up_another() {
 }
 
 #[test]
+fn two_ids_that_share_a_quote_stay_as_they_are() {
+    let text = r#"x: '["subnet-0000000a"subnet-0000000b"]' # arnsync: subnet a; subnet b"#;
+    let update = update("f.yaml", text);
+    assert!(
+        update.uses.iter().all(|used| used.outcome.is_ok()),
+        "{:?}",
+        update.uses
+    );
+    assert_eq!(update.text, None);
+}
+
+#[test]
 fn some_files_are_never_edited() {
     for (name, text, expected) in [
         ("f.yaml", "a: 1\nsops: {mac: x}", "sops protects"),

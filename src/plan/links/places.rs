@@ -8,7 +8,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::repo_path::RepoPath;
 use crate::marker;
 use crate::plan::header;
-use crate::workspace::{FileIds, IdIndex, Occurrence, Workspace};
+use crate::workspace::{FileIds, Occurrence, Workspace};
 
 /// A file that holds some of the ids, at places that no marker or template keeps.
 pub(super) struct LinkedFile {
@@ -32,7 +32,7 @@ pub(super) enum Access {
 
 /// The files of the index that hold any of these ids.
 pub(super) fn find(workspace: &Workspace, ids: &HashSet<&str>, today: Date) -> Vec<LinkedFile> {
-    let index = IdIndex::of(workspace, Some(&workspace.environment.account));
+    let index = workspace.ids();
     let files = index.files.iter().filter(|(path, file)| {
         !workspace.outputs().contains_key(*path)
             && file.ids.iter().any(|place| ids.contains(place.id.as_str()))
@@ -58,9 +58,8 @@ fn read(
     let mut places = FileIds::scan(path, &text, Some(&environment.account)).ids;
     places.retain(|place| ids.contains(place.id.as_str()));
 
-    // A copy of an output says that it is generated, but nothing generates it.
     let mut forbidden = workspace
-        .foreign_writer(path, &header::content(path, &text))
+        .foreign_writer(path, &text)
         .map(str::to_owned)
         .or_else(|| workspace.write_guard(path).map(|error| error.message));
     if environment.owns(path.as_str())
@@ -102,13 +101,17 @@ impl LinkedFile {
     }
 }
 
-/// The texts of the other environments' links files. They are inputs wherever there are `sharedPaths`.
-pub(super) fn other_links(workspace: &Workspace) -> Vec<String> {
+/// The words of the other environments' links files, which are inputs wherever there are `sharedPaths`.
+/// They are not parsed, so that a file with a mistake still protects its ids.
+pub(super) fn other_links(workspace: &Workspace) -> HashSet<String> {
     let own = &workspace.links_file();
     let others = workspace
         .files()
         .filter(|path| *path != own && path.folders().next() == own.folders().next());
-    others
-        .filter_map(|path| workspace.read(path).ok().flatten())
-        .collect()
+    let is_separator = |c: char| c.is_whitespace() || "\"',{}[]".contains(c);
+    let mut words = HashSet::new();
+    for text in others.filter_map(|path| workspace.read(path).ok().flatten()) {
+        words.extend(text.split(is_separator).map(str::to_owned));
+    }
+    words
 }

@@ -123,7 +123,7 @@ struct Rewriter<'a> {
     links: &'a Links,
     linked_ids: &'a HashSet<&'a str>,
     resolution: &'a Resolution,
-    other_links: Vec<String>,
+    other_links: HashSet<String>,
     /// The ids that were replaced somewhere.
     moved: BTreeSet<String>,
     /// The ids that a `hold` keeps somewhere, although they should change.
@@ -201,11 +201,7 @@ impl<'a> Rewriter<'a> {
         }
         let is_certainly_gone =
             place.origin.account.is_some() && self.resolution.dead.contains(&place.id);
-        !is_certainly_gone
-            && self
-                .other_links
-                .iter()
-                .any(|links| links.contains(&place.id))
+        !is_certainly_gone && self.other_links.contains(&place.id)
     }
 
     /// Moves each link whose id was replaced somewhere. If a held file still has the old id, the link stays

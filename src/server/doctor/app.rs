@@ -89,7 +89,9 @@ fn check_secrets(examination: &Examination, secrets: &Secrets) {
         ),
         (
             "dashboard and API",
-            secrets.api_token.as_ref(),
+            (secrets.api_token.as_ref())
+                .or(secrets.read_token.as_ref())
+                .or(secrets.client_secret.as_ref()),
             "they are closed; set ARNSYNC_API_TOKEN",
         ),
     ];

@@ -1,4 +1,5 @@
-//! The server's settings: a file, with environment variables laid over it. Secrets never come from the file.
+//! The server's settings: a file, with environment variables laid over it.
+//! Of the secrets, only `database` and a receiver's `url` may be in the file.
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};

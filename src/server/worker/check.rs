@@ -3,7 +3,7 @@
 use super::result::{RunResult, Workable};
 use crate::base::check_target::CheckTarget;
 use crate::base::names::EnvironmentName;
-use crate::flow::{self, PublicChecks, Reviewed, Rewrite};
+use crate::flow::{self, Reviewed, Rewrite};
 use crate::server::engine::Engine;
 use crate::store::{Batch, Claim, Job, NextRun, Reason};
 
@@ -31,17 +31,8 @@ pub fn run(
         }
         _ => Rewrite::IfChanged,
     };
-    let mut grants = engine
-        .settings
-        .grants
-        .of(&repository.name, repository.owner);
-    let public_checks = if grants.any(|grant| grant.public_checks) {
-        PublicChecks::MayAskAws
-    } else {
-        PublicChecks::Offline
-    };
     let reviewed = engine.with_context(claim, &repository, |context| {
-        flow::review(context, target, rewrite, public_checks)
+        flow::review(context, target, rewrite, engine.public_checks(&repository))
     })?;
     let syncs = match reviewed {
         Reviewed::Partly(error) => return Ok(RunResult::failed(error)),

@@ -12,6 +12,7 @@ use super::result::{RunResult, Workable, memory_of};
 use super::schedule::{self, Finality, QUIET_ATTEMPTS};
 use super::{check, discover, onboard, scan, sync, tidy};
 use crate::base::failure::{self, Retry, Unreachable};
+use crate::flow::Force;
 use crate::server::engine::Engine;
 use crate::store::{Claim, Completion, Job, Lease, Reason, Task};
 
@@ -27,12 +28,22 @@ enum Changes {
 }
 
 /// Runs the job on a thread of its own, keeps its lease meanwhile, and stores its result.
-pub async fn process(engine: Arc<Engine>, claim: Claim) {
+pub async fn process(engine: Arc<Engine>, mut claim: Claim) {
     let started = Instant::now();
+    // The queue forces only the first attempt. Syncs and onboardings remember that themselves.
+    let repeats_force = matches!(claim.job.task, Task::Check(_) | Task::Tidy(_));
+    claim.force |= repeats_force && memory_of(&claim).force == Force::Asked;
     let mut result = tokio::select! {
         result = run_in_time(&engine, &claim) => result,
         never = keep_lease(&engine, &claim) => match never {},
     };
+    result.memory.errors_in_a_row = match result.error {
+        Some(_) => schedule::failed_attempts(&claim) + 1,
+        None => 0,
+    };
+    if repeats_force && claim.force && result.error.is_some() {
+        result.memory.force = Force::Asked;
+    }
     if result.changes.is_none() {
         result.changes = failed_sync(&engine, &claim, &result).await;
     }
@@ -182,7 +193,10 @@ async fn store(engine: &Engine, claim: &Claim, result: &RunResult<Changes>) -> a
     }
     // A repository that cannot be reached may have been renamed or transferred.
     let unreachable = error.is_some_and(|error| error.is::<Unreachable>());
-    if unreachable && claim.job != Job::DISCOVER && claim.attempts < QUIET_ATTEMPTS {
+    if unreachable
+        && claim.job != Job::DISCOVER
+        && schedule::failed_attempts(claim) < QUIET_ATTEMPTS
+    {
         batch.request(&Job::DISCOVER.because(Reason::Retry)).await?;
     }
     batch.commit().await

@@ -6,7 +6,7 @@ use super::result::{RunResult, Workable, memory_of};
 use super::schedule::{self, Finality};
 use crate::base::arn::{AccountId, RoleArn};
 use crate::base::names::EnvironmentName;
-use crate::flow::{self, GrantedRoles, OnboardingTerms, OptIn, PublicChecks, TransientErrors};
+use crate::flow::{self, GrantedRoles, OnboardingTerms, OptIn};
 use crate::proposal::Onboarding;
 use crate::server::engine::Engine;
 use crate::server::settings::{Grant, Grants};
@@ -31,16 +31,8 @@ pub fn run<T>(engine: &Engine, claim: &Claim, repository: Workable) -> RunResult
             OptIn::Absent
         },
         roles: &roles,
-        public_checks: if roles.grants().any(|grant| grant.public_checks) {
-            PublicChecks::MayAskAws
-        } else {
-            PublicChecks::Offline
-        },
-        transient_errors: if schedule::is_persistent(claim) {
-            TransientErrors::Show
-        } else {
-            TransientErrors::Hide
-        },
+        public_checks: engine.public_checks(&repository),
+        transient_errors: schedule::transient_errors(claim),
     };
     let onboarded = engine.with_context(claim, &repository, |context| {
         flow::onboard(context, &terms, &mut memory)
@@ -134,6 +126,7 @@ impl GrantedRoles for Roles<'_> {
         };
         let names = spelled_out.into_iter().map(str::to_owned);
         let names = names.chain(patterns.into_iter().map(fill));
+        let names = names.map(|name| name.replace("{account}", wish.parts().account));
         let others = names.filter_map(|name| format!("{account}:role/{name}").parse().ok());
         let mut candidates = std::iter::once(wish.clone()).chain(others);
         candidates.find(|role| self.grant_for(role).is_some())

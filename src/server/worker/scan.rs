@@ -68,6 +68,9 @@ pub fn run(
             Ok(scan)
         })
     });
+    if let Ok(Some(scan)) = &scan {
+        prune_cache(engine, claim, scan);
+    }
     let scanned = ScanResult {
         scan,
         dispatches,
@@ -81,6 +84,18 @@ pub fn run(
         memory,
         ..RunResult::new(next, Some(scanned))
     })
+}
+
+/// Frees the disk space of environments that are gone. A failure is only logged.
+fn prune_cache(engine: &Engine, claim: &Claim, scan: &Scan) {
+    let environments = scan.config.environments();
+    let names = environments.map(|one| one.name.as_str()).collect();
+    if let Err(error) = engine
+        .caches
+        .retain_environments(claim.job.repository, &names)
+    {
+        tracing::warn!(error = format!("{error:#}"), "cannot prune the git cache");
+    }
 }
 
 /// Lists the pull requests that lack a check. A failure is only logged, since the scan itself is good.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use super::result::memory_of;
 use crate::base::failure::{self, Retry};
+use crate::flow::TransientErrors;
 use crate::server::settings::ServerSettings;
 use crate::store::{Claim, JobKind, NextRun};
 
@@ -32,8 +34,25 @@ impl Finality {
 }
 
 /// Whether an error in this run would have lasted long enough to be reported.
-pub fn is_persistent(claim: &Claim) -> bool {
-    claim.attempts + 1 >= QUIET_ATTEMPTS
+fn is_persistent(claim: &Claim) -> bool {
+    failed_attempts(claim) + 1 >= QUIET_ATTEMPTS
+}
+
+/// How many attempts have failed before this one. Those that only found a file waiting do not count.
+pub fn failed_attempts(claim: &Claim) -> u32 {
+    match claim.attempts {
+        0 => 0,
+        attempts => attempts.min(memory_of(claim).errors_in_a_row),
+    }
+}
+
+/// Whether a transient error in this run is to be shown on GitHub.
+pub fn transient_errors(claim: &Claim) -> TransientErrors {
+    if is_persistent(claim) {
+        TransientErrors::Show
+    } else {
+        TransientErrors::Hide
+    }
 }
 
 /// The next regular refresh.

@@ -4,7 +4,7 @@ use super::result::{RunResult, Workable, memory_of};
 use super::schedule::{self, Finality};
 use crate::base::failure::Retry;
 use crate::base::names::EnvironmentName;
-use crate::flow::{self, Force, TransientErrors};
+use crate::flow::{self, Force};
 use crate::plan::Report;
 use crate::proposal::outcome::Outcome;
 use crate::server::alerts::Condition;
@@ -18,7 +18,8 @@ pub struct SyncResult {
     report: Option<StoredReport>,
     /// The part of the report that the history keeps.
     excerpt: Report,
-    /// Absent if nobody receives alerts about the environment, or if the run met an error that may pass.
+    /// Absent if nobody receives alerts about the environment, or if the run met a transient error other than
+    /// a rate limit.
     condition: Option<Condition>,
 }
 
@@ -47,13 +48,13 @@ pub fn run(
     if claim.force {
         memory.force = Force::Asked;
     }
-    let transient_errors = if schedule::is_persistent(claim) {
-        TransientErrors::Show
-    } else {
-        TransientErrors::Hide
-    };
     let synced = engine.with_context(claim, &repository, |context| {
-        flow::sync(context, environment, transient_errors, &mut memory)
+        flow::sync(
+            context,
+            environment,
+            schedule::transient_errors(claim),
+            &mut memory,
+        )
     });
     let Some(synced) = synced else {
         let reason = "the environment is no longer configured".to_owned();

@@ -5,12 +5,18 @@ use std::collections::{HashSet, VecDeque};
 use super::model::Build;
 use super::tree::{Tree, child, resolve};
 use crate::base::patterns::Patterns;
+use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::base::yaml::{self, Node};
 use crate::workspace::folders::{Entry, Folders};
 
 pub const KUSTOMIZATION_NAMES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// Whether a file has a name that Kustomize looks for.
+pub fn is_kustomization(path: &RepoPath) -> bool {
+    KUSTOMIZATION_NAMES.contains(&path.file_name())
+}
 
 /// The lists whose items may be files, other kustomizations or URLs.
 const RESOURCE_KEYS: [&str; 3] = ["components", "resources", "bases"];

@@ -6,7 +6,7 @@ mod model;
 mod tree;
 
 pub use helm::MISSING_DEPENDENCY;
-pub use kustomize::KUSTOMIZATION_NAMES;
+pub use kustomize::{KUSTOMIZATION_NAMES, is_kustomization};
 pub use model::{Build, Release};
 pub use tree::{child, resolve, split};
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::patterns::{Patterns, Reach};
-use crate::base::repo_path::RepoPath;
+use crate::base::repo_path::{self, RepoPath};
 use crate::base::text;
 use crate::base::yaml::{self, Node};
 use crate::config::CONFIG_FILE;
@@ -176,17 +176,7 @@ pub fn child(folder: &str, name: &str) -> String {
     }
 }
 
-/// Resolves a path that a file in `folder` names. Returns `None` if it is no path in the repository.
+/// Resolves a path that a build's file names, unless it is too deep for a walk to reach.
 pub fn resolve(folder: &str, relative: &str) -> Option<String> {
-    let mut parts: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
-    for part in relative.split('/') {
-        match part {
-            ".." => drop(parts.pop()?),
-            "" | "." => {}
-            _ => parts.push(part),
-        }
-    }
-    let path = parts.join("/");
-    let is_valid = path.is_empty() || RepoPath::new(&path).is_ok();
-    (is_valid && parts.len() <= MAX_DEPTH && !relative.starts_with('/')).then_some(path)
+    repo_path::resolve(folder, relative).filter(|path| path.split('/').count() <= MAX_DEPTH)
 }

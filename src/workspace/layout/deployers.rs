@@ -2,6 +2,7 @@
 
 use crate::base::repo_path::RepoPath;
 use crate::base::yaml::{self, Node};
+use crate::workspace::builds;
 use crate::workspace::helmfile;
 
 /// A folder or file that a manifest has deployed.
@@ -63,7 +64,7 @@ pub fn value_files(source: &Node) -> Vec<String> {
             Some((first, rest)) if first.is_empty() || first.starts_with('$') => {
                 Some(rest.to_owned())
             }
-            _ => helmfile::resolve(folder?, file),
+            _ => builds::resolve(folder?, file),
         }
     });
     files.collect()

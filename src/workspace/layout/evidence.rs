@@ -15,10 +15,9 @@ use crate::base::repo_path::RepoPath;
 use crate::base::text;
 use crate::catalog::{Function, Kind};
 use crate::config::CONFIG_FILE;
+use crate::workspace::index::REGION;
+use crate::workspace::inputs::is_in_links_folder;
 use crate::workspace::{FileIds, Occurrence, comments, helmfile, placeholders};
-
-const REGION: &str =
-    r"(?:af|ap|ca|cn|eu|il|me|mx|sa|us)(?:-gov)?-(?:north|south|east|west|central){1,2}-[0-9]";
 
 /// How far before a value its key is looked for, so that a minified file costs no more than its length.
 const KEY_BYTES: usize = 120;
@@ -66,7 +65,7 @@ pub struct File {
 impl File {
     /// Reads a regular file below `root`. One that cannot be read as text tells nothing.
     pub fn read(root: &Path, path: RepoPath) -> Self {
-        let is_ours = path.as_str() == CONFIG_FILE || path.as_str().starts_with(".arnsync/");
+        let is_ours = path.as_str() == CONFIG_FILE || is_in_links_folder(path.as_str());
         let text = text::read(&path.under(root), path.as_str()).ok();
         let text = text.filter(|text| !is_ours && !text.contains('\0'));
         Self::of(path, &text::normalize(&text.unwrap_or_default()))
@@ -225,7 +224,7 @@ impl Votes {
         let ids: Vec<Range<usize>> = found.ids.iter().map(|id| id.range.clone()).collect();
         for value in VALUE.find_iter(text) {
             let at = value.start();
-            if is_about_state || is_within(&ids, at) || is_within(&comments, at) {
+            if is_about_state || text::is_within(&ids, at) || text::is_within(&comments, at) {
                 continue;
             }
             let key = key_before(text, at);
@@ -241,14 +240,6 @@ impl Votes {
             }
         }
     }
-}
-
-/// Whether an offset lies in one of these ranges, which are in order.
-fn is_within(ranges: &[Range<usize>], offset: usize) -> bool {
-    let next = ranges.partition_point(|range| range.end <= offset);
-    ranges
-        .get(next)
-        .is_some_and(|range| range.contains(&offset))
 }
 
 /// The key whose value starts at `offset`, in lower case and without separators.

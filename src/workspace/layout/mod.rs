@@ -29,12 +29,11 @@ use crate::base::repo_path::RepoPath;
 pub use deployers::value_files;
 pub use evidence::File;
 pub use ownership::Basis;
-pub use paths::literal;
+pub use paths::{general, literal};
 pub use tally::Verdict;
 
 /// Stands for an environment's name in a pattern.
 pub const ENVIRONMENT: &str = "{environment}";
-pub const DEFAULT_PATH: &str = "environments/{environment}";
 
 /// The name of a repository's one environment, if no file gives it a better one.
 pub const UNNAMED: &str = "default";

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::ENVIRONMENT;
 use super::groups::Group;
 use super::ownership::{Member, Tie};
 use super::slots::{self, Slot};
+use super::{ENVIRONMENT, UNNAMED};
+use crate::base::names::EnvironmentName;
 
 /// More prefixes or top-level folders than this become one `*`.
 const MAX_LISTED: usize = 4;
@@ -133,4 +134,25 @@ fn spelled_out(slot: &Slot) -> String {
 /// Spells a path as a pattern. A character that a glob would misread becomes `?`.
 pub fn literal(path: &str) -> String {
     path.replace(['*', '[', ']', '{', '}'], "?")
+}
+
+/// Puts `{environment}` wherever the environment's name stands as a word.
+pub fn general(text: &str, name: &EnvironmentName) -> String {
+    // A folder or namespace called `default` is not named after the environment.
+    if name.as_str() == UNNAMED {
+        return text.to_owned();
+    }
+    let mut general = String::new();
+    let mut copied = 0;
+    for (start, name) in text.match_indices(name.as_str()) {
+        let end = start + name.len();
+        let is_word = !text[..start].ends_with(char::is_alphanumeric)
+            && !text[end..].starts_with(char::is_alphanumeric);
+        if is_word {
+            general += &text[copied..start];
+            general += ENVIRONMENT;
+            copied = end;
+        }
+    }
+    general + &text[copied..]
 }

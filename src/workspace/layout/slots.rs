@@ -6,6 +6,8 @@ use regex::Regex;
 
 use crate::base::names::EnvironmentName;
 use crate::base::repo_path::RepoPath;
+use crate::config::TEMPLATE_SUFFIXES;
+use crate::workspace::inputs::is_in_links_folder;
 
 const SEPARATORS: [char; 3] = ['-', '_', '.'];
 
@@ -93,11 +95,11 @@ impl<'a> Slot<'a> {
 pub(super) fn slots(path: &RepoPath) -> Vec<Slot<'_>> {
     let path = path.as_str();
     // Whoever owns an output owns its template.
-    let mut outputs = [".gotmpl", ".tera"].into_iter();
+    let mut outputs = TEMPLATE_SUFFIXES.into_iter();
     let output = outputs.find_map(|suffix| path.strip_suffix(suffix));
     let path = output.unwrap_or(path);
     let mut slots = Vec::new();
-    if path.starts_with(".github/") || path.starts_with(".arnsync/") {
+    if path.starts_with(".github/") || is_in_links_folder(path) {
         return slots;
     }
     let mut start = 0_usize;

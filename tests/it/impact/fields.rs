@@ -82,11 +82,13 @@ fn a_template_or_marker_with_an_error_is_named_and_repairs_nothing() {
     let markers = [
         marked("a", &web.id(), "targetGrop web"),
         marked("b", &web.id(), "targetGroup web"),
+        format!("# arnsync: targetGrop web\nc: {}\n", web.id()),
     ];
     project.write(VALUES, markers.concat());
     let expected = [
         "breaks values.yaml:1",
         "heals values.yaml:2",
+        "breaks values.yaml:4",
         "breaks web.yaml:2",
     ];
     let outcome = expect(&project, [Entry::target_group(&web).replaced()], &expected).says(&[

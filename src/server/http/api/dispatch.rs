@@ -62,25 +62,7 @@ pub async fn create(
         (Some(repository), Caller::Job(job)) if may_dispatch(engine, job, &repository) => {
             repository
         }
-        (None, Caller::Token(_)) => {
-            return Err(HttpError::new(
-                StatusCode::NOT_FOUND,
-                format!(
-                    "{} is not served; install the App on it, and give it a grant",
-                    request.repository
-                ),
-            ));
-        }
-        // A job is not told which of the two it is.
-        (_, Caller::Job(job)) => {
-            return Err(HttpError::new(
-                StatusCode::FORBIDDEN,
-                format!(
-                    "{} is not served, or its grant does not list {} under `dispatchers`",
-                    request.repository, job.repository
-                ),
-            ));
-        }
+        _ => return Err(not_served(&request.repository, &caller)),
     };
     if let (Caller::Job(job), true) = (&caller, request.force) {
         allow_force(engine, job, &repository).await?;
@@ -255,5 +237,23 @@ async fn poll_until<T, F: Future<Output = anyhow::Result<Option<T>>>>(
             }
             found => return Ok(found),
         }
+    }
+}
+
+/// The answer for a repository that this caller cannot reach.
+pub(super) fn not_served(name: &RepoName, caller: &Caller) -> HttpError {
+    match caller {
+        Caller::Token(_) => HttpError::new(
+            StatusCode::NOT_FOUND,
+            format!("{name} is not served; install the App on it, and give it a grant"),
+        ),
+        // A job is not told which of the two it is.
+        Caller::Job(job) => HttpError::new(
+            StatusCode::FORBIDDEN,
+            format!(
+                "{name} is not served, or its grant does not list {} under `dispatchers`",
+                job.repository
+            ),
+        ),
     }
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::dispatch::may_dispatch;
+use super::dispatch::not_served;
 use crate::base::failure::NeedsPerson;
 use crate::base::names::{EnvironmentName, RepoId, RepoName};
 use crate::impact::{self, Change, Forecast, Gap, Impact, ImpactReport};
@@ -105,20 +105,9 @@ async fn visible(
                 .cover(&repository.name, repository.owner)
             && only.is_none_or(|name| name.as_str().eq_ignore_ascii_case(repository.name.as_str()))
     });
-    match (only.filter(|_| repositories.is_empty()), caller) {
-        (None, _) => Ok(repositories),
-        (Some(name), Caller::Token(_)) => Err(HttpError::new(
-            StatusCode::NOT_FOUND,
-            format!("{name} is not served; install the App on it, and give it a grant"),
-        )),
-        // A job is not told which of the two it is.
-        (Some(name), Caller::Job(job)) => Err(HttpError::new(
-            StatusCode::FORBIDDEN,
-            format!(
-                "{name} is not served, or its grant does not list {} under `dispatchers`",
-                job.repository
-            ),
-        )),
+    match only.filter(|_| repositories.is_empty()) {
+        None => Ok(repositories),
+        Some(name) => Err(not_served(name, caller)),
     }
 }
 
