@@ -98,13 +98,26 @@ fn one_more_dead_id_is_news_and_a_read_that_fails_is_no_recovery() {
     assert_eq!(events(&world, &inbox), ["dead", "dead"]);
 }
 
+/// Dispatches staging, and makes an attempt fail.
+fn refresh_through_an_error(world: &World) -> serde_json::Value {
+    // One run asks three times.
+    world
+        .sandbox
+        .fail_next(3, "DescribeTargetGroups", Fault::Status(502));
+    let result = world.refresh();
+    assert!(
+        world
+            .server
+            .metric("runs_total{kind=\"sync\",outcome=\"error\"")
+            > 0.0
+    );
+    result
+}
+
 #[test]
 fn a_failure_is_told_with_its_file_but_one_that_passes_is_not() {
     let (world, inbox) = in_sync("webhook", "");
-    world
-        .sandbox
-        .fail_next(1, "DescribeTargetGroups", Fault::Status(400));
-    world.refresh();
+    refresh_through_an_error(&world);
     assert_eq!(events(&world, &inbox), [""; 0]);
 
     world.push([(WEB_TEMPLATE, "arn: {{ targetGrup }}\n".to_owned())]);
@@ -122,10 +135,7 @@ fn an_error_that_passes_is_not_told_while_a_file_waits() {
     wait_for("several attempts", || {
         (syncs() > before + 3.0).then_some(())
     });
-    world
-        .sandbox
-        .fail_next(1, "DescribeTargetGroups", Fault::Status(400));
-    assert_eq!(world.refresh()["status"], "waiting");
+    assert_eq!(refresh_through_an_error(&world)["status"], "waiting");
     assert_eq!(events(&world, &inbox), [""; 0]);
 }
 
