@@ -65,8 +65,8 @@ impl RepoPath {
 
 /// Resolves a path that a file in `folder` names. The root is `""`, and `None` is no path in the repository.
 pub fn resolve(folder: &str, relative: &str) -> Option<String> {
-    let mut parts: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
-    for part in relative.split('/') {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(relative.split('/')) {
         match part {
             ".." => drop(parts.pop()?),
             "" | "." => {}
@@ -95,5 +95,27 @@ impl Borrow<str> for RepoPath {
 impl fmt::Display for RepoPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_relative_path_is_resolved_however_its_folder_is_written() {
+        for (folder, relative, expected) in [
+            ("./charts/web", "a.yaml", Some("charts/web/a.yaml")),
+            (".", "./a.yaml", Some("a.yaml")),
+            ("./charts/web/", "../..", Some("")),
+            ("./charts/web", "../../../a.yaml", None),
+            ("charts", "/a.yaml", None),
+        ] {
+            assert_eq!(
+                resolve(folder, relative).as_deref(),
+                expected,
+                "{folder} {relative}"
+            );
+        }
     }
 }

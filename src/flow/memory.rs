@@ -79,13 +79,14 @@ impl WrittenCheck {
 
 impl Memory {
     /// What is still true after a run that was lost. Nobody knows what it wrote, but it has not changed
-    /// what is known about the ids.
+    /// what is known about the ids, nor a wish to be onboarded.
     pub fn about_ids(self) -> Self {
         Self {
             dead_ids: self.dead_ids,
             open_pull: self.open_pull,
             repaired_ids: self.repaired_ids,
             watched: self.watched,
+            asked_to_onboard: self.asked_to_onboard,
             ..Self::default()
         }
     }

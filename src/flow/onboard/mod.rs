@@ -89,6 +89,7 @@ pub fn onboard(
             outcome: &mut Outcome::default(),
         };
         let state = writer.onboard(base, terms)?;
+        memory.force = Force::No;
         let seen = fingerprint(base.commit.as_str(), observed.head.as_ref());
         Ok(Some(Onboarded { state, seen }))
     })
@@ -262,7 +263,6 @@ impl PullRequestWriter<'_> {
         let old_head = self.observed.head.as_ref();
         let (head, _) = publish::publish_commit(self.repo, self.cache, &commit, old_head)?;
         self.observed.head = Some(head);
-        self.memory.force = Force::No;
         Ok(())
     }
 }

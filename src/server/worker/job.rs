@@ -30,20 +30,12 @@ enum Changes {
 /// Runs the job on a thread of its own, keeps its lease meanwhile, and stores its result.
 pub async fn process(engine: Arc<Engine>, mut claim: Claim) {
     let started = Instant::now();
-    // The queue forces only the first attempt. Syncs and onboardings remember that themselves.
-    let repeats_force = matches!(claim.job.task, Task::Check(_) | Task::Tidy(_));
-    claim.force |= repeats_force && memory_of(&claim).force == Force::Asked;
+    claim.force |= repeats_force(&claim) && memory_of(&claim).force == Force::Asked;
     let mut result = tokio::select! {
         result = run_in_time(&engine, &claim) => result,
         never = keep_lease(&engine, &claim) => match never {},
     };
-    result.memory.errors_in_a_row = match result.error {
-        Some(_) => schedule::failed_attempts(&claim) + 1,
-        None => 0,
-    };
-    if repeats_force && claim.force && result.error.is_some() {
-        result.memory.force = Force::Asked;
-    }
+    prepare_retry(&claim, &mut result);
     if result.changes.is_none() {
         result.changes = failed_sync(&engine, &claim, &result).await;
     }
@@ -67,6 +59,26 @@ pub async fn process(engine: Arc<Engine>, mut claim: Claim) {
         let pause = failure::backoff(FIRST_STORE_PAUSE, attempt, engine.settings.lease.0);
         tokio::time::sleep(pause).await;
     }
+}
+
+/// Whether a forced job's retries are forced too. The queue forces only the first attempt, and a sync
+/// remembers that itself, for one head of its branch.
+fn repeats_force(claim: &Claim) -> bool {
+    matches!(claim.job.task, Task::Check(_) | Task::Tidy(_))
+}
+
+/// Notes what the next attempt must know, even if this one ended before it could say so itself.
+fn prepare_retry(claim: &Claim, result: &mut RunResult<Changes>) {
+    let memory = &mut result.memory;
+    if result.error.is_none() {
+        memory.errors_in_a_row = 0;
+        return;
+    }
+    memory.errors_in_a_row = schedule::failed_attempts(claim) + 1;
+    if claim.force && repeats_force(claim) {
+        memory.force = Force::Asked;
+    }
+    memory.asked_to_onboard |= claim.force && claim.job.task == Task::Onboard;
 }
 
 /// Waits for the run until `runTimeout`. A thread cannot be stopped, but a run that is given up loses

@@ -71,11 +71,11 @@ pub fn awaiting_installation(settings: &ServerSettings) -> NextRun {
     NextRun::Refresh(settings.retry_after.0.max(Duration::from_secs(1)))
 }
 
-/// Another attempt, after a pause that doubles each time.
-pub fn retry(settings: &ServerSettings, claim: &Claim) -> NextRun {
+/// Another attempt, after a pause that doubles with each of the `earlier` ones.
+pub fn retry(settings: &ServerSettings, earlier: u32) -> NextRun {
     let first = settings.retry_after.0;
     let longest = settings.refresh_every.0;
-    NextRun::Retry(failure::backoff(first, claim.attempts, longest))
+    NextRun::Retry(failure::backoff(first, earlier, longest))
 }
 
 /// When to run a job again that has failed with this error.
@@ -83,7 +83,9 @@ pub fn after_error(settings: &ServerSettings, claim: &Claim, error: &anyhow::Err
     let kind = claim.job.kind();
     match Retry::of(error) {
         Retry::After(wait) => NextRun::Retry(wait + Duration::from_millis(fastrand::u64(..500))),
-        Retry::Soon if kind.recurs() || claim.attempts < MAX_ATTEMPTS => retry(settings, claim),
+        Retry::Soon if kind.recurs() || claim.attempts < MAX_ATTEMPTS => {
+            retry(settings, failed_attempts(claim))
+        }
         _ if matches!(kind, JobKind::Sync | JobKind::Onboard) => slow_refresh(settings),
         _ if kind.recurs() => refresh(settings),
         _ => NextRun::OnRequest,

@@ -92,7 +92,7 @@ pub fn run(
         excerpt: synced.report.map(Report::excerpt).unwrap_or_default(),
     };
     let next = if synced.unsettled {
-        schedule::retry(&engine.settings, claim)
+        schedule::retry(&engine.settings, claim.attempts)
     } else {
         schedule::refresh(&engine.settings)
     };
