@@ -32,7 +32,7 @@ pub use function::{Function, PLACEHOLDER};
 pub use kind::Kind;
 pub use reply::Node;
 pub use resource::{Resource, Settings, arn_hash};
-pub use scan::{Class, Token, scan, scan_at_most, tokens};
+pub use scan::{Class, Token, scan, scan_at_most, tokens, tokens_without_hashes};
 pub use services::ELB;
 pub use shape::{Origin, Shape, fold_case};
 pub use spec::{

@@ -233,6 +233,14 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     without_overlaps(matched.collect()).into_iter()
 }
 
+/// As [`tokens`], but quicker, since a hash has no hint and must be searched for everywhere.
+pub fn tokens_without_hashes(text: &str) -> impl Iterator<Item = Token<'_>> {
+    let hinted = MATCHERS.iter().zip(HINTS.windows(text));
+    let hinted = hinted.filter(|(_, windows)| !windows.is_empty());
+    let matched = hinted.flat_map(|(matcher, windows)| matches(matcher, text, windows));
+    without_overlaps(matched.collect()).into_iter()
+}
+
 /// Of tokens that overlap, the first and longest counts: a host name may start like an id.
 fn without_overlaps(mut tokens: Vec<Token>) -> Vec<Token> {
     tokens.sort_by_key(|token| (token.range.start, Reverse(token.range.end)));

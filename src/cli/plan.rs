@@ -69,6 +69,8 @@ pub fn run(args: &Args, mode: Mode) -> anyhow::Result<Exit> {
                 }
                 local::write(&project, &plan)?;
             }
+            // The process is about to end, and freeing a large plan piece by piece only delays that.
+            std::mem::forget(plan);
             Ok(report)
         });
         exit = exit.max(match &result {
@@ -80,7 +82,8 @@ pub fn run(args: &Args, mode: Mode) -> anyhow::Result<Exit> {
         });
         match (args.format, result) {
             (Format::Text, Ok(report)) => {
-                output::print(heading(environment) + &describe(&report, mode))?
+                output::print(heading(environment) + &describe(&report, mode))?;
+                std::mem::forget(report);
             }
             (Format::Text, Err(error)) => {
                 output::print(heading(environment))?;

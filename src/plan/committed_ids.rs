@@ -58,11 +58,11 @@ pub(super) fn in_output(
     environment: &Environment,
 ) -> Vec<CommittedId> {
     let vars = serde_json::to_string(&environment.vars).unwrap_or_default();
-    let typed: HashSet<&str> = catalog::tokens(template)
-        .chain(catalog::tokens(&vars))
+    let typed: HashSet<&str> = catalog::tokens_without_hashes(template)
+        .chain(catalog::tokens_without_hashes(&vars))
         .map(|token| token.text)
         .collect();
-    let ids = catalog::tokens(committed).filter_map(|token| {
+    let ids = catalog::tokens_without_hashes(committed).filter_map(|token| {
         let provenance = if typed.contains(token.text) {
             Provenance::Typed
         } else {
@@ -89,12 +89,9 @@ impl CommittedId {
         self.shape.origin(&self.text).account.is_some()
     }
 
-    /// The read that would tell whether AWS has it. Only an id that may have come from a lookup is worth a
+    /// Whether to make the read that tells if AWS has it. Only an id that may have come from a lookup is worth a
     /// listing of its own. Any other is judged from the lists that lookups need anyway, and else left to watching.
-    pub fn unread(&self, inventory: &Inventory) -> Option<Need> {
-        let Liveness::Unread(need) = inventory.liveness(self.shape, &self.text) else {
-            return None;
-        };
+    pub fn is_worth_reading(&self, need: &Need, inventory: &Inventory) -> bool {
         let may_be_an_answer = match self.provenance {
             Provenance::LookedUp => true,
             Provenance::Computed => self.shape.changes_on_recreation(&self.text),
@@ -102,7 +99,7 @@ impl CommittedId {
         };
         let is_listed = *inventory.state(&need.beside(need.kind, Part::List)) == Read::Done;
         let is_at_home = need.account.is_none() && need.region == inventory.region;
-        (is_listed || may_be_an_answer && is_at_home).then_some(need)
+        is_listed || may_be_an_answer && is_at_home
     }
 
     /// Whether the reads so far lack it.

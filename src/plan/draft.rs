@@ -6,7 +6,7 @@ use super::model::{Dropped, Replacement};
 use super::targets::Saved;
 use crate::base::diagnostic::Diagnostic;
 use crate::catalog;
-use crate::lookup::{Gaps, Inventory, Miss, Need, Read, Use};
+use crate::lookup::{Gaps, Inventory, Liveness, Miss, Need, Read, Use};
 use crate::marker::Marked;
 
 /// What a target should hold, as far as the inventory tells.
@@ -105,14 +105,16 @@ impl Draft {
     pub fn add_gaps(&self, saved: &Saved, inventory: &Inventory, gaps: &mut Gaps) {
         gaps.unread.extend(self.unread().cloned());
         for id in &saved.ids {
-            gaps.unread.extend(id.unread(inventory));
-            if id.is_absent(inventory) {
-                gaps.doubted.extend(
-                    inventory
-                        .reads_for(id.shape, &id.text)
-                        .into_iter()
-                        .filter(|need| *inventory.state(need) == Read::Done),
-                );
+            match inventory.liveness(id.shape, &id.text) {
+                Liveness::Unread(need) if id.is_worth_reading(&need, inventory) => {
+                    gaps.unread.insert(need);
+                }
+                Liveness::Dead => {
+                    let reads = inventory.reads_for(id.shape, &id.text).into_iter();
+                    gaps.doubted
+                        .extend(reads.filter(|need| *inventory.state(need) == Read::Done));
+                }
+                _ => {}
             }
         }
         let loses_a_value = self.may_lose_a_value(saved);

@@ -151,6 +151,9 @@ impl Report {
             .clone()
             .map(|row| (&row.file, row.id.as_str()))
             .collect();
+        if places.is_empty() {
+            return Vec::new();
+        }
         let templates: HashMap<&RepoPath, &RepoPath> = (self.files.iter())
             .filter_map(|file| Some((&file.path, file.template.as_ref()?)))
             .collect();

@@ -56,10 +56,6 @@ pub(super) enum Regions {
 impl Question<'_> {
     /// Answers from what has been read. The answer is final once it adds nothing to `gaps`.
     pub fn answer(&self, inventory: &Inventory, regions: Regions, gaps: &mut Gaps) -> Verdict {
-        let mut reads = inventory.reads_for(self.shape, self.id);
-        if regions == Regions::All {
-            reads = self.in_other_regions(&reads);
-        }
         let liveness = inventory.liveness_in_any_account(self.shape, self.id);
         let reason = match liveness {
             // `REGISTRY/app` may be the start that a chart completes, or a repository that is gone.
@@ -76,11 +72,19 @@ impl Question<'_> {
                 gaps.unread.insert(need);
                 NOT_ASKED.to_owned()
             }
-            Liveness::Dead | Liveness::Unknown => match unanswered(inventory, &reads, gaps) {
-                Some(reason) => reason,
-                None if liveness == Liveness::Dead => return self.missing(inventory, reads, gaps),
-                None => "not every region where it may be could be read".to_owned(),
-            },
+            Liveness::Dead | Liveness::Unknown => {
+                let mut reads = inventory.reads_for(self.shape, self.id);
+                if regions == Regions::All {
+                    reads = self.in_other_regions(&reads);
+                }
+                match unanswered(inventory, &reads, gaps) {
+                    Some(reason) => reason,
+                    None if liveness == Liveness::Dead => {
+                        return self.missing(inventory, reads, gaps);
+                    }
+                    None => "not every region where it may be could be read".to_owned(),
+                }
+            }
         };
         Verdict::Unchecked { reason }
     }

@@ -29,12 +29,18 @@ struct Listing {
     companions: Vec<String>,
     /// What has a name that no [`RepoPath`] can hold.
     unusable_names: Vec<PathBuf>,
+    has_git: bool,
 }
 
 impl Listings {
     /// Makes the next walk see files that were written since.
     pub fn clear(&self) {
         self.0.lock().clear();
+    }
+
+    /// Whether a folder holds a `.git`, if it has been listed.
+    pub(super) fn has_git(&self, folder: &Path) -> Option<bool> {
+        Some(self.0.lock().get(folder)?.has_git)
     }
 
     fn get(&self, folder: &Path) -> anyhow::Result<Arc<Listing>> {
@@ -74,7 +80,7 @@ impl Listing {
                 _ => Entry::Link,
             };
             match child.file_name().into_string() {
-                Ok(name) if SKIPPED.contains(&name.as_str()) => {}
+                Ok(name) if SKIPPED.contains(&name.as_str()) => listing.has_git |= name == ".git",
                 Ok(name) if RepoPath::new(&name).is_ok() => {
                     if entry == Entry::Folder {
                         listing.folders.push(name.clone());

@@ -41,7 +41,10 @@ pub trait Checkout {
             .filter_map(|(key, value)| (key.trim() == "path").then_some(value.trim()))
             .collect();
         folders.retain(|folder| {
-            listed.contains(folder.as_str()) || folder.under(self.root()).join(".git").exists()
+            let on_disk = folder.under(self.root());
+            let has_git = self.listings().and_then(|all| all.has_git(&on_disk));
+            listed.contains(folder.as_str())
+                || has_git.unwrap_or_else(|| on_disk.join(".git").exists())
         });
         folders
     }
